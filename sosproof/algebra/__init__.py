@@ -1,0 +1,1 @@
+"""Exact polynomials and relations, read from sympy objects or text."""

@@ -1,0 +1,1 @@
+"""Proofs built by construction: a toolbox, and the statements of Barak-Kelner-Steurer."""

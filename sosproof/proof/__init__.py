@@ -1,0 +1,1 @@
+"""The kernel, certificates, their files, and their text, LaTeX and Lean forms."""

@@ -1,0 +1,1 @@
+"""The search for proofs, counterexamples and bounds. Nothing here is trusted."""

@@ -1,0 +1,1 @@
+"""Tensor decomposition and dictionary learning."""

@@ -1,0 +1,1 @@
+"""Relaxations, their numerical back ends, and pseudo-expectations."""

@@ -66,7 +66,7 @@ def _double(entry: Any, name: str) -> float:
         raise InputError(f"{name} holds a number too large for a double. Rescale it.") from error
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"{name} holds {entry!r:.60}, which is not a real number. Pass an array of real numbers."
+            f"{name} holds {entry!r:.60}, which is not a real number. Pass real numbers."
         ) from error
 
 

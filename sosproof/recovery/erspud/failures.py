@@ -1,0 +1,63 @@
+"""Why a search failed, and what to try."""
+
+import math
+
+import numpy as np
+
+from sosproof.errors import RecoveryError
+from sosproof.recovery.erspud.samples import Samples
+from sosproof.recovery.erspud.search import Search
+
+# Singular values below this share of the largest may be float32's rounding and nothing else.
+RANK_TOLERANCE = 3e-7
+# A typical code is about 0.67 of the root mean square if Gaussian, and 0.49 if Laplacian.
+NEARLY_SPARSE = 0.3
+
+
+def usual_samples(n: int) -> int:
+    """The number of samples that is enough for n atoms, in practice."""
+    return max(math.ceil(5 * n * math.log(n)), 10 * n)
+
+
+def too_few_samples(p: int, n: int, finding: str = "ER-SpUD cannot start") -> RecoveryError:
+    return RecoveryError(
+        f"{finding}: there are likely too few samples. Y has {p} distinct nonzero samples of "
+        f"{n} features. Collect {max(usual_samples(n), 2 * p)} or more, so that every atom is "
+        "used by several, and check that the samples are the rows."
+    )
+
+
+def rank_deficient(rank: int, n: int) -> RecoveryError:
+    return RecoveryError(
+        f"Y is rank-deficient: its {n} features have rank {rank}, but ER-SpUD needs as many "
+        "independent atoms as features. Drop the dependent features, add samples if some atom "
+        "is never used, or use method='sos'."
+    )
+
+
+def numerical_rank(samples: Samples) -> int:
+    return int(np.linalg.matrix_rank(samples.directions, rtol=RANK_TOLERANCE))
+
+
+def explain(search: Search) -> RecoveryError:
+    """The likeliest cause of a search's failure."""
+    p, n, found = search.p, search.n, len(search.basis)
+    if (rank := numerical_rank(search.frame.samples)) < n:
+        return rank_deficient(rank, n)
+    finding = f"ER-SpUD found {found} of {n} sparse rows"
+    if found == n:
+        finding += ", but others are about as sparse"
+    density = np.mean([~row.zeros for row in search.basis]) if found else 1
+    if (found and density < 0.4) or search.misses.loose > found or p < 0.4 * usual_samples(n):
+        return too_few_samples(p, n, finding)
+    if not found and search.misses.peak < NEARLY_SPARSE:
+        return RecoveryError(
+            f"{finding}: the data likely hold noise. Many codes are small but not zero, and "
+            "ER-SpUD needs data exact to about 7 significant digits. Use method='sos', which "
+            "allows for that."
+        )
+    return RecoveryError(
+        f"{finding}: the codes are likely too dense. ER-SpUD needs exact data, not centred, "
+        f"whose samples each combine about √n ≈ {math.sqrt(n):.0f} atoms or fewer. "
+        "Use method='sos', which allows dense codes and noise."
+    )

@@ -1,0 +1,92 @@
+"""Coordinates in which the samples are orthonormal, shared by all the linear programs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from sosproof.recovery.erspud.samples import Samples
+
+# Past this condition number a double holds no usable digits of the weakest direction.
+MAX_CONDITION = 1e12
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`Q = weights[:, None] * samples.directions @ whitener` has orthonormal columns.
+
+    A vector w stands for the row `Q @ w` of codes, one entry a sample.
+    """
+
+    samples: Samples
+    Q: np.ndarray
+    weights: np.ndarray
+    whitener: np.ndarray
+
+    @cached_property
+    def single(self) -> np.ndarray:
+        return self.Q.astype(np.float32)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return row_norms(self.Q)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The repeats of each sample, capped so that a few cannot outvote the rest."""
+        return np.minimum(self.samples.counts, np.sort(self.samples.counts)[-self.Q.shape[1]])
+
+    def cosines(self, W: np.ndarray) -> np.ndarray:
+        """The codes of the unit rows W, each relative to the length of its sample."""
+        return W @ self.Q.T / self.lengths
+
+    def rounding(self, W: np.ndarray) -> np.ndarray:
+        """The most that `cosines(W)` moves for each unit of relative error in the data."""
+        return np.outer(row_norms(W @ self.whitener.T), self.weights / self.lengths)
+
+
+def row_norms(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(row_norms(rows), np.finfo(rows.dtype).tiny)[:, None]
+
+
+def plain_frame(samples: Samples) -> Frame | None:
+    """The samples with the weights that they came with, or None if they lack full rank."""
+    sizes = np.exp(np.maximum(samples.log_sizes - samples.log_sizes.max(), -25))
+    return _whitened(samples, sizes * samples.counts)
+
+
+def balanced_frame(samples: Samples) -> Frame | None:
+    """The samples weighted to about one length, by a few steps of Tyler's iteration.
+
+    Then no sample dominates the programs. More steps would diverge if an atom is rare.
+    """
+    frame = _whitened(samples, np.ones(len(samples.counts)))
+    for _ in range(4):
+        if frame is None or frame.lengths.max() < 1.5 * frame.lengths.min():
+            break
+        Q = frame.Q / frame.lengths[:, None]
+        frame = _orthonormalised(Frame(samples, Q, frame.weights / frame.lengths, frame.whitener))
+    return frame
+
+
+def _whitened(samples: Samples, weights: np.ndarray) -> Frame | None:
+    if len(weights) <= len(samples.units):
+        return None
+    weighted = samples.directions * weights[:, None]
+    R = np.linalg.qr(weighted, mode="r")
+    if lapack.dtrcon(R)[0] * MAX_CONDITION < 1:
+        return None
+    whitener = lapack.dtrtri(R)[0]
+    # Unlike Householder's Q, this product keeps the relative accuracy of a small sample.
+    return _orthonormalised(Frame(samples, weighted @ whitener, weights, whitener))
+
+
+def _orthonormalised(frame: Frame) -> Frame:
+    """Cholesky QR, which is accurate for a Q that is already well conditioned."""
+    step = lapack.dtrtri(np.linalg.cholesky(frame.Q.T @ frame.Q).T)[0]
+    return Frame(frame.samples, frame.Q @ step, frame.weights, frame.whitener @ step)

@@ -1,0 +1,158 @@
+"""From approximate solutions of the programs to rows with exact zeros."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import gammaln
+
+from sosproof.recovery.erspud.frame import Frame, row_norms, unit_rows
+
+# Relative errors that count as rounding: of float32 or 8 digits, and of float64.
+SINGLE, DOUBLE = 2.5e-7, 1e-14
+# However ill-conditioned the data, a code is not zero above this share of its sample's length.
+LARGEST_ZERO = 2e-3
+# The log of the number of rows with such zeros that dense codes may be expected to show.
+LOG_CHANCE = -9.0
+# A sample is indispensable to a fit if its leverage is this close to 1.
+FIRMNESS = 1e-4
+
+
+@dataclass(frozen=True)
+class Row:
+    """The row of codes `frame.Q @ w`, whose `zeros` hold to the relative error `error`."""
+
+    w: np.ndarray
+    zeros: np.ndarray
+    error: float
+
+
+@dataclass
+class Misses:
+    """What the candidates that gave no row looked like; it explains a failure."""
+
+    loose: int = 0
+    peak: float = 1.0
+
+
+def settle(frame: Frame, W: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pull each row's small codes toward zero by hard thresholding, in single precision.
+
+    Returns the rows whose small codes are too many for chance, best first, and their levels.
+    """
+    Q = frame.single
+    lengths = frame.lengths.astype(np.float32)
+    directions = Q / lengths[:, None]
+    W = W.astype(np.float32)
+    levels = np.full(len(W), 0.25 / np.sqrt(Q.shape[1]), np.float32)
+    for _ in range(steps):
+        codes = W @ directions.T
+        small = np.abs(codes) <= levels[:, None]
+        codes *= small
+        count = np.count_nonzero(small, axis=1)
+        spread = row_norms(codes) / np.sqrt(count + 1, dtype=np.float32)
+        levels = np.clip(2.5 * spread, 1e-6, levels)
+        W = unit_rows(W - np.float32(1.3) * ((codes * lengths) @ Q))
+    count = np.count_nonzero(np.abs(W @ directions.T) <= levels[:, None], axis=1)
+    chance = _log_chance(frame, count, levels)
+    keep = np.argsort(chance)[: np.count_nonzero(chance < 0)]
+    return unit_rows(W[keep].astype(np.float64)), levels[keep].astype(np.float64)
+
+
+def snap(frame: Frame, W: np.ndarray, levels: np.ndarray, misses: Misses) -> list[Row]:
+    """The rows near W that have exact zeros, too many for chance, and are fixed by them."""
+    W, zeros, exact = _trim(frame, W, levels, SINGLE, keep=0.6)
+    exact &= _log_chance(frame, zeros.sum(axis=1), _errors(frame, W, zeros)) < LOG_CHANCE
+    W, zeros = W[exact], zeros[exact]
+    errors = _errors(frame, W, zeros)
+    # In data exact to double precision, a code as small as float32's rounding is still no zero.
+    rough = np.flatnonzero(errors > DOUBLE * frame.rounding(W).max(axis=1))
+    fine_W, fine_zeros, fine = _trim(frame, W[rough], errors[rough] / 2, DOUBLE, keep=0.85)
+    for i, w, mask in zip(rough[fine], fine_W[fine], fine_zeros[fine]):
+        if _is_firm(frame, w, mask):
+            W[i], zeros[i] = w, mask
+    rows = map(Row, W, zeros, _errors(frame, W, zeros))
+    firm = [row for row in rows if _is_firm(frame, row.w, row.zeros)]
+    misses.loose += len(W) - len(firm)
+    return firm
+
+
+def _trim(
+    frame: Frame, W: np.ndarray, levels: np.ndarray, precision: float, keep: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Trimmed least squares, lowering each row's level until its small codes are rounding.
+
+    A row is given up once fewer than the share `keep` of its small codes remain. Returns the
+    rows, their small codes, and whether those are zero to the relative error `precision`.
+    """
+    W, levels = W.copy(), levels.copy()
+    floors = np.minimum(precision * frame.rounding(W), LARGEST_ZERO)
+    codes = frame.cosines(W)
+    zeros = np.abs(codes) <= np.maximum(levels[:, None], floors)
+    fewest = np.maximum(keep * zeros.sum(axis=1) - 1, W.shape[1])
+    exact = np.zeros(len(W), bool)
+    live = np.arange(len(W))
+    for _ in range(12):
+        if not len(live):
+            break
+        fitted = zeros[live]
+        W[live] = _fit(frame, W[live], codes * fitted, fitted)
+        codes = frame.cosines(W[live])
+        spread = row_norms(codes * fitted) / np.sqrt(fitted.sum(axis=1) + 1)
+        levels[live] = np.minimum(2.5 * spread, levels[live] / 2)
+        sizes = np.abs(codes)
+        rounded = sizes <= floors[live]
+        zeros[live] = rounded | (sizes <= levels[live, None])
+        exact[live] = (rounded == fitted).all(axis=1) & (rounded == zeros[live]).all(axis=1)
+        going = ~exact[live] & (zeros[live].sum(axis=1) >= fewest[live])
+        live, codes = live[going], codes[going]
+    return W, zeros, exact
+
+
+def _fit(frame: Frame, W: np.ndarray, residuals: np.ndarray, zeros: np.ndarray) -> np.ndarray:
+    """Move each row to the null vector of its `zeros`, as a correction so as to lose no digits."""
+    steps = (residuals * frame.lengths) @ frame.Q
+    for step, w, mask in zip(steps, W, zeros):
+        # The ridge lets the fit stay where it is along directions that the zeros leave free.
+        step[:] = lapack.dposv(_gram(frame, w, mask, 1e-10), step, lower=True, overwrite_a=True)[1]
+    return unit_rows(W - steps)
+
+
+def _gram(frame: Frame, w: np.ndarray, zeros: np.ndarray, shift: float) -> np.ndarray:
+    """Q[zeros]ᵀ Q[zeros] + w wᵀ + shift I, from the support alone, as QᵀQ = I."""
+    support = frame.Q[~zeros]
+    gram = w[:, None] * w
+    gram -= support.T @ support
+    gram.flat[:: len(w) + 1] += 1 + shift
+    return gram.T
+
+
+def _is_firm(frame: Frame, w: np.ndarray, zeros: np.ndarray) -> bool:
+    """Whether the zeros fix w up to scale, and still do with any one of them left out.
+
+    With continuous codes, almost surely only a true row passes: samples that are each in the
+    span of the others span a coordinate subspace of the codes.
+    """
+    # Most rows pass by the bound: leverage ≤ squared length / least eigenvalue.
+    shift = frame.lengths.max() ** 2 / (1 - FIRMNESS)
+    if not lapack.dpotrf(_gram(frame, w, zeros, -shift), lower=True, overwrite_a=True)[1]:
+        return True
+    values, vectors = np.linalg.eigh(_gram(frame, w, zeros, 0))
+    if values[0] < 1e-6:
+        return False
+    suspects = frame.Q[zeros & (frame.lengths**2 > values[0] * (1 - FIRMNESS))]
+    return bool(((suspects @ vectors) ** 2 @ (1 / values) < 1 - FIRMNESS).all())
+
+
+def _errors(frame: Frame, W: np.ndarray, zeros: np.ndarray) -> np.ndarray:
+    return np.abs(frame.cosines(W) * zeros).max(axis=1, initial=1e-16)
+
+
+def _log_chance(frame: Frame, count: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The log of how many rows with `count` codes below `levels` dense data would have.
+
+    A row can be made to vanish on any n − 1 samples, so only the others are evidence.
+    """
+    p, n = frame.Q.shape
+    subsets = gammaln(p + 1) - gammaln(count + 1) - gammaln(p - count + 1)
+    return subsets + np.maximum(count - n + 1, 0) * np.log(np.minimum(levels * np.sqrt(n), 1))

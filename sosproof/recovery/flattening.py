@@ -1,0 +1,122 @@
+"""The square flattening of an even form, and the rank that its spectrum shows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sosproof.sdp import forms
+
+#: The relative error that rounding in double precision leaves in a tensor and its fit.
+ROUNDING = 3e-14
+#: Ritz pairs kept beyond those wanted, so that the wanted ones converge.
+SPARE_PAIRS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A form to decompose, of norm near 1. A relative error below `precision` is rounding."""
+
+    form: np.ndarray
+    n: int
+    order: int
+    precision: float = ROUNDING
+
+    @property
+    def half(self) -> int:
+        return self.order // 2
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        return self.flatten(self.form)
+
+    @cached_property
+    def sphere(self) -> np.ndarray:
+        """The flattening of ‖u‖ᵈ."""
+        return self.flatten(forms.norm_power(self.n, self.order))
+
+    @cached_property
+    def floor(self) -> float:
+        """The squared error below which a fit is exact."""
+        return self.precision**2 * float(self.form @ self.form)
+
+    def flatten(self, form: np.ndarray) -> np.ndarray:
+        return forms.flatten(form, self.n, self.half, self.half)
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Leading eigenpairs by magnitude, one vector a column. `rank` of them stand above the rest."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+    rank: int
+
+    def has_gap(self, ratio: float) -> bool:
+        """Whether the last value that stands out is at least `ratio` times the next."""
+        sizes = np.abs(self.values)
+        return self.rank > 0 and sizes[self.rank - 1] >= ratio * sizes[self.rank]
+
+
+def spectrum(matrix: np.ndarray, wanted: int, floor: float, rng: np.random.Generator) -> Spectrum:
+    """At least `wanted` eigenpairs, and all that stand above the noise or the squared `floor`."""
+    count = wanted + SPARE_PAIRS
+    while 6 * count < len(matrix):
+        found = _ranked(matrix, *leading_pairs(matrix, count, rng), floor)
+        if found.rank <= count - SPARE_PAIRS // 2 and found.has_gap(2):
+            return found
+        count *= 3
+    return _ranked(matrix, *leading_pairs(matrix, len(matrix), rng), floor)
+
+
+def leading_pairs(
+    matrix: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenpairs of largest magnitude; by subspace iteration when they are few."""
+    if 3 * count >= len(matrix):
+        values, vectors = np.linalg.eigh(matrix)
+    else:
+        basis = rng.standard_normal((len(matrix), count))
+        for _ in range(4):
+            basis = np.linalg.qr(matrix @ basis).Q
+        values, rotation = np.linalg.eigh(basis.T @ matrix @ basis)
+        vectors = basis @ rotation
+    leading = np.argsort(-np.abs(values))[:count]
+    return values[leading], vectors[:, leading]
+
+
+def _ranked(matrix: np.ndarray, values: np.ndarray, vectors: np.ndarray, floor: float) -> Spectrum:
+    """Find the last eigenvalue that is too large to belong with those after it.
+
+    Noise has a semicircular spectrum, whose edge is twice its root mean square. The margin on
+    that factor grows as the values left become few.
+    """
+    squares = values**2
+    unseen = len(matrix) - len(values)
+    beyond = np.clip(np.vdot(matrix, matrix) - squares.sum(), 0, unseen * squares[-1])
+    left = len(matrix) - np.arange(1, len(values))
+    mean_square = (np.cumsum(squares[::-1])[-2::-1] + beyond) / left
+    edge = (2.2 * np.exp(5 / left)) ** 2 * mean_square
+    stands_out = np.flatnonzero(squares[:-1] > np.maximum(edge, floor))
+    return Spectrum(values, vectors, int(stands_out[-1]) + 1 if stands_out.size else 0)
+
+
+def contract(duals: np.ndarray, points: np.ndarray, degree: int) -> np.ndarray:
+    """Each form of `duals`, contracted with its row of `points` in all but one place.
+
+    This is the form's gradient at the point, divided by `degree`.
+    """
+    index, weight = forms.products(points.shape[1], 1, degree - 1)
+    slices = np.take(duals, index, axis=1)
+    slices *= weight.astype(duals.dtype)
+    return (slices @ forms.lift(points, degree - 1)[:, :, None])[:, :, 0]
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Each row scaled to length 1. A zero row stays zero."""
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows / np.maximum(lengths, np.finfo(rows.dtype).tiny)
+
+
+def row_dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", left, right)

@@ -1,0 +1,124 @@
+"""Local search over fits: add components from the residual, drop idle ones, exchange them."""
+
+import numpy as np
+
+from sosproof.recovery.fitting import Fit, chance_gain, explains_more, is_better, refine
+from sosproof.recovery.flattening import unit_rows
+from sosproof.recovery.subspace import ascend, distinct
+
+#: Forms with at most this many coefficients are cheap enough to fit at every rank.
+SMALL_FORM = 500
+
+
+def threshold(fit: Fit) -> float:
+    """The most that one more component would take from the error by chance."""
+    return chance_gain(fit.target.order, fit.target.n) * fit.variance
+
+
+def is_clear(fit: Fit) -> bool:
+    """Whether the fit is exact, or its weakest component is far above the residual."""
+    return fit.exact or (fit.rank > 0 and fit.losses().min() > 4 * threshold(fit))
+
+
+def peaks(fit: Fit, count: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """Up to `count` of the residual's highest peaks in magnitude, and the greatest height."""
+    n, half = fit.target.n, fit.target.half
+    scale = np.sqrt(fit.error)
+    matrix = (fit.residual / scale).astype(np.float32)
+    starts = unit_rows(rng.standard_normal((24 + 2 * count, n)))
+    # The squared flattening leads to strong components from farther away than the form does.
+    starts, _ = ascend(lambda lifted: lifted @ matrix @ matrix, starts, half, 5)
+    points, values = ascend(lambda lifted: lifted @ matrix, starts, half, 12)
+    heights = np.abs(values)
+    high = np.argsort(-heights)[: np.count_nonzero(heights >= heights.max() / 3)]
+    return distinct(points[high], half, count, 0.5), scale * heights.max()
+
+
+def extended(fit: Fit, points: np.ndarray) -> Fit:
+    return refine(fit.moved(np.vstack([fit.components, points])))
+
+
+def shrunk(fit: Fit, rank: int) -> Fit:
+    """The fit without the components that it misses least."""
+    while fit.rank > rank:
+        # The others must move between drops: each half of a split component looks idle.
+        count = -(-(fit.rank - rank) // 3)
+        fit = refine(fit.moved(fit.components[_survivors(fit, count, np.inf)]))
+    return fit
+
+
+def _survivors(fit: Fit, count: int, loss: float) -> np.ndarray:
+    """A mask that drops up to `count` components in turn, while each costs at most `loss`."""
+    inverse, weights = np.linalg.inv(fit.kernel), fit.weights.copy()
+    kept = np.ones(fit.rank, dtype=bool)
+    for _ in range(count):
+        alive = np.flatnonzero(kept)
+        losses = weights[alive] ** 2 / np.abs(inverse[alive, alive])
+        if losses.min() > loss:
+            break
+        idle = alive[losses.argmin()]
+        column = inverse[:, idle] / inverse[idle, idle]
+        weights -= weights[idle] * column
+        inverse -= np.outer(column, inverse[idle])
+        kept[idle] = False
+    return kept
+
+
+def pruned(fit: Fit) -> Fit:
+    """The fit without the components that explain no more than chance would."""
+    while fit.rank:
+        idle = fit.target.floor if fit.exact else 4 * fit.variance
+        kept = _survivors(fit, fit.rank, idle)
+        if kept.all():
+            kept = _survivors(fit, 1, np.inf)
+        smaller = refine(fit.moved(fit.components[kept]))
+        if not smaller.exact and (fit.exact or explains_more(fit, smaller)):
+            break
+        fit = smaller
+    return fit
+
+
+def filled(fit: Fit, rank: int, rng: np.random.Generator) -> Fit:
+    """The fit with components added until it has `rank` of them or is exact."""
+    while fit.rank < rank and not fit.exact:
+        fit = extended(fit, peaks(fit, min(rank - fit.rank, 1 + fit.rank // 2), rng)[0])
+    return fit
+
+
+def grown(fit: Fit, limit: int, rng: np.random.Generator) -> Fit:
+    """The fit with components added while they explain more than chance would.
+
+    Components not yet found count as noise, and in a small form they can hide one another. So
+    there the search looks past steps that fail.
+    """
+    target, best = fit.target, fit
+    limit = min(limit, (target.form.size - 1 - fit.shifted) // target.n)
+    while fit.rank < limit and not fit.exact:
+        points, height = peaks(fit, min(limit - fit.rank, 1 + fit.rank // 4), rng)
+        look_ahead = target.form.size <= SMALL_FORM and not is_clear(best)
+        if height**2 < threshold(fit) / 2 and not look_ahead:
+            break
+        fit = extended(fit, points)
+        if explains_more(fit, best):
+            best = fit
+        elif not look_ahead:
+            break
+    return best
+
+
+def exchanged(fit: Fit, rng: np.random.Generator) -> Fit:
+    """Leave local minima by adding components and then dropping as many."""
+    patience = 4 if fit.target.form.size <= SMALL_FORM else 2
+    failures = 0
+    for _ in range(20 + fit.rank):
+        if fit.exact or not fit.rank or failures == patience:
+            break
+        points, height = peaks(fit, 1 + failures + fit.rank // 16, rng)
+        if height**2 < threshold(fit) and is_clear(fit):
+            break
+        trial = shrunk(extended(fit, points), fit.rank)
+        gain = fit.error - trial.error
+        failures = 0 if gain > min(threshold(fit) / 8, fit.error / 10) else failures + 1
+        if is_better(trial, fit):
+            fit = trial
+    return fit

@@ -1,0 +1,135 @@
+"""The subspace power method: find the lifted unit vectors that lie in a subspace.
+
+The flattening of Σ wᵢ⟨aᵢ,u⟩ᵈ has range span{lift(aᵢ)} whatever the weights. So the components
+maximise the length of the projection of lift(u) on that range, even where they do not maximise
+the form itself.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sosproof.recovery.flattening import contract, row_dots, unit_rows
+from sosproof.sdp import forms
+
+#: The most numbers that one batch of starting points may occupy.
+BATCH_ENTRIES = 2**23
+
+
+def ascend(
+    times: Callable[[np.ndarray], np.ndarray], points: np.ndarray, half: int, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Climb |lift(u)·M·lift(u)| from each row of `points`, where `times(X)` is X @ M.
+
+    Returns the points reached and the values there. Single precision is enough for a search.
+    """
+    size = max(1, BATCH_ENTRIES // (half * forms.dimension(points.shape[1], half)))
+    batches = [
+        _climb(times, points[start : start + size].astype(np.float32), half, steps)
+        for start in range(0, len(points), size)
+    ]
+    reached, values = (np.concatenate(part, dtype=float) for part in zip(*batches))
+    return unit_rows(reached), values
+
+
+def _climb(
+    times: Callable[[np.ndarray], np.ndarray], points: np.ndarray, half: int, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    for step in range(steps + 1):
+        pull = contract(times(forms.lift(points, half)), points, half)
+        values = row_dots(pull, points)
+        if step < steps:
+            # The small shift damps the oscillation of the plain power step.
+            points = unit_rows(np.copysign(1, values)[:, None] * unit_rows(pull) + 0.2 * points)
+    return points, values
+
+
+def distinct(
+    points: np.ndarray, half: int, count: int, novelty: float, basis: np.ndarray | None = None
+) -> np.ndarray:
+    """The first `count` points whose lifts each leave the span of those before.
+
+    A lift must keep the share `novelty` of its squared length, after projection on `basis`.
+    """
+    lifted = forms.lift(points, half)
+    rest = unit_rows(lifted if basis is None else lifted @ basis)
+    chosen: list[int] = []
+    while len(chosen) < count:
+        fresh = np.flatnonzero(row_dots(rest, rest) > novelty)
+        if not fresh.size:
+            break
+        chosen.append(fresh[0])
+        direction = rest[fresh[0]] / np.linalg.norm(rest[fresh[0]])
+        rest -= np.outer(rest @ direction, direction)
+    return points[chosen]
+
+
+def spanning_points(basis: np.ndarray, n: int, half: int, rng: np.random.Generator) -> np.ndarray:
+    """Unit vectors whose lifts span the range of `basis` as nearly as can be found.
+
+    There is at most one for each of its orthonormal columns. Each round starts its ascents in
+    the part of the range that the best points so far leave out.
+    """
+    rank = basis.shape[1]
+    points, trusted = np.empty((0, n)), np.empty((0, n))
+    for _ in range(6 if rank else 0):
+        covered = forms.lift(trusted, half) @ basis
+        missing = basis @ np.linalg.qr(covered.T, mode="complete").Q[:, len(trusted) :]
+        starts = unit_rows(rng.standard_normal((2 * missing.shape[1] + 12, n)))
+        found, values = ascend(_projection(missing), starts, half, 12)
+        found = distinct(found[np.argsort(-values)], half, missing.shape[1] + 8, 0.02)
+        pool, distances = _settle(basis, np.vstack([points, found]), half)
+        pool, distances = pool[np.argsort(distances)], np.sort(distances)
+        # Noise moves all the components about equally far from the range; false maxima lie farther.
+        typical = max(distances[min(rank, len(pool)) // 4], 1e-12)
+        novelty = np.clip(typical, 1e-9, 0.1)
+        points = distinct(pool, half, rank, novelty, basis)
+        trusted = distinct(pool[distances <= 4 * typical], half, rank, novelty, basis)
+        if len(trusted) == rank:
+            break
+    return points
+
+
+def _projection(basis: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    single = basis.astype(np.float32)
+    return lambda lifted: lifted @ single @ single.T
+
+
+def _settle(basis: np.ndarray, points: np.ndarray, half: int) -> tuple[np.ndarray, np.ndarray]:
+    """Gauss-Newton on the squared distance of lift(u) from the range; also that distance.
+
+    The power step crawls between correlated components, and this does not.
+    """
+    n, rank = points.shape[1], basis.shape[1]
+    index, weight = forms.products(n, 1, half - 1)
+    slices = (basis[index.T] * weight.T[:, :, None]).reshape(index.shape[1], n * rank)
+    size = max(1, BATCH_ENTRIES // (n * max(n, rank)))
+    points, distances = points.copy(), np.ones(len(points))
+    moving = np.arange(len(points))
+    for _ in range(12):
+        before = distances.copy()
+        for batch in np.array_split(moving, -(-len(moving) // size)):
+            points[batch], distances[batch] = _newton_step(slices, points[batch], half)
+        moving = np.flatnonzero(np.abs(before - distances) > 0.02 * distances + 1e-14)
+        if not moving.size:
+            break
+    return points, distances
+
+
+def _newton_step(
+    slices: np.ndarray, points: np.ndarray, half: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The next points, and the squared distances at the present ones."""
+    count, n = points.shape
+    jacobians = (forms.lift(points, half - 1) @ slices).reshape(count, n, -1)
+    grams = jacobians @ jacobians.transpose(0, 2, 1)
+    pull = (grams @ points[:, :, None])[:, :, 0]
+    values = row_dots(pull, points)
+    distances = np.maximum(1 - values, 0)
+    gradient = pull - values[:, None] * points
+    # I - half·gram on the tangent space, with a positive entry along the point itself.
+    cross = points[:, :, None] * pull[:, None, :]
+    hessians = half * (cross + cross.transpose(0, 2, 1) - grams)
+    hessians += (1 + 0.1 * distances + 1e-10)[:, None, None] * np.eye(n)
+    step = np.linalg.solve(hessians, gradient[:, :, None])[:, :, 0]
+    return unit_rows(points + step), distances

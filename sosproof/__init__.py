@@ -1,3 +1,36 @@
 """Exact sum-of-squares proofs, and the recovery algorithms built on them."""
 
+from importlib import import_module
+from typing import Any
+
 __version__ = "0.1.0"
+
+# Each name is imported on first use, so that checking a certificate loads no solver.
+_EXPORTS = {
+    "CertificateError": "errors",
+    "InputError": "errors",
+    "RecoveryError": "errors",
+    "SolverError": "errors",
+    "SosproofError": "errors",
+    "Certificate": "proof.certificate",
+    "load": "proof.certificate",
+    "verify": "proof.certificate",
+    "rules": "proof.rules",
+    "pseudo_expectation": "sdp.pseudo",
+    "decompose": "recovery.decomposition",
+    "learn_dictionary": "recovery.dictionary",
+    "ERSpUD": "recovery.estimators",
+    "SOSDictionaryLearning": "recovery.estimators",
+}
+__all__ = sorted(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'sosproof' has no attribute {name!r}")
+    module = import_module(f"sosproof.{_EXPORTS[name]}")
+    return module if _EXPORTS[name].endswith(f".{name}") else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,167 @@
+"""Multiplying terms out, with the size of each result bounded before it is computed."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from flint import fmpq_mpoly, fmpq_mpoly_ctx
+
+from sosproof.algebra.terms import ONE, Term, product, subterms, total
+from sosproof.errors import InputError
+
+MAX_VARIABLES = 5_000
+MAX_WORDS = 20_000_000  # of 8 bytes, in one expanded polynomial
+INPUT_WORK = 50_000_000  # to expand what a user typed: about a second
+STEP_WORK = 2_000_000_000  # for one step of a proof that is built in memory
+NODE_WORK = 400  # to visit one node in Python
+_WORD_WORK = 4  # to store one word
+
+
+class Budget:
+    """The work that may still be done. The unit is one product of two small monomials."""
+
+    def __init__(self, work: float = STEP_WORK) -> None:
+        self.left = work
+
+    def spend(self, work: float, words: float = 0) -> None:
+        self.left -= work + _WORD_WORK * words
+        if self.left < 0 or words > MAX_WORDS:
+            raise InputError("Multiplied out, the expression is past the limit of expanded size.")
+
+
+class _Sized(NamedTuple):
+    """A polynomial, a common denominator, and log2 of a bound on the sum of its |coefficients|."""
+
+    poly: fmpq_mpoly
+    denominator: int
+    norm: float
+
+
+def context(count: int) -> fmpq_mpoly_ctx:
+    if count > MAX_VARIABLES:
+        raise InputError(f"{count:,} variables are past the limit of {MAX_VARIABLES:,}.")
+    return fmpq_mpoly_ctx.get(("x", count), "degrevlex")
+
+
+class _Arithmetic:
+    """Sums, products and powers that pay the budget first."""
+
+    def __init__(self, count: int, budget: Budget) -> None:
+        self.count, self.budget = count, budget
+
+    def pay(self, work: int, monomials: int, bits: float) -> None:
+        digits, exponents = 1 + max(bits, 0) / 64, 1 + self.count / 8
+        # The cap keeps the float finite; any count that large is refused.
+        monomials, work = min(monomials, 2**62), min(work, 2**62)
+        self.budget.spend(work * (digits**1.5 + exponents) / 3, monomials * (digits + exponents))
+
+    def room(self, degree: int, *polys: fmpq_mpoly) -> int:
+        """How many monomials of at most this degree there are in the variables of `polys`."""
+        used = sum(max(each) > 0 for each in zip(*(poly.degrees() for poly in polys)))
+        return math.comb(used + degree, used)
+
+    def add(self, args: list[_Sized]) -> _Sized:
+        denominator = 1
+        for each in {arg.denominator for arg in args}:
+            denominator = math.lcm(denominator, each)
+            self.budget.spend(denominator.bit_length() * each.bit_length() / 64**2)
+        norm = max(arg.norm for arg in args) + math.log2(len(args))
+        polys = [arg.poly for arg in args]
+        # In halves, since adding one at a time is quadratic.
+        while len(polys) > 1:
+            self.pay(0, sum(map(len, polys)), norm + denominator.bit_length())
+            polys = [a + b for a, b in zip(polys[::2], polys[1::2])] + polys[len(polys) & ~1 :]
+        return _Sized(polys[0], denominator, norm)
+
+    def multiply(self, a: _Sized, b: _Sized) -> _Sized:
+        monomials = work = len(a.poly) * len(b.poly)
+        if work > 1000:
+            degree = int(a.poly.total_degree() + b.poly.total_degree())
+            monomials = min(work, self.room(degree, a.poly, b.poly))
+        bits = a.denominator.bit_length() + b.denominator.bit_length()
+        self.pay(work + 1, monomials, a.norm + b.norm + bits)
+        return _Sized(a.poly * b.poly, a.denominator * b.denominator, a.norm + b.norm)
+
+    def power(self, base: _Sized, exponent: int) -> _Sized:
+        length = max(len(base.poly), 1)
+        monomials = math.comb(length + exponent - 1, exponent)
+        if monomials > 1000:
+            degree = int(base.poly.total_degree()) * exponent
+            monomials = min(monomials, self.room(degree, base.poly))
+        work = length**2 if exponent == 2 else monomials * length
+        self.pay(work, monomials, exponent * (base.norm + base.denominator.bit_length() - 1))
+        return _Sized(base.poly**exponent, base.denominator**exponent, base.norm * exponent)
+
+
+def expand(terms: Sequence[Term], atoms: Sequence[Term], budget: Budget) -> list[fmpq_mpoly]:
+    """The terms as polynomials in `atoms`, which must cover every variable and reciprocal."""
+    ring, arithmetic = context(len(atoms)), _Arithmetic(len(atoms), budget)
+    place = {atom: index for index, atom in enumerate(atoms)}
+    order = subterms(terms, place)
+    budget.spend(NODE_WORK * len(order))
+    values: dict[Term, _Sized] = {}
+    for term in order:
+        if term.kind == "const":
+            top, bottom = int(term.value.p), int(term.value.q)
+            norm = math.log2(abs(top) or 1) - math.log2(bottom)
+            value = _Sized(ring.constant(term.value), bottom, norm)
+        elif term in place:
+            value = _Sized(ring.gen(place[term]), 1, 0.0)
+        elif term.kind == "add":
+            value = arithmetic.add([values[arg] for arg in term.args])
+        elif term.kind == "mul":
+            value = values[term.args[0]]
+            for arg in term.args[1:]:
+                value = arithmetic.multiply(value, values[arg])
+        elif term.kind == "pow":
+            value = arithmetic.power(values[term.args[0]], term.value)
+        else:
+            raise InputError("A polynomial is needed here, but a variable is in a denominator.")
+        values[term] = value
+    return [values[term].poly for term in terms]
+
+
+def expand_together(
+    terms: Sequence[Term], budget: Budget, opaque: Collection[Term] = ()
+) -> list[fmpq_mpoly]:
+    """The terms as polynomials in their variables, with each opaque subterm as one more."""
+    hidden = set(opaque)
+    atoms = [term for term in subterms(terms, hidden) if term.kind == "var" or term in hidden]
+    return expand(terms, atoms, budget)
+
+
+def denominators(terms: Sequence[Term]) -> list[Term]:
+    """Everything that the terms divide by, inner denominators first."""
+    fractional = [term for term in terms if term.fractional]
+    return [term.args[0] for term in subterms(fractional) if term.kind == "inv"]
+
+
+def as_fraction(root: Term, budget: Budget) -> tuple[Term, Term]:
+    """Polynomial terms n and d with d ≠ 0 and root = n/d, wherever `root` is defined."""
+
+    def joined(factors: Counter[Term]) -> Term:
+        budget.spend(NODE_WORK * (1 + len(factors)))
+        return product(factor**count for factor, count in factors.items())
+
+    # Each value is a product of factors over a product of factors, so a sum can share them.
+    top: dict[Term, Counter[Term]] = {}
+    bottom: dict[Term, Counter[Term]] = {}
+    for term in subterms([root]) if root.fractional else ():
+        up, down = Counter[Term](), Counter[Term]()
+        if term.kind == "inv":
+            up, down = bottom[term.args[0]], top[term.args[0]]
+        elif term.kind in ("mul", "pow"):
+            times = term.value if term.kind == "pow" else 1
+            for arg in term.args:
+                up.update({factor: count * times for factor, count in top[arg].items()})
+                down.update({factor: count * times for factor, count in bottom[arg].items()})
+        elif term.fractional:
+            for arg in term.args:
+                down |= bottom[arg]
+            up[total(joined(top[arg] + (down - bottom[arg])) for arg in term.args)] = 1
+        else:
+            up[term] = 1
+        budget.spend(NODE_WORK * (1 + len(up) + len(down)))
+        top[term], bottom[term] = up, down
+    return (joined(top[root]), joined(bottom[root])) if root.fractional else (root, ONE)

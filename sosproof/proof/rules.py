@@ -1,0 +1,147 @@
+"""The kernel's rules as functions, for composing proofs by hand.
+
+Polynomials and relations may be sympy objects, text or terms. Each function returns a certificate,
+or raises CertificateError if the step does not follow.
+
+>>> x_at_least_1 = assume("x >= 1")
+>>> rewrite(add(square("x - 1"), scale(2, x_at_least_1)), "x^2 >= 1")
+<Certificate: x^2 >= 1, given x >= 1>
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from sosproof.algebra.reading import as_list, read_relation, read_terms
+from sosproof.algebra.relations import Relation, implies, replace_in, sides
+from sosproof.algebra.terms import ZERO, Term
+from sosproof.errors import CertificateError, InputError
+from sosproof.proof.certificate import Certificate
+from sosproof.proof.kernel import Theorem
+
+
+def _known(*facts: Theorem) -> Iterator[Term]:
+    """What the facts speak of, so that a name in a text means their symbol of that name."""
+    for fact in facts:
+        if not isinstance(fact, Theorem):
+            raise InputError(f"Expected a certificate, got {type(fact).__name__}.")
+        yield from sides([*fact.conclusions, *fact.hypotheses])
+
+
+def assume(relation: Any) -> Certificate:
+    """A relation, with itself as a hypothesis."""
+    return Certificate("assume", relations=(read_relation(relation),))
+
+
+def constant(value: Any) -> Certificate:
+    """c > 0 for a positive rational c, and 0 = 0."""
+    return Certificate("constant", terms=tuple(read_terms([value])))
+
+
+def square(polynomial: Any) -> Certificate:
+    """p² ≥ 0."""
+    return Certificate("square", terms=tuple(read_terms([polynomial])))
+
+
+def add(*facts: Theorem) -> Certificate:
+    """The sum of the facts. With none, 0 = 0."""
+    return Certificate("add", facts) if facts else constant(0)
+
+
+def multiply(*facts: Theorem) -> Certificate:
+    """The product of the facts. With none, 1 > 0."""
+    return Certificate("multiply", facts) if facts else constant(1)
+
+
+def scale(factor: Any, fact: Theorem) -> Certificate:
+    """A fact times a nonnegative rational."""
+    return multiply(constant(factor), fact)
+
+
+def equality(fact: Theorem, multiplier: Any) -> Certificate:
+    """From h = 0, that q·h = 0."""
+    return Certificate("equality", (fact,), tuple(read_terms([multiplier], _known(fact))))
+
+
+def rewrite(fact: Theorem, relation: Any, opaque: Iterable[Any] = ()) -> Certificate:
+    """The same fact as `relation`, by a ring identity that leaves `opaque` terms unexpanded."""
+    hidden = tuple(read_terms(list(opaque), _known(fact)))
+    return Certificate("rewrite", (fact,), hidden, (read_relation(relation, _known(fact)),))
+
+
+def identity(relation: Any, opaque: Iterable[Any] = ()) -> Certificate:
+    """A relation whose two sides are the same polynomial."""
+    return rewrite(constant(0), relation, opaque)
+
+
+def _proof_of(need: Relation, proofs: Mapping[Term, Theorem]) -> Theorem:
+    exact = proofs.get(need.difference)
+    if exact is not None and implies(exact.relation.sign, need.sign):
+        return exact
+    for proof in proofs.values():
+        try:
+            return rewrite(proof, need)
+        except CertificateError:
+            continue
+    return assume(need)
+
+
+def substitute(
+    lemma: Theorem, images: Mapping[Any, Any], proofs: Iterable[Theorem] = ()
+) -> Certificate:
+    """The lemma with its variables replaced by polynomials.
+
+    `proofs` prove its hypotheses there, in any order. One left unproved stays a hypothesis.
+    """
+    proofs = list(proofs)
+    variables = read_terms(list(images), _known(lemma))
+    values = read_terms(list(images.values()), _known(*proofs))
+    pairs = dict(zip(variables, values))
+    by_term = {proof.relation.difference: proof for proof in proofs}
+    premises = [_proof_of(need, by_term) for need in replace_in(lemma.hypotheses, pairs)]
+    terms = tuple(term for pair in pairs.items() for term in pair)
+    return Certificate("substitute", (lemma, *premises), terms)
+
+
+def lemma(*facts: Theorem, name: str = "", given: Any = None) -> Certificate:
+    """The facts as one statement, with a name for proofs to cite and its hypotheses in order."""
+    if given is None:
+        stated = [h for fact in facts for h in fact.hypotheses]
+    else:
+        stated = [read_relation(each, _known(*facts)) for each in as_list(given)]
+    return Certificate("lemma", facts, (), tuple(dict.fromkeys(stated)), str(name))
+
+
+def strict(nonnegative: Theorem, nonzero: Theorem) -> Certificate:
+    """From p ≥ 0 and p ≠ 0, that p > 0."""
+    p = nonnegative.relation.difference
+    if nonzero.relation.difference is not p:
+        nonzero = rewrite(nonzero, Relation(p, "!=", ZERO))
+    return Certificate("strict", (nonnegative, nonzero))
+
+
+def cancel(
+    fact: Theorem, multiplier: Theorem, relation: Any, denominators: Iterable[Theorem] = ()
+) -> Certificate:
+    """From a fact about m·p and m > 0, the `relation` about p.
+
+    If p has denominators, `denominators` prove that each is not zero.
+    """
+    goal = read_relation(relation, _known(fact, multiplier))
+    return Certificate("cancel", (fact, multiplier, *denominators), (), (goal,))
+
+
+def cases(relation: Any, if_true: Theorem, if_false: Theorem) -> Certificate:
+    """What follows both from `relation` and from its negation, without either as a hypothesis."""
+    case = read_relation(relation, _known(if_true, if_false))
+    return Certificate("cases", (if_true, if_false), (), (case,))
+
+
+def absurd(fact: Theorem, relation: Any) -> Certificate:
+    """Any relation, from a false fact about a number such as −1 ≥ 0."""
+    return Certificate("absurd", (fact,), (), (read_relation(relation, _known(fact)),))
+
+
+def by_contradiction(relation: Any, false_fact: Theorem) -> Certificate:
+    """A relation whose negation leads to a false fact about a number."""
+    goal = read_relation(relation, _known(false_fact))
+    return cases(goal, assume(goal), absurd(false_fact, goal))

@@ -1,0 +1,141 @@
+"""Polishing atoms on the samples, by approximate message passing.
+
+Each sweep reads every code off the residual that the other atoms leave, denoises it, and fits the
+atoms to the denoised codes by least squares. The denoisers have mean slope zero, so an atom's
+errors do not return to it through its neighbours. With very sparse codes this is hard thresholding;
+with nearly Gaussian ones it is alternating least squares on the cumulants; with as many atoms as
+features it is maximum-likelihood ICA. The residual's covariance stands in for a noise model.
+"""
+
+import numpy as np
+from scipy.special import polygamma
+
+from sosproof.recovery.flattening import row_dots, unit_rows
+from sosproof.recovery.learning.reliability import Estimate, across, widest_axes
+from sosproof.recovery.learning.scores import denoise
+
+DAMPING = 0.7
+#: Sweeps that only infer the codes, before the atoms first move.
+WARM_UP = 4
+#: The angle by which atoms are knocked aside before each half of the samples must find them again.
+KNOCK = 0.25
+SINGLE = np.float32
+
+
+class Polish:
+    """Atoms (rows), with codes and residuals for the whitened `samples` (columns, from here on)."""
+
+    def __init__(self, samples: np.ndarray, atoms: np.ndarray) -> None:
+        self.samples = np.ascontiguousarray(samples.T)
+        self.atoms = atoms.astype(float)
+        self.codes = np.zeros((len(atoms), len(samples)), dtype=SINGLE)
+        self.weights = np.full(len(samples), 1 / len(samples), dtype=SINGLE)
+        self.misfits = np.ones(len(samples), dtype=SINGLE)
+        self._update_residuals()
+        for _ in range(WARM_UP):
+            self._update_codes()
+            self._update_residuals()
+
+    def run(self, sweeps: int) -> "Polish":
+        """Sweep until the atoms move by less than their standard errors, or `sweeps` times."""
+        for _ in range(sweeps // 4):
+            before = unit_rows(self.atoms)
+            for _ in range(4):
+                self._update_codes()
+                self._update_atoms()
+                self._update_residuals()
+            moves = across(unit_rows(self.atoms), before)
+            if np.mean(row_dots(moves, moves) > 2 * self.variances() + 1e-8) <= 0.05:
+                break
+        return self
+
+    def _update_residuals(self) -> None:
+        self.residuals = self.samples - self.atoms.T.astype(SINGLE) @ self.codes
+        self.residuals -= (self.residuals @ self.weights)[:, None]
+        covariance = ((self.residuals * self.weights) @ self.residuals.T).astype(float)
+        floor = 1e-7 + 1e-6 * np.trace(covariance)
+        self.covariance = covariance + floor * np.eye(len(covariance))
+
+    def _update_codes(self) -> None:
+        n = len(self.samples)
+        sphering = np.linalg.inv(np.linalg.cholesky(self.covariance))
+        sphered = sphering.astype(SINGLE) @ self.residuals
+        # Scale each atom so that its code is read with noise of variance 1.
+        readers = self.atoms @ sphering.T
+        lengths = np.linalg.norm(readers, axis=1, keepdims=True) + 1e-12
+        self.atoms /= lengths
+        self.codes *= lengths.astype(SINGLE)
+        readings = (readers / lengths).astype(SINGLE) @ sphered
+        self.misfits = np.einsum("ij,ij->j", sphered, sphered) / n
+        spreads = self._spreads(readings)
+        readings += self.codes
+        head = readings[:, :255]
+        readings -= np.partition(head, head.shape[1] // 2)[:, head.shape[1] // 2, None]
+        readings /= spreads
+        denoised = denoise(readings)
+        denoised *= spreads
+        denoised *= DAMPING
+        self.codes *= 1 - DAMPING
+        self.codes += denoised
+        self.codes -= (self.codes @ self.weights)[:, None]
+
+    def _spreads(self, readings: np.ndarray) -> np.ndarray:
+        """Weigh the samples, and return the size of the noise in each reading.
+
+        Some samples are explained better than others. Their misfits count in so far as they
+        vary more than those of Gaussian residuals would.
+        """
+        n = len(self.samples)
+        excess = np.log(self.misfits[:2000] + 1e-9).var() - polygamma(1, n / 2)
+        prior = float(max(0.1, (1 / max(excess, 1e-3) + 0.5) / n))
+        variances = (prior + self.misfits) / (prior + 1)
+        self.weights = 1 / variances
+        self.weights /= self.weights.sum()
+        spreads = np.square(readings)
+        spreads *= -0.999 / (n * (prior + 1))  # A reading must not set its own scale.
+        spreads += variances
+        return np.sqrt(spreads, out=spreads)
+
+    def _update_atoms(self) -> None:
+        weighted = self.codes * self.weights
+        gram = (weighted @ self.codes.T).astype(float)
+        inertia = np.diag(0.02 * np.diag(gram) + 1e-6)
+        self.atoms = np.linalg.solve(
+            gram + inertia, weighted @ self.samples.T + inertia @ self.atoms
+        )
+
+    def strengths(self) -> np.ndarray:
+        """The variance that each atom explains."""
+        return np.square(self.codes) @ self.weights * row_dots(self.atoms, self.atoms) + 1e-12
+
+    def variances(self) -> np.ndarray:
+        """The squared standard error of each atom's direction, were the codes known."""
+        return np.trace(self.covariance) / (len(self.weights) * self.strengths())
+
+    def splits(self) -> np.ndarray:
+        """For each atom, the direction and angle in which residuals grow with its code.
+
+        Two atoms at a ± d, fitted as one, leave the residual ±d times the code.
+        """
+        energies = np.square(self.codes) * row_dots(self.atoms, self.atoms).astype(SINGLE)[:, None]
+        energies -= (energies @ self.weights)[:, None]
+        regressors = energies * self.weights
+        regressors /= row_dots(regressors, energies)[:, None] + 1e-20
+        slices = np.stack([(self.residuals * row) @ self.residuals.T for row in regressors])
+        widths, axes = widest_axes(slices, unit_rows(self.atoms))
+        return np.sqrt(widths)[:, None] * axes
+
+
+def cross_check(polish: Polish, halves: list[np.ndarray], rng: np.random.Generator) -> Estimate:
+    """The polished atoms, with how far from them each half of the samples ends up.
+
+    An atom that fits a few samples by chance is not found again once it has been knocked aside.
+    """
+    atoms = unit_rows(polish.atoms)
+    doubts = [np.sqrt(2) * polish.splits()]
+    for half in halves:
+        knocks = KNOCK * unit_rows(across(rng.standard_normal(atoms.shape), atoms))
+        found = unit_rows(Polish(half, atoms + knocks).run(16).atoms)
+        cosines = atoms @ found.T
+        doubts.append(1.5 * across(found[np.abs(cosines).argmax(axis=1)], atoms))
+    return Estimate(atoms, np.stack(doubts), 8 * polish.variances())

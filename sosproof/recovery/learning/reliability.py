@@ -1,0 +1,67 @@
+"""Atoms together with the evidence of how far off each may be."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosproof.recovery.flattening import row_dots, unit_rows
+from sosproof.recovery.learning.whitening import Whitening
+
+#: An atom is reliable when a cautious estimate of its error, 1 − Cor, is below this.
+TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Whitened unit `atoms` (m × n), and for each the places where it might be instead.
+
+    `doubts` (k × m × n) are displacements. `chance` (m) is the error to expect of an atom that
+    stands out from Gaussian noise no more than this one does.
+    """
+
+    atoms: np.ndarray
+    doubts: np.ndarray
+    chance: np.ndarray
+
+    def __getitem__(self, chosen: np.ndarray) -> "Estimate":
+        return Estimate(self.atoms[chosen], self.doubts[:, chosen], self.chance[chosen])
+
+    def errors(self) -> np.ndarray:
+        """The error of each atom in whitened coordinates."""
+        return np.maximum(self.chance, self._turns(np.eye(self.atoms.shape[1])))
+
+    def errors_in(self, whitening: Whitening) -> np.ndarray:
+        """The worst of the errors in whitened, in standardised and in the given coordinates."""
+        given = whitening.restore(np.eye(whitening.rank))
+        return np.max([self.errors(), self._turns(whitening.backward), self._turns(given)], axis=0)
+
+    def _turns(self, transform: np.ndarray) -> np.ndarray:
+        atoms = self.atoms @ transform
+        lengths = np.linalg.norm(atoms, axis=1, keepdims=True)
+        moves = [across(doubt @ transform, unit_rows(atoms)) / lengths for doubt in self.doubts]
+        return np.max([row_dots(move, move) for move in moves], axis=0)
+
+    def ranked(self, overlap: float) -> "Estimate":
+        """Best first, without the repeats of a better atom.
+
+        A reliable atom is a repeat only within the tolerance, any other above Cor `overlap`.
+        """
+        errors, cors = self.errors(), (self.atoms @ self.atoms.T) ** 2
+        limits = np.where(errors < TOLERANCE, 1 - TOLERANCE, overlap)
+        kept: list[int] = []
+        for index in np.argsort(errors, kind="stable"):
+            if (cors[index, kept] <= limits[index]).all():
+                kept.append(index)
+        return self[np.array(kept)]
+
+
+def across(vectors: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+    """The part of each row that is orthogonal to its unit atom."""
+    return vectors - row_dots(vectors, atoms)[:, None] * atoms
+
+
+def widest_axes(slices: np.ndarray, atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each symmetric matrix, its top eigenvalue and eigenvector across its unit atom."""
+    projectors = np.eye(atoms.shape[1]) - atoms[:, :, None] * atoms[:, None, :]
+    values, vectors = np.linalg.eigh(projectors @ slices @ projectors)
+    return np.maximum(values[:, -1], 0), vectors[:, :, -1]

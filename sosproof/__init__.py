@@ -16,6 +16,8 @@ _EXPORTS = {
     "load": "proof.certificate",
     "verify": "proof.certificate",
     "rules": "proof.rules",
+    "am_gm": "lemmas.means",
+    "holder_lift": "lemmas.holder",
     "pseudo_expectation": "sdp.pseudo",
     "decompose": "recovery.decomposition",
     "learn_dictionary": "recovery.dictionary",

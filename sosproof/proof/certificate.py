@@ -65,6 +65,39 @@ class Certificate(Theorem):
         with whole_file(path) as stream:
             stream.write(data)
 
+    def to_text(self, *, full: bool = False) -> str:
+        """The statement and its proof, to check by hand. `str` gives the same.
+
+        A long proof is summarised, and evident steps are left out, unless `full` is true.
+
+        >>> from sosproof.proof import rules
+        >>> print(rules.rewrite(rules.square("x^2 - x*y"), "x^4 + x^2*y^2 >= 2*x^3*y").to_text())
+        Claim: x⁴ + x²y² ≥ 2x³y
+        Proof: LHS - RHS = x²(x - y)².
+        """
+        from sosproof.proof.writing.text import to_text
+
+        return to_text(self, full)
+
+    def to_latex(self, *, full: bool = False, standalone: bool = False) -> str:
+        r"""The same argument as LaTeX that needs only amsmath; a whole document if `standalone`.
+
+        >>> from sosproof.proof import rules
+        >>> r"${\alpha}^{2} \ge 0$" in rules.square("alpha").to_latex()
+        True
+        """
+        from sosproof.proof.writing.latex import to_latex
+
+        return to_latex(self, full, standalone)
+
+    def _repr_latex_(self) -> str:
+        from sosproof.proof.writing.latex import to_jupyter
+
+        return to_jupyter(self)
+
+    def __str__(self) -> str:
+        return self.to_text()
+
     def __repr__(self) -> str:
         return f"<Certificate: {self.statement}>"
 

@@ -1,0 +1,84 @@
+"""Proofs as plain text."""
+
+import json
+import re
+import textwrap
+from collections.abc import Sequence
+
+from sosproof.algebra.printing import display_names
+from sosproof.algebra.terms import Term
+from sosproof.proof.kernel import Theorem
+from sosproof.proof.writing.document import document, variables_in
+from sosproof.proof.writing.marks import Abbreviation, Cited, Side
+from sosproof.proof.writing.notation import POWER, PRODUCT, QUOTIENT, Formula, Notation
+from sosproof.proof.writing.outline import Code, Line, Name
+
+MAX_SIZE = 3_000  # symbols, about a page; a longer proof is summarised
+COLUMNS = 100
+
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+# Names that would read as the writer's own signs, and letters that look like exponents.
+_TAKEN = re.compile(r"(LHS|RHS|Σ\w*|T[0-9]+|.*[·ªºʰ-ˮᴬ-ᵪⁱⁿ].*?)('*)")
+# A line breaks before the sign of a term, after a comma, or between words.
+_UNBROKEN = re.compile(r"(?<= [-+=<>≥≤≠]) |(?<=Σ(?:cyc|sym)) ")
+
+
+class _Text(Notation):
+    signs = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠"}
+
+    def __init__(self, variables: Sequence[Term]) -> None:
+        self.names = {
+            x: json.dumps(taken[1]) + taken[2] if (taken := _TAKEN.fullmatch(name)) else name
+            for x, name in display_names(variables).items()
+        }
+        # "ab" is a product only where no name is longer than a letter.
+        self.letters = all(len(name) == 1 for name in self.names.values())
+
+    def leaf(self, sign: Side | Cited | Abbreviation) -> str:
+        if isinstance(sign, Abbreviation):
+            return f"T{sign.number}"
+        return sign.name if isinstance(sign, Side) else f"[{sign.label}]"
+
+    def orbit_sign(self, group: str, rows: str) -> str:
+        return f"Σ{group}{{{rows}}} " if rows else f"Σ{group} "
+
+    def raised(self, base: str, exponent: int) -> str:
+        return base + str(exponent).translate(_RAISED)
+
+    def times(self, factors: Sequence[str]) -> str:
+        text = factors[0]
+        for before, factor in zip(factors, factors[1:]):
+            closed = before.isdecimal() or before.rstrip("⁰¹²³⁴⁵⁶⁷⁸⁹")[-1] in ")]"
+            word = any(re.search(r"[LR]HS|T[0-9]", each) for each in (before, factor))
+            touching = closed or factor[0] in "([" or (self.letters and not word)
+            # 2e3 would read as a number.
+            numeric = factor[0].isdecimal() or re.match(r"[eE][0-9]", factor)
+            text += factor if touching and not numeric else "*" + factor
+        return text
+
+    def quotient(self, top: Sequence[Formula], bottom: Sequence[Formula]) -> Formula:
+        above, below = self.product(top), self.product(bottom)
+        return Formula(f"{self.operand(above, PRODUCT)}/{self.operand(below, POWER)}", QUOTIENT)
+
+    def words(self, part: str | Name | Code) -> str:
+        if isinstance(part, Name) and not re.fullmatch(r"[\w .-]+", part.text):
+            return json.dumps(part.text)
+        return part if isinstance(part, str) else part.text
+
+
+def _broken(line: Line, notation: _Text) -> str:
+    text = " ".join(filter(None, [line.head, "".join(map(notation.part, line.parts))]))
+    rows = textwrap.wrap(
+        _UNBROKEN.sub("\0", text),
+        COLUMNS,
+        subsequent_indent="    ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return "\n".join(rows).replace("\0", " ")
+
+
+def to_text(theorem: Theorem, full: bool) -> str:
+    lines = document(theorem, None if full else MAX_SIZE, "to_text(full=True)")
+    notation = _Text(variables_in(lines))
+    return "\n".join(_broken(line, notation) for line in lines)

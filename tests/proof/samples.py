@@ -1,0 +1,154 @@
+"""Small proofs that between them use every rule, and names that try to be more than names."""
+
+import sympy
+
+from sosproof.proof import rules as r
+
+
+def _flat(claim, given, *parts):
+    return r.lemma(r.rewrite(r.add(*parts), claim), given=given)
+
+
+def cyclic():
+    squares = [r.scale("1/2", r.square(q)) for q in ("a - b", "b - c", "a - c")]
+    return _flat("a^2 + b^2 + c^2 >= a*b + b*c + c*a", [], *squares)
+
+
+def symmetric():
+    pairs = [f"{x} - {y}" for x in "abcd" for y in "abcd" if x < y]
+    return _flat("4*(a^2 + b^2 + c^2 + d^2) >= (a + b + c + d)^2", [], *map(r.square, pairs))
+
+
+def two_rows():
+    squares = map(r.square, ["a*y - b*x", "b*z - c*y", "a*z - c*x"])
+    return _flat("(a*x + b*y + c*z)^2 <= (a^2 + b^2 + c^2)*(x^2 + y^2 + z^2)", [], *squares)
+
+
+def with_equality():
+    squares = [r.scale("1/3", r.square(q)) for q in ("a - b", "b - c", "c - a")]
+    zero = r.equality(r.assume("a + b + c = 1"), "(a + b + c + 1)/3")
+    return _flat("a^2 + b^2 + c^2 >= 1/3", ["a + b + c = 1", "a >= 0"], *squares, zero)
+
+
+def long_multiple():
+    zero = r.equality(r.assume("x + y = 1"), "x^4 - x^3*y + 2*x^2*y^2 + 17*y^4 - 3*x*y + 5*y - 1")
+    claim = "(x + y - 1)*(x^4 - x^3*y + 2*x^2*y^2 + 17*y^4 - 3*x*y + 5*y - 1) + (x^2 - y^2)^2 >= 0"
+    return _flat(claim, ["x + y = 1"], r.square("x^2 - y^2"), zero)
+
+
+def nesbitt():
+    positive = {x: r.assume(f"{x} > 0") for x in "abc"}
+    pairs = [("b", "c"), ("c", "a"), ("a", "b")]
+    sums = [r.lemma(r.add(positive[x], positive[y]), name="routine") for x, y in pairs]
+    parts = [r.multiply(s, r.square(f"{x} - {y}")) for s, (x, y) in zip(sums, pairs)]
+    cleared = r.rewrite(r.add(*parts), "2*(a^3+b^3+c^3) - a^2*(b+c) - b^2*(c+a) - c^2*(a+b) >= 0")
+    claim = "a/(b + c) + b/(c + a) + c/(a + b) >= 3/2"
+    proof = r.cancel(cleared, r.multiply(r.constant(2), *sums), claim, sums)
+    return r.lemma(proof, given=["a > 0", "b > 0", "c > 0"])
+
+
+def fractional_hypothesis():
+    x = r.assume("x > 0")
+    cleared = r.cancel(r.multiply(x, r.assume("1/x >= 2")), r.constant(1), "1 - 2*x >= 0")
+    return r.lemma(r.rewrite(r.scale("1/2", cleared), "x <= 1/2"), given=["x > 0", "1/x >= 2"])
+
+
+def nested_fraction():
+    x = r.assume("x > 0")
+    above = r.add(x, r.constant(1))
+    inner = r.cancel(above, x, "1 + 1/x > 0", [x])
+    return r.cancel(r.constant(1), r.multiply(above, r.constant(1)), "1/(1 + 1/x) < 1", [x, inner])
+
+
+def chain():
+    given = r.assume("x^2 <= 1")
+    low, high = (r.scale("1/2", r.add(r.square(q), given)) for q in ("x + 1", "x - 1"))
+    return r.lemma(r.rewrite(low, "-1 <= x"), r.rewrite(high, "x <= 1"))
+
+
+def turned_equality():
+    return r.rewrite(r.equality(r.assume("x = y"), "x + y"), "y^2 = x^2")
+
+
+def turned_cancel():
+    return r.cancel(r.assume("x*y = x"), r.assume("x > 0"), "1 = y")
+
+
+def nonzero():
+    both = r.multiply(r.assume("x != 1"), r.assume("y > 0"))
+    return r.rewrite(both, "y != x*y")
+
+
+def strict():
+    x = r.assume("x != 0")
+    return r.strict(r.square("x"), r.multiply(x, x))
+
+
+def split():
+    claim = "x^2 >= x"
+    given = r.assume("x^3 >= x^2")
+    above = r.cancel(given, r.assume("x > 0"), claim)
+    below = r.rewrite(r.add(r.square("x"), r.assume("x <= 0")), claim)
+    return r.cases("x > 0", above, below)
+
+
+def contradiction():
+    parts = r.add(r.assume("x + y <= 0"), r.assume("x >= 1"), r.assume("y >= 0"))
+    return r.by_contradiction("x + y > 0", r.rewrite(parts, "-1 >= 0"))
+
+
+def impossible():
+    return r.absurd(r.rewrite(r.add(r.square("x"), r.assume("x^2 < 0")), "0 > 0"), "y = 7")
+
+
+def derivation():
+    a, gap = r.assume("a >= 0"), r.assume("a <= b")
+    squares = r.rewrite(r.multiply(gap, r.add(gap, r.scale(2, a))), "a^2 <= b^2")
+    monotone = r.lemma(squares, name="squares are monotone", given=["a >= 0", "a <= b"])
+    first = r.substitute(monotone, {"a": "x^2", "b": "x^2 + y^2"}, [r.square("x"), r.square("y")])
+    second = r.substitute(monotone, {"a": "2", "b": "z"}, [r.constant(2)])
+    return r.rewrite(r.add(first, second), "x^4 + 4 <= (x^2 + y^2)^2 + z^2")
+
+
+def opaque():
+    big = "(u + 2*v + 3*w + 4*x + 5*y + 6*z + u*v + w*x + y*z + u*w*y + v*x*z + 1)^40"
+    return r.rewrite(r.square(f"{big} - 1"), f"({big})^2 + 1 >= 2*{big}", opaque=[big])
+
+
+AWKWARD = [
+    *["lambda", "fun", "α", "alpha", "x_1", "x1", "R", "h1", "v", "E", "sorry", "axiom", "LHS"],
+    *[
+        "T1",
+        "a\\b",
+        "}",
+        "100%",
+        "-/ x",
+        "/-",
+        "a\nb",
+        "«",
+        "»",
+        "x y",
+        "$",
+        "_",
+        "é",
+        "",
+        "Σ",
+        "^^5c",
+    ],
+]
+
+
+def awkward_names():
+    """One weight for each symbol, so that merging any two would make the claim false."""
+    symbols = [*map(sympy.Symbol, AWKWARD), sympy.Symbol("R", real=True), sympy.Dummy("R")]
+    facts = [r.assume(sympy.Eq(x, i, evaluate=False)) for i, x in enumerate(symbols)]
+    claim = sympy.Eq(sum(symbols), sum(range(len(symbols))), evaluate=False)
+    inner = r.lemma(facts[0], name="-/ \\end{document} $ % }\n#eval sorry")
+    return r.rewrite(r.add(inner, *facts[1:]), claim)
+
+
+SAMPLES = [
+    *[cyclic, symmetric, two_rows, with_equality, long_multiple, nesbitt, fractional_hypothesis],
+    *[nested_fraction, chain, turned_equality, turned_cancel, nonzero, strict, split],
+    *[contradiction, impossible, derivation, opaque],
+]

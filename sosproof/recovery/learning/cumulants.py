@@ -4,30 +4,32 @@ The cumulant is gathered for each half of the samples. Half their difference is 
 noise in their mean, from which each atom's error follows.
 """
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
 from sosproof.recovery.fitting import Fit, NormalEquations, fit_weights, pulls, refine
 from sosproof.recovery.flattening import Target, leading_pairs
 from sosproof.recovery.learning.reliability import Estimate, widest_axes
-from sosproof.recovery.learning.whitening import Whitening
 from sosproof.recovery.moments import FourthCumulant
-from sosproof.recovery.samples import Samples
+from sosproof.recovery.selection import peaks
 from sosproof.recovery.subspace import spanning_points
 from sosproof.sdp import forms
 
 #: Errors are stated at this many standard deviations.
-CAUTION = 2.5
+CAUTION = 2.0
 
 
 class Cumulant:
     """The whitened cumulant (`target`) and the flattening of its `noise`."""
 
-    def __init__(self, samples: Samples, whitening: Whitening) -> None:
-        n, self.count = whitening.rank, samples.count
+    def __init__(self, chunks: Iterable[Sequence[np.ndarray]], n: int) -> None:
+        self.count = 0
         sums = FourthCumulant(n), FourthCumulant(n)
-        for halves in samples.halves():
+        for halves in chunks:
             for total, rows in zip(sums, halves):
-                total.add(whitening.inliers(rows))
+                total.add(rows)
+                self.count += len(rows)
         first, second = (total.form() for total in sums)
         self.target = Target((first + second) / 2, n, 4)
         self.noise = self.target.flatten((first - second) / 2)
@@ -63,6 +65,10 @@ class Cumulant:
         sampling = CAUTION * equations.solve(pulls(fit, self.noise), 0.03) / sizes
         chance = CAUTION**2 * variance * self.target.n / (4 * sizes[:, 0] ** 2)
         return Estimate(fit.components, np.stack([sampling, self._splits(fit, sizes)]), chance)
+
+    def overlooked(self, atoms: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Up to `count` peaks of the part of the cumulant that `atoms` do not explain."""
+        return peaks(refine(fit_weights(self.target, atoms, shifted=True), steps=2), count, rng)[0]
 
     def _splits(self, fit: Fit, sizes: np.ndarray) -> np.ndarray:
         """How far each atom is from being one line, beyond what the noise explains.

@@ -7,6 +7,8 @@ with nearly Gaussian ones it is alternating least squares on the cumulants; with
 features it is maximum-likelihood ICA. The residual's covariance stands in for a noise model.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import polygamma
 
@@ -16,7 +18,10 @@ from sosproof.recovery.learning.scores import denoise
 
 DAMPING = 0.7
 #: Sweeps that only infer the codes, before the atoms first move.
-WARM_UP = 4
+import os
+WARM_UP = int(os.environ.get('WARM',3))
+HEAT=float(os.environ.get('HEAT',.03))
+HOT=int(os.environ.get('HOT',4))
 #: The angle by which atoms are knocked aside before each half of the samples must find them again.
 KNOCK = 0.25
 SINGLE = np.float32
@@ -25,32 +30,38 @@ SINGLE = np.float32
 class Polish:
     """Atoms (rows), with codes and residuals for the whitened `samples` (columns, from here on)."""
 
-    def __init__(self, samples: np.ndarray, atoms: np.ndarray) -> None:
+    def __init__(self, samples: np.ndarray, atoms: np.ndarray, rng: np.random.Generator) -> None:
         self.samples = np.ascontiguousarray(samples.T)
         self.atoms = atoms.astype(float)
         self.codes = np.zeros((len(atoms), len(samples)), dtype=SINGLE)
         self.weights = np.full(len(samples), 1 / len(samples), dtype=SINGLE)
-        self.misfits = np.ones(len(samples), dtype=SINGLE)
-        self._update_residuals()
-        for _ in range(WARM_UP):
-            self._update_codes()
-            self._update_residuals()
+        self._rng = rng
 
     def run(self, sweeps: int) -> "Polish":
-        """Sweep until the atoms move by less than their standard errors, or `sweeps` times."""
+        """Anneal, then sweep until the atoms move less than their standard errors, or `sweeps` times."""
+        noise = self._rng.standard_normal(self.samples.shape, dtype=SINGLE)
+        noise *= np.sqrt(HEAT)
+        noise += self.samples
+        self._sweep(noise, WARM_UP, learn=False)
+        self._sweep(noise, HOT)
         for _ in range(sweeps // 4):
             before = unit_rows(self.atoms)
-            for _ in range(4):
-                self._update_codes()
-                self._update_atoms()
-                self._update_residuals()
+            self._sweep(self.samples, 4)
             moves = across(unit_rows(self.atoms), before)
             if np.mean(row_dots(moves, moves) > 2 * self.variances() + 1e-8) <= 0.05:
                 break
+        self._update_residuals(self.samples)
         return self
 
-    def _update_residuals(self) -> None:
-        self.residuals = self.samples - self.atoms.T.astype(SINGLE) @ self.codes
+    def _sweep(self, samples: np.ndarray, times: int, learn: bool = True) -> None:
+        for _ in range(times):
+            self._update_residuals(samples)
+            self._update_codes()
+            if learn:
+                self._update_atoms(samples)
+
+    def _update_residuals(self, samples: np.ndarray) -> None:
+        self.residuals = samples - self.atoms.T.astype(SINGLE) @ self.codes
         self.residuals -= (self.residuals @ self.weights)[:, None]
         covariance = ((self.residuals * self.weights) @ self.residuals.T).astype(float)
         floor = 1e-7 + 1e-6 * np.trace(covariance)
@@ -96,12 +107,12 @@ class Polish:
         spreads += variances
         return np.sqrt(spreads, out=spreads)
 
-    def _update_atoms(self) -> None:
+    def _update_atoms(self, samples: np.ndarray) -> None:
         weighted = self.codes * self.weights
         gram = (weighted @ self.codes.T).astype(float)
         inertia = np.diag(0.02 * np.diag(gram) + 1e-6)
         self.atoms = np.linalg.solve(
-            gram + inertia, weighted @ self.samples.T + inertia @ self.atoms
+            gram + inertia, weighted @ samples.T + inertia @ self.atoms
         )
 
     def strengths(self) -> np.ndarray:
@@ -111,6 +122,11 @@ class Polish:
     def variances(self) -> np.ndarray:
         """The squared standard error of each atom's direction, were the codes known."""
         return np.trace(self.covariance) / (len(self.weights) * self.strengths())
+
+    def couplings(self) -> np.ndarray:
+        """The correlations between different atoms' codes."""
+        codes = unit_rows(self.codes * np.sqrt(self.weights))
+        return codes @ codes.T - np.eye(len(codes))
 
     def splits(self) -> np.ndarray:
         """For each atom, the direction and angle in which residuals grow with its code.
@@ -125,17 +141,34 @@ class Polish:
         widths, axes = widest_axes(slices, unit_rows(self.atoms))
         return np.sqrt(widths)[:, None] * axes
 
+    def shears(self) -> np.ndarray:
+        """For each atom, the sum of the others that fire in proportion whenever it does.
 
-def cross_check(polish: Polish, halves: list[np.ndarray], rng: np.random.Generator) -> Estimate:
-    """The polished atoms, with how far from them each half of the samples ends up.
+        If a + b stands in for a, then b makes up for it, and no residual betrays the error.
+        """
+        weighted = self.codes * self.weights
+        agreement = weighted @ np.tanh(self.codes / 2).T
+        agreement /= np.abs(weighted).sum(axis=1, keepdims=True) + 1e-20
+        np.fill_diagonal(agreement, 0)
+        gram = weighted @ self.codes.T
+        slopes = np.where(np.abs(agreement) > 0.35, gram / (np.diag(gram)[:, None] + 1e-20), 0)
+        return slopes @ self.atoms / np.linalg.norm(self.atoms, axis=1, keepdims=True)
+
+    def estimate(self) -> Estimate:
+        """The atoms, with the errors that show on the samples that they were fitted to."""
+        doubts = np.stack([np.sqrt(2) * self.splits(), self.shears()])
+        return Estimate(unit_rows(self.atoms), doubts, 8 * self.variances())
+
+
+def cross_check(estimate: Estimate, halves: list[np.ndarray], rng: np.random.Generator) -> Estimate:
+    """Add to the doubts how far from each atom each half of the samples ends up.
 
     An atom that fits a few samples by chance is not found again once it has been knocked aside.
     """
-    atoms = unit_rows(polish.atoms)
-    doubts = [np.sqrt(2) * polish.splits()]
+    atoms, doubts = estimate.atoms, list(estimate.doubts)
     for half in halves:
         knocks = KNOCK * unit_rows(across(rng.standard_normal(atoms.shape), atoms))
-        found = unit_rows(Polish(half, atoms + knocks).run(16).atoms)
+        found = unit_rows(Polish(half, atoms + knocks, rng).run(16).atoms)
         cosines = atoms @ found.T
         doubts.append(1.5 * across(found[np.abs(cosines).argmax(axis=1)], atoms))
-    return Estimate(atoms, np.stack(doubts), 8 * polish.variances())
+    return replace(estimate, doubts=np.stack(doubts))

@@ -1,6 +1,6 @@
 """Atoms together with the evidence of how far off each may be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from sosproof.recovery.learning.whitening import Whitening
 
 #: An atom is reliable when a cautious estimate of its error, 1 − Cor, is below this.
 TOLERANCE = 0.02
+#: Doubtful atoms with a higher Cor than this are taken for the same one.
+OVERLAP = 0.85
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,11 @@ class Estimate:
     doubts: np.ndarray
     chance: np.ndarray
 
-    def __getitem__(self, chosen: np.ndarray) -> "Estimate":
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Estimate":
         return Estimate(self.atoms[chosen], self.doubts[:, chosen], self.chance[chosen])
+
+    def __len__(self) -> int:
+        return len(self.atoms)
 
     def errors(self) -> np.ndarray:
         """The error of each atom in whitened coordinates."""
@@ -41,18 +46,22 @@ class Estimate:
         moves = [across(doubt @ transform, unit_rows(atoms)) / lengths for doubt in self.doubts]
         return np.max([row_dots(move, move) for move in moves], axis=0)
 
-    def ranked(self, overlap: float) -> "Estimate":
-        """Best first, without the repeats of a better atom.
+    def ranked(self) -> "Estimate":
+        """Best first. An atom that repeats a better one counts as wrong.
 
-        A reliable atom is a repeat only within the tolerance, any other above Cor `overlap`.
+        Precise atoms may be as close as the tolerance tells apart; others need more room.
         """
         errors, cors = self.errors(), (self.atoms @ self.atoms.T) ** 2
-        limits = np.where(errors < TOLERANCE, 1 - TOLERANCE, overlap)
-        kept: list[int] = []
-        for index in np.argsort(errors, kind="stable"):
-            if (cors[index, kept] <= limits[index]).all():
-                kept.append(index)
-        return self[np.array(kept)]
+        limits = np.where(errors < TOLERANCE / 4, 1 - TOLERANCE, OVERLAP)
+        order = np.argsort(errors, kind="stable")
+        repeats = np.tril(cors[np.ix_(order, order)] > limits[order, None], -1).any(axis=1)
+        chance = self.chance.copy()
+        chance[order[repeats]] = np.inf
+        return replace(self, chance=chance)[order[np.argsort(repeats, kind="stable")]]
+
+    def merit(self) -> float:
+        """A soft count of the reliable atoms."""
+        return float(np.sum(1 / (1 + self.errors() / TOLERANCE)))
 
 
 def across(vectors: np.ndarray, atoms: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ fine near the peak of a sparse code and reaches to infinity.
 import numpy as np
 from scipy.interpolate import BSpline
 
-BINS = 256
+BINS = 128
 SPLINES = 12
 KNEE = 4.0
 #: Each atom's histogram borrows this many samples from the mean histogram of all atoms.

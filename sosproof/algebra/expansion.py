@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from typing import NamedTuple
 
 from flint import fmpq_mpoly, fmpq_mpoly_ctx
@@ -12,10 +12,13 @@ from sosproof.errors import InputError
 
 MAX_VARIABLES = 5_000
 MAX_WORDS = 20_000_000  # of 8 bytes, in one expanded polynomial
+MAX_HELD_WORDS = 100_000_000  # in all the parts of one expansion
 INPUT_WORK = 50_000_000  # to expand what a user typed: about a second
 STEP_WORK = 2_000_000_000  # for one step of a proof that is built in memory
 NODE_WORK = 400  # to visit one node in Python
+_EDGE_WORK = 100  # and each of its arguments
 _WORD_WORK = 4  # to store one word
+_TOO_LARGE = "Multiplied out, the expression is past the limit of expanded size."
 
 
 class Budget:
@@ -27,7 +30,17 @@ class Budget:
     def spend(self, work: float, words: float = 0) -> None:
         self.left -= work + _WORD_WORK * words
         if self.left < 0 or words > MAX_WORDS:
-            raise InputError("Multiplied out, the expression is past the limit of expanded size.")
+            raise InputError(_TOO_LARGE)
+
+    def visit(self, terms: Sequence[Term], opaque: Container[Term] = ()) -> None:
+        """Pay for one pass over these nodes and their arguments."""
+        edges = sum(len(term.args) for term in terms if term not in opaque)
+        self.spend(NODE_WORK * len(terms) + _EDGE_WORK * edges)
+
+    def fold(self, terms: Iterable[Term]) -> None:
+        """Pay for arithmetic on the constants among these terms."""
+        sizes = [term.value.height_bits() / 64 for term in terms if term.kind == "const"]
+        self.spend(sum(size**1.5 for size in sizes), 4 * max(sizes, default=0))
 
 
 class _Sized(NamedTuple):
@@ -37,10 +50,19 @@ class _Sized(NamedTuple):
     denominator: int
     norm: float
 
+    @property
+    def bits(self) -> float:
+        """A bound on the length of one coefficient, numerator and denominator together."""
+        return max(self.norm, 0) + self.denominator.bit_length() - 1
 
-def context(count: int) -> fmpq_mpoly_ctx:
+
+def check_variables(count: int) -> None:
     if count > MAX_VARIABLES:
         raise InputError(f"{count:,} variables are past the limit of {MAX_VARIABLES:,}.")
+
+
+def context(count: int) -> fmpq_mpoly_ctx:
+    check_variables(count)
     return fmpq_mpoly_ctx.get(("x", count), "degrevlex")
 
 
@@ -48,10 +70,17 @@ class _Arithmetic:
     """Sums, products and powers that pay the budget first."""
 
     def __init__(self, count: int, budget: Budget) -> None:
-        self.count, self.budget = count, budget
+        self.budget, self.exponents, self.held = budget, 1 + count / 8, 0.0
+
+    def hold(self, value: _Sized) -> _Sized:
+        """Count a result that stays in memory, which a large budget alone would not bound."""
+        self.held += len(value.poly) * (1 + value.bits / 64 + self.exponents)
+        if self.held > MAX_HELD_WORDS:
+            raise InputError(_TOO_LARGE)
+        return value
 
     def pay(self, work: int, monomials: int, bits: float) -> None:
-        digits, exponents = 1 + max(bits, 0) / 64, 1 + self.count / 8
+        digits, exponents = 1 + bits / 64, self.exponents
         # The cap keeps the float finite; any count that large is refused.
         monomials, work = min(monomials, 2**62), min(work, 2**62)
         self.budget.spend(work * (digits**1.5 + exponents) / 3, monomials * (digits + exponents))
@@ -70,7 +99,7 @@ class _Arithmetic:
         polys = [arg.poly for arg in args]
         # In halves, since adding one at a time is quadratic.
         while len(polys) > 1:
-            self.pay(0, sum(map(len, polys)), norm + denominator.bit_length())
+            self.pay(0, sum(map(len, polys)), max(norm, 0) + denominator.bit_length())
             polys = [a + b for a, b in zip(polys[::2], polys[1::2])] + polys[len(polys) & ~1 :]
         return _Sized(polys[0], denominator, norm)
 
@@ -79,8 +108,7 @@ class _Arithmetic:
         if work > 1000:
             degree = int(a.poly.total_degree() + b.poly.total_degree())
             monomials = min(work, self.room(degree, a.poly, b.poly))
-        bits = a.denominator.bit_length() + b.denominator.bit_length()
-        self.pay(work + 1, monomials, a.norm + b.norm + bits)
+        self.pay(work + 1, monomials, a.bits + b.bits)
         return _Sized(a.poly * b.poly, a.denominator * b.denominator, a.norm + b.norm)
 
     def power(self, base: _Sized, exponent: int) -> _Sized:
@@ -90,7 +118,7 @@ class _Arithmetic:
             degree = int(base.poly.total_degree()) * exponent
             monomials = min(monomials, self.room(degree, base.poly))
         work = length**2 if exponent == 2 else monomials * length
-        self.pay(work, monomials, exponent * (base.norm + base.denominator.bit_length() - 1))
+        self.pay(work, monomials, exponent * base.bits)
         return _Sized(base.poly**exponent, base.denominator**exponent, base.norm * exponent)
 
 
@@ -99,7 +127,7 @@ def expand(terms: Sequence[Term], atoms: Sequence[Term], budget: Budget) -> list
     ring, arithmetic = context(len(atoms)), _Arithmetic(len(atoms), budget)
     place = {atom: index for index, atom in enumerate(atoms)}
     order = subterms(terms, place)
-    budget.spend(NODE_WORK * len(order))
+    budget.visit(order, place)
     values: dict[Term, _Sized] = {}
     for term in order:
         if term.kind == "const":
@@ -118,7 +146,7 @@ def expand(terms: Sequence[Term], atoms: Sequence[Term], budget: Budget) -> list
             value = arithmetic.power(values[term.args[0]], term.value)
         else:
             raise InputError("A polynomial is needed here, but a variable is in a denominator.")
-        values[term] = value
+        values[term] = arithmetic.hold(value)
     return [values[term].poly for term in terms]
 
 
@@ -142,13 +170,16 @@ def as_fraction(root: Term, budget: Budget) -> tuple[Term, Term]:
 
     def joined(factors: Counter[Term]) -> Term:
         budget.spend(NODE_WORK * (1 + len(factors)))
-        return product(factor**count for factor, count in factors.items())
+        powers = [factor**count for factor, count in factors.items()]
+        budget.fold(powers)
+        return product(powers)
 
     # Each value is a product of factors over a product of factors, so a sum can share them.
     top: dict[Term, Counter[Term]] = {}
     bottom: dict[Term, Counter[Term]] = {}
     for term in subterms([root]) if root.fractional else ():
         up, down = Counter[Term](), Counter[Term]()
+        budget.spend(_EDGE_WORK * sum(1 + len(top[arg]) + len(bottom[arg]) for arg in term.args))
         if term.kind == "inv":
             up, down = bottom[term.args[0]], top[term.args[0]]
         elif term.kind in ("mul", "pow"):

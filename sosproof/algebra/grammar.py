@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextvars import ContextVar
 from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import lark
 from flint import fmpq, fmpz
 
+from sosproof.algebra.expansion import INPUT_WORK, Budget, check_variables
 from sosproof.algebra.relations import Relation
 from sosproof.algebra.terms import (
     MAX_DIGITS,
@@ -63,6 +65,17 @@ _FUNCTION = re.compile(
 _NAME = r"[^\W\d⁰¹²³⁴-⁹][^\W⁰¹²³⁴-⁹]*"
 _NUMBER = r"[0-9]+\.?[0-9]*|\.[0-9]+"
 _WORD = re.compile(rf"({_NUMBER})([eE][-+]?[0-9]+)?|({_NAME})(\s*\((?:\s*[\w.]+\s*\))?)?")
+# Each of these would otherwise be read as a factor: `x > 0 or y > 0` as x > 0*or*y > 0.
+_RESERVED = re.compile(
+    "and|or|not|iff?|then|else|when|where|with|for|forall|exists|in|given|assuming|implies"
+    "|mod|oo|inf|infinity|nan",
+    re.IGNORECASE,
+)
+_INDEXED = re.compile(r"\w\[\s*\w+\s*[],]|_[{(]")
+_GROUPED_DIGITS = re.compile(r"(?<!\w)[0-9]+_[0-9]")
+_RUN_TOGETHER = re.compile(r"[<>=≥≤≠⩾⩽]([^<>=≥≤≠⩾⩽,;&]*)(?=!?[<>=≥≤≠⩾⩽])")
+# The parser is built once and shared between threads, so its budget cannot be an attribute.
+_BUDGET: ContextVar[Budget] = ContextVar("budget")
 
 
 class _Adjacent(NamedTuple):
@@ -84,6 +97,13 @@ def _signed(sign: str, value: Term | _Adjacent) -> Term:
     return _plain(value) if sign == "+" else -_plain(value)
 
 
+def _paid(term: Term) -> Term:
+    """A short text can hold many huge numbers, such as 9e99999."""
+    if term.kind == "const" and term.value.height_bits() > 64:
+        _BUDGET.get().fold([term])
+    return term
+
+
 class _Builder(lark.Transformer[Any, Any]):
     """Builds terms as the parser reduces, so that nothing recurses."""
 
@@ -95,7 +115,7 @@ class _Builder(lark.Transformer[Any, Any]):
         shift = fmpz(exponent.lstrip("+") or "0") - len(decimals)
         if abs(shift) > MAX_DIGITS or len(mantissa) > MAX_DIGITS:
             raise InputError(f"A number is past the limit of {MAX_DIGITS:,} digits.")
-        return number(fmpz(whole + decimals) * fmpq(10) ** int(shift))
+        return _paid(number(fmpz(whole + decimals) * fmpq(10) ** int(shift)))
 
     def superscript(self, items: list[str]) -> Term:
         return self.number([items[0].translate(_DIGITS)])
@@ -115,7 +135,7 @@ class _Builder(lark.Transformer[Any, Any]):
                 "An exponent must be a whole number: roots such as sqrt and variable exponents "
                 "are not supported. For a root of x, use a variable r with r >= 0 and r^2 = x."
             )
-        return base ** int(exponent.value.p)
+        return _paid(base ** int(exponent.value.p))
 
     def adjacent(self, items: list[Term]) -> _Adjacent:
         return _Adjacent(product(items))
@@ -164,6 +184,7 @@ def _check_size(text: str) -> None:
 
 def _parse(text: str) -> list[list[_Chain]]:
     _check_size(text)
+    token = _BUDGET.set(Budget(INPUT_WORK))
     try:
         return _parser().parse(text)  # type: ignore[return-value]
     except lark.UnexpectedInput as error:
@@ -174,6 +195,8 @@ def _parse(text: str) -> list[list[_Chain]]:
             f"Cannot read {_quote(text)}: unexpected {text[place : place + 8]!r} "
             f"at character {place + 1}."
         ) from None
+    finally:
+        _BUDGET.reset(token)
 
 
 def parse_expression(text: str) -> Term:
@@ -232,6 +255,12 @@ def parse_relations(text: str) -> list[Relation]:
         raise InputError(
             f"{_quote(text)} has a comma inside a number. Write decimals with a point."
         )
+    for middle in _RUN_TOGETHER.findall(text):
+        if re.search(r"[\w)]\s+[\w(]", middle) and not re.search(r"\band\b", middle):
+            raise InputError(
+                f"{_quote(text)} may be two relations run together. Separate relations with ';', "
+                f"or write a * for the product in {_quote(middle.strip())}."
+            )
     return [relation for group in _parse(text) for relation in _group_relations(group, text)]
 
 
@@ -245,6 +274,18 @@ def _split(name: str, names: Collection[str]) -> list[str] | None:
     return parts.get(len(name))
 
 
+def _check_notation(text: str) -> None:
+    if found := _FUNCTION.search(text):
+        raise _unsupported(found[1] or {"√": "sqrt", "|": "abs"}[found[2]])
+    if found := _INDEXED.search(text):
+        raise InputError(
+            f"{found[0]!r:.40} in {_quote(text)} looks like an index, but would be read as a "
+            "product. Name variables like x1 or x_1."
+        )
+    if found := _GROUPED_DIGITS.search(text):
+        raise InputError(f"{found[0]!r:.40} has an underscore inside a number. Leave it out.")
+
+
 def check_names(texts: Sequence[str], known: Collection[str] = ()) -> None:
     """Refuse what the grammar would read as something other than the writer meant.
 
@@ -256,10 +297,9 @@ def check_names(texts: Sequence[str], known: Collection[str] = ()) -> None:
     plain = {name for _, _, name, bracket in words if name and not bracket} | set(known)
     names = plain | {name for _, _, name, _ in words if name}
     names -= {"and", *_CALLS}
+    check_variables(len(names))
     for text in texts:
-        if found := _FUNCTION.search(text):
-            name = found[1] or {"√": "sqrt", "|": "abs"}[found[2]]
-            raise _unsupported(name)
+        _check_notation(text)
     for digits, exponent, name, bracket in sorted(words):
         if exponent and exponent[0] in names and digits != "1" and exponent[1] in "+-":
             raise InputError(
@@ -268,9 +308,15 @@ def check_names(texts: Sequence[str], known: Collection[str] = ()) -> None:
             )
         if name not in names or name in known:
             continue
-        if parts := _split(name, names):
+        if _RESERVED.fullmatch(name):
             raise InputError(
-                f"{name!r} would be a variable of its own, beside {' and '.join(sorted(set(parts)))}."
+                f"The word {name!r} is not supported, and cannot be a variable. Pass hypotheses "
+                "apart from the claim, and separate relations with ';' or 'and'."
+            )
+        if parts := _split(name, names):
+            others = " and ".join(sorted(set(parts)))
+            raise InputError(
+                f"{name!r} would be a variable of its own, beside {others}."
                 f" For their product write {'*'.join(parts)}; otherwise choose another name."
             )
         looks_like_factor = re.fullmatch(r"[^\W\dfgh](_?\d+)?", name) and ")" not in bracket

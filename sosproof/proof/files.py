@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from flint import fmpq, fmpz
 
 from sosproof.algebra.expansion import INPUT_WORK, Budget
-from sosproof.algebra.printing import display_names, show_relation
+from sosproof.algebra.printing import MAX_PRINTED_SIZE, display_names, show_relation
 from sosproof.algebra.relations import Relation, sides
-from sosproof.algebra.terms import Term, Variable, number, rebuild, subterms, variable
+from sosproof.algebra.terms import MAX_DIGITS, Term, Variable, number, rebuild, subterms, variable
 from sosproof.errors import CertificateError, InputError
 from sosproof.proof.kernel import Theorem, sos_degree
 
@@ -18,20 +18,35 @@ FORMAT, VERSION = "sosproof-certificate", 1
 MAX_FILE_BYTES = 50_000_000
 WORK_PER_BYTE = 400  # so that checking takes time in proportion to the file
 MAX_STATEMENT_SIZE = 1_000_000
+MAX_PRINTING_BYTES = 100_000_000  # held while one statement is printed
 
-_RATIONAL = re.compile(r"(-?[0-9]+)(?:/([0-9]*[1-9][0-9]*))?")
+_RATIONAL = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*))?")
 _STEP_KEYS = {"rule", "premises", "terms", "relations", "name"}
 _KEYS = {"format", "version", "claim", "given", "degree", "terms", "steps"}
 
 Checked = TypeVar("Checked", bound=Theorem)
 
 
-def _statement(theorem: Theorem, budget: Budget | None = None) -> dict[str, Any]:
-    """The head of the file, for people. A reader recomputes it and demands the same."""
-    terms = sides([*theorem.conclusions, *theorem.hypotheses])
+def _check_printable(terms: list[Term], names: dict[Term, str]) -> None:
+    """A small file can repeat a long number or name, or nest so that its parts print at length."""
     if sum(term.size for term in terms) > MAX_STATEMENT_SIZE:
         raise InputError(f"The statement is past the limit of {MAX_STATEMENT_SIZE:,} symbols.")
+    printed = [term for term in terms if term.size <= MAX_PRINTED_SIZE]
+    length: dict[Term, int] = {}
+    for term in subterms(printed):
+        own = (
+            term.value.height_bits() * 2 // 3 if term.kind == "const" else len(names.get(term, ""))
+        )
+        length[term] = 3 + own + sum(length[arg] for arg in term.args)
+    if sum(length.values()) + sum(length[term] for term in printed) > MAX_PRINTING_BYTES:
+        raise InputError("The statement is past the limit of printed size.")
+
+
+def statement(theorem: Theorem, budget: Budget | None = None) -> dict[str, Any]:
+    """The head of the file, for people. A reader recomputes it and demands the same."""
+    terms = sides([*theorem.conclusions, *theorem.hypotheses])
     names = display_names(terms)
+    _check_printable(terms, names)
     return {
         "claim": "; ".join(show_relation(each, names) for each in theorem.conclusions),
         "given": [show_relation(each, names) for each in theorem.hypotheses],
@@ -66,7 +81,7 @@ def encode(theorem: Theorem) -> bytes:
         return {key: value for key, value in fields.items() if value}
 
     compact = json.JSONEncoder(separators=(",", ":")).encode
-    head = {"format": FORMAT, "version": VERSION, **_statement(theorem)}
+    head = {"format": FORMAT, "version": VERSION, **statement(theorem)}
     lines = [f'"{key}": {json.dumps(value)}' for key, value in head.items()]
     for key, rows in (
         ("terms", [_encode_term(term, index) for term in terms]),
@@ -82,21 +97,23 @@ def _earlier(items: list[Any], index: object) -> Any:
     return items[index]
 
 
-def _decode_term(entry: Any, terms: list[Term]) -> Term:
+def _decode_term(entry: Any, terms: list[Term], budget: Budget) -> Term:
     match entry:
-        case str() if found := _RATIONAL.fullmatch(entry[:250_000]):
-            if found.end() == len(entry):
-                return number(fmpq(fmpz(found[1]), fmpz(found[2] or "1")))
+        case str() if len(entry) > 2 * MAX_DIGITS + 2:
+            raise CertificateError(f"a number is past the limit of {MAX_DIGITS:,} digits.")
+        case str() if found := _RATIONAL.fullmatch(entry):
+            return number(fmpq(fmpz(found[1]), fmpz(found[2] or "1")))
         case ["var", str(name)]:
             return variable(name)
-        case ["var", str(name), dict(facts), int(dummy)] if set(map(type, facts.values())) <= {
-            bool
-        }:
-            return variable(Variable(name, tuple(sorted(facts.items())), max(dummy, -1)))
+        case ["var", str(name), dict(facts), dummy] if type(dummy) is int and dummy >= -1:
+            if all(type(value) is bool for value in facts.values()):
+                return variable(Variable(name, tuple(sorted(facts.items())), dummy))
         case ["pow", base, exponent] if type(exponent) is int and exponent >= 0:
             return _earlier(terms, base) ** exponent
         case ["add" | "mul", _, *_] | ["inv", _]:
-            return rebuild(entry[0], None, [_earlier(terms, arg) for arg in entry[1:]])
+            args = [_earlier(terms, arg) for arg in entry[1:]]
+            budget.fold(args)
+            return rebuild(entry[0], None, args)
     raise CertificateError("it is not a rational, a variable, or an operation on earlier terms.")
 
 
@@ -161,8 +178,8 @@ def decode(data: bytes, kind: type[Checked]) -> Checked:
     budget = Budget(INPUT_WORK + WORK_PER_BYTE * len(data))
 
     def read_term(entry: Any, done: list[Term]) -> Term:
-        term = _decode_term(entry, done)
-        budget.spend(term.value.height_bits() / 4 if term.kind == "const" else 0)
+        term = _decode_term(entry, done, budget)
+        budget.fold([term])
         return term
 
     terms = _decode_all(document["terms"], "term", read_term)
@@ -170,11 +187,11 @@ def decode(data: bytes, kind: type[Checked]) -> Checked:
         document["steps"], "step", lambda e, done: kind(*_decode_step(e, terms, done), budget)
     )
     try:
-        statement = _statement(theorem, budget)
+        head = statement(theorem, budget)
     except InputError as error:
         raise CertificateError(str(error)) from None
-    for key, proved in statement.items():
-        if document[key] != proved:
+    for key, proved in head.items():
+        if document[key] != proved or type(document[key]) is not type(proved):
             raise CertificateError(
                 f"The file states the {key} {document[key]!r:.200}, "
                 f"but its steps give {proved!r:.200}."

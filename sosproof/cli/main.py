@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from sosproof import __version__
+from sosproof.cli import certificates, prove, recover
 from sosproof.cli.console import BAD_INPUT, INTERRUPTED, REFUTED, UNKNOWN, note, print_json
 from sosproof.errors import CertificateError, InputError, SosproofError
 
@@ -30,11 +31,11 @@ class _Group(click.Group):
             code, status, reason = UNKNOWN, "failed", "There is not enough memory for this input."
         except KeyboardInterrupt:
             # click would exit with 1, which here means "refuted".
-            context.exit(INTERRUPTED)
+            raise click.exceptions.Exit(INTERRUPTED) from None
         if context.meta.get("json"):
             print_json({"status": status, "reason": reason})
         note(f"Error: {reason}")
-        context.exit(code)
+        raise click.exceptions.Exit(code)
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
@@ -50,6 +51,17 @@ def cli() -> None:
     Exit status: 0 done or proved; 1 refuted, or a certificate that does not check; 2 bad input;
     3 unknown, or recovery failed.
     """
+
+
+for command in (
+    prove.prove,
+    prove.bound,
+    certificates.verify,
+    certificates.export,
+    recover.decompose,
+    recover.learn,
+):
+    cli.add_command(command)
 
 
 def main() -> None:

@@ -1,0 +1,86 @@
+"""The commands `verify` and `export`, which load no solver."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sosproof.cli.claims import describe
+from sosproof.cli.console import BAD_INPUT, DONE, REFUTED, json_option, note, print_json, working
+from sosproof.errors import CertificateError, InputError
+
+_STATUSES = {"verified": DONE, "rejected": REFUTED, "error": BAD_INPUT}
+
+
+def _check(file: Path, claim: str | None, given: tuple[str, ...]) -> dict[str, Any]:
+    from sosproof import load, verify
+
+    try:
+        with working(f"Checking {file}"):
+            theorem = load(file) if claim is None else verify(file, claim, given)
+    except (CertificateError, InputError) as error:
+        status = "rejected" if isinstance(error, CertificateError) else "error"
+        return {"status": status, "file": str(file), "reason": str(error)}
+    return {"status": "verified", **(describe(theorem, file) or {}), "statement": theorem.statement}
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.option("--claim", help="Also check that this is what each file proves.")
+@click.option(
+    "-g", "--given", multiple=True, metavar="G", help="A hypothesis that --claim may rest on."
+)
+@json_option
+def verify(
+    files: tuple[Path, ...], claim: str | None, given: tuple[str, ...], as_json: bool
+) -> None:
+    """Check certificate files, and print what each proves.
+
+    \b
+    Examples:
+      sosproof verify proof.json certificates/*.json
+      sosproof verify proof.json --claim "x^3 >= 1" --given "x >= 1"
+    """
+    if given and claim is None:
+        raise click.UsageError("--given needs --claim.")
+    records = []
+    for file in files:
+        records.append(record := _check(file, claim, given))
+        if record["status"] != "verified":
+            note(f"{file}: {record['status']}: {record['reason']}")
+        elif not as_json:
+            degree = "" if record["degree"] is None else f" (SOS degree {record['degree']})"
+            click.echo(f"{file}: proves {record['statement']}{degree}")
+    if as_json:
+        print_json(records)
+    sys.exit(max(_STATUSES[record["status"]] for record in records))
+
+
+@click.command()
+@click.argument("file", type=Path)
+@click.option(
+    "--to",
+    "language",
+    type=click.Choice(["lean", "latex", "text"], case_sensitive=False),
+    required=True,
+    help="Lean 4, LaTeX, or text to check by hand.",
+)
+@json_option
+def export(file: Path, language: str, as_json: bool) -> None:
+    """Check a certificate file, and write its proof to standard output.
+
+    \b
+    Examples:
+      sosproof export proof.json --to lean > Proof.lean
+      sosproof export proof.json --to latex > proof.tex
+    """
+    from sosproof import load
+
+    with working(f"Exporting {file}"):
+        theorem = load(file)
+        text = str(theorem) if language == "text" else getattr(theorem, f"to_{language}")()
+    if as_json:
+        print_json({"status": "verified", "file": str(file), "format": language, "text": text})
+    else:
+        click.echo(text.rstrip("\n"))

@@ -1,0 +1,46 @@
+"""A text file of problems, one a line: `[name:] claim [given hypotheses] [# comment]`."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from sosproof.cli.sources import reading
+from sosproof.errors import InputError
+
+MAX_PROBLEM_BYTES = 20_000_000
+
+
+class Line(NamedTuple):
+    """`given` is empty, or holds the text of all the hypotheses."""
+
+    number: int
+    name: str
+    claim: str
+    given: tuple[str, ...]
+
+    @property
+    def statement(self) -> str:
+        return ", given ".join([self.claim, *self.given])
+
+
+def _line(number: int, text: str) -> Line:
+    name, _, problem = text.rpartition(":")
+    claim, *given = re.split(r"(?i)\bgiven\b", problem, maxsplit=1)
+    claim = claim.strip().rstrip(",;").rstrip()
+    return Line(number, name.strip(), claim, tuple(map(str.strip, given)))
+
+
+def read_problems(path: Path) -> list[Line]:
+    with reading(path):
+        # A stray byte spoils only its own line, which is then reported by number.
+        with path.open(encoding="utf-8-sig", errors="replace") as stream:
+            text = stream.read(MAX_PROBLEM_BYTES + 1)
+        if len(text) > MAX_PROBLEM_BYTES:
+            raise InputError(f"It is past the limit of {MAX_PROBLEM_BYTES:,} characters. Split it.")
+        if "\0" in text:
+            raise InputError("It is not UTF-8 text. Save it again as UTF-8.")
+        contents = (line.partition("#")[0].strip() for line in text.split("\n"))
+        lines = [_line(number, content) for number, content in enumerate(contents, 1) if content]
+        if not lines:
+            raise InputError("It holds no problem. Write one a line, such as 'x^2 + 1 >= 2*x'.")
+    return lines

@@ -1,0 +1,206 @@
+"""The commands `decompose` and `learn`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sosproof.cli.console import UNKNOWN, json_option, note, print_json, print_table, working
+from sosproof.cli.paths import check_output
+from sosproof.cli.sources import reading
+from sosproof.errors import InputError
+
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg")
+_FILE = click.Path(path_type=Path, dir_okay=False)
+
+
+def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        json_option,
+        click.option("--select", metavar="NAME", help="The array or sheet, if FILE has several."),
+        click.option(
+            "--seed", type=click.IntRange(0), default=0, metavar="N", help="Random seed. [0]"
+        ),
+        click.option("--plot", type=_FILE, help="Draw the result: .png, .pdf or .svg."),
+        click.option(
+            "-o",
+            "--output",
+            type=_FILE,
+            required=True,
+            metavar="OUT",
+            help="The result: .csv, .tsv, .npy, .npz or .mat.",
+        ),
+        click.argument("file", type=click.Path(path_type=Path, dir_okay=False, exists=True)),
+    ):
+        command = option(command)
+    return command
+
+
+def _check_outputs(file: Path, output: Path, plot: Path | None) -> None:
+    from sosproof.cli.arrays import OUTPUT_SUFFIXES
+
+    check_output(output, [file], OUTPUT_SUFFIXES)
+    check_output(plot, [file, output], _PLOT_SUFFIXES)
+
+
+@click.command()
+@click.option("--rank", type=click.IntRange(1), metavar="M", help="Components. [estimated]")
+@click.option(
+    "--method",
+    type=click.Choice(["sos", "paper"]),
+    default="sos",
+    help="The tuned pipeline, or the paper's loop as printed. [sos]",
+)
+@click.option("--noise", type=float, metavar="TAU", help="The spectral norm of the noise.")
+@click.option("--certify", is_flag=True, help="Prove exactly how near the answer is to the tensor.")
+@_shared_options
+def decompose(
+    file: Path,
+    output: Path,
+    rank: int | None,
+    method: str,
+    noise: float | None,
+    certify: bool,
+    plot: Path | None,
+    seed: int,
+    select: str | None,
+    as_json: bool,
+) -> None:
+    """Decompose a symmetric tensor of even order.
+
+    FILE is .npy, .npz or .mat. OUT gets one unit component a row. The weights are printed, and
+    are also stored if OUT is .npz or .mat.
+
+    \b
+    Examples:
+      sosproof decompose tensor.npy -o components.csv
+      sosproof decompose tensor.mat --rank 6 -o parts.npz --plot parts.png
+    """
+    from sosproof.cli.arrays import read_array, write_arrays
+
+    _check_outputs(file, output, plot)
+    with working("Decomposing"):
+        with reading(file):
+            tensor = read_array(file, select)
+        from sosproof import decompose as run
+
+        result = run(tensor, rank, method=method, noise=noise, random_state=seed)
+        tau = result.certify().tau if certify else None
+    write_arrays(output, result.components, weights=result.weights, residual=result.residual)
+    if plot:
+        from sosproof.cli.plots import plot_components
+
+        plot_components(plot, result.components, result.weights, result.residual)
+    if as_json:
+        return print_json(
+            {
+                "status": "done",
+                "output": str(output),
+                "rank": len(result.weights),
+                "weights": result.weights.tolist(),
+                "components": result.components.tolist(),
+                "residual": float(result.residual),
+                "tau": None if tau is None else str(tau),
+            }
+        )
+    print_table(["component", "weight"], enumerate(map("{:.10g}".format, result.weights), 1))
+    click.echo(f"Relative residual: {result.residual:.3g}")
+    if tau is not None:
+        click.echo(f"Proved: on the unit sphere the two forms differ by at most {tau}.")
+    click.echo(f"Wrote {len(result.weights)} components, one a row, to {output}")
+    return None
+
+
+def _read_samples(file: Path, **said: Any) -> tuple[Any, list[str]]:
+    from sosproof.cli.arrays import READERS, read_array
+    from sosproof.cli.layout import Options
+    from sosproof.cli.tables import read_table
+
+    options = Options(**said)
+    with reading(file):
+        if file.suffix.lower() not in READERS:
+            return read_table(file, options)
+        if options != Options(select=options.select):
+            raise InputError("It is an array, but --skip, --columns and --decimal are for tables.")
+        return read_array(file, options.select), []
+
+
+@click.command()
+@click.option("--atoms", type=click.IntRange(1), metavar="M", help="Atoms. [estimated]")
+@click.option(
+    "--method",
+    type=click.Choice(["sos", "paper", "erspud"]),
+    default="sos",
+    help="The tuned pipeline, the paper's loop, or ER-SpUD for exactly sparse square ones. [sos]",
+)
+@_shared_options
+@click.option("--transpose", is_flag=True, help="FILE has one sample a column.")
+@click.option("--skip", type=click.IntRange(0), metavar="N", help="The samples start after row N.")
+@click.option("--columns", metavar="LIST", help="The columns to use, such as 2-9 or x,y,z.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
+def learn(
+    file: Path,
+    output: Path,
+    atoms: int | None,
+    method: str,
+    plot: Path | None,
+    seed: int,
+    transpose: bool,
+    as_json: bool,
+    **said: Any,
+) -> None:
+    """Learn a dictionary from samples.
+
+    FILE has one sample a row: a text table (CSV, TSV or spaces), .xlsx, .npy, .npz or .mat.
+    Titles, headers, index columns and decimal commas are recognised. OUT gets one unit atom a row.
+
+    \b
+    Examples:
+      sosproof learn samples.csv -o atoms.csv
+      sosproof learn samples.mat --transpose --atoms 12 -o atoms.npy
+    """
+    from sosproof.cli.arrays import write_arrays
+
+    _check_outputs(file, output, plot)
+    with working(f"Reading {file}"):
+        samples, notes = _read_samples(file, **said)
+    samples = samples.T if transpose else samples
+    if samples.ndim != 2:
+        raise InputError(f"{file} has shape {samples.shape}, but samples make a matrix.")
+    count, features = samples.shape
+    note("; ".join([f"Read {count} samples of {features} features", *notes]) + ".")
+    if count < features:
+        note("There are fewer samples than features. If samples are columns, pass --transpose.")
+    with working("Learning"):
+        from sosproof import learn_dictionary
+
+        result = learn_dictionary(samples, atoms, method=method, random_state=seed)
+    write_arrays(output, result.components, reliable=result.reliable, errors=result.errors)
+    if plot:
+        from sosproof.cli.plots import plot_atoms
+
+        plot_atoms(plot, result.components, result.errors, result.reliable)
+    found, reliable = len(result.components), int(result.reliable.sum())
+    if as_json:
+        print_json(
+            {
+                "status": "done" if reliable else "failed",
+                "output": str(output),
+                "samples": count,
+                "features": features,
+                "atoms": found,
+                "reliable": result.reliable.tolist(),
+                "errors": result.errors.tolist(),
+                "components": result.components.tolist(),
+            }
+        )
+    else:
+        verdicts = ["yes" if each else "no" for each in result.reliable]
+        rows = zip(range(1, found + 1), verdicts, map("{:.1e}".format, result.errors))
+        print_table(["atom", "reliable", "estimated 1 - Cor"], rows)
+        click.echo(f"Wrote {found} atoms, one a row, to {output}; {reliable} are reliable.")
+    if not reliable:
+        note("The data support none of the atoms: they may be too few, or not sparse mixtures.")
+        sys.exit(UNKNOWN)

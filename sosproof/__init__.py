@@ -19,6 +19,7 @@ _EXPORTS = {
     "am_gm": "lemmas.means",
     "holder_lift": "lemmas.holder",
     "pseudo_expectation": "sdp.pseudo",
+    "prove": "prover.proving",
     "decompose": "recovery.decomposition",
     "learn_dictionary": "recovery.dictionary",
     "ERSpUD": "recovery.estimators",

@@ -47,6 +47,11 @@ def numeric(poly: Poly) -> tuple[np.ndarray, np.ndarray]:
     return exponents.reshape(len(values), poly.context().nvars()), values
 
 
+def normalised(poly: Poly) -> Poly:
+    """The polynomial divided by its largest coefficient in size, so that floats can hold it."""
+    return poly / max(map(abs, poly.coeffs()), default=1)
+
+
 @lru_cache(maxsize=128)
 def _salt(count: int) -> np.ndarray:
     return np.random.default_rng(0).integers(2**62, size=count)

@@ -1,0 +1,137 @@
+"""Facts about expanded polynomials, and how sums of squares become kernel steps."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flint import fmpq
+
+from sosproof.algebra.relations import Relation
+from sosproof.algebra.rings import Poly, Ring, coefficients
+from sosproof.algebra.terms import ZERO, Term
+from sosproof.proof import rules
+from sosproof.proof.certificate import Certificate
+from sosproof.prover.face import Square
+from sosproof.prover.points import Condition
+
+FALSE = Relation(ZERO, ">", ZERO)
+
+
+class Fact(NamedTuple):
+    """`proof` shows `poly sign 0`, perhaps in another form."""
+
+    poly: Poly
+    proof: Certificate
+
+    @property
+    def sign(self) -> str:
+        return self.proof.relation.sign
+
+    @property
+    def condition(self) -> Condition:
+        return Condition(self.poly, self.sign)
+
+
+def routine(proof: Certificate) -> Certificate:
+    """Mark a small side fact, which a printed proof may state without its steps."""
+    return rules.lemma(proof, name="routine")
+
+
+def times(factor: fmpq, proofs: Sequence[Certificate]) -> Certificate:
+    parts = [rules.constant(factor)] * (factor != 1) + list(proofs)
+    return parts[0] if len(parts) == 1 else rules.multiply(*parts)
+
+
+def plus(proofs: Sequence[Certificate]) -> Certificate:
+    return proofs[0] if len(proofs) == 1 else rules.add(*proofs)
+
+
+def positive_square(nonzero: Certificate) -> Certificate:
+    """From p ≠ 0, that p² > 0."""
+    p = nonzero.relation.difference
+    return rules.strict(rules.square(p), rules.rewrite(rules.multiply(nonzero, nonzero), _ne(p**2)))
+
+
+def _ne(term: Term) -> Relation:
+    return Relation(term, "!=", ZERO)
+
+
+def square_fact(ring: Ring, square: Square, inequalities: Sequence[Fact]) -> Fact:
+    c, slot, root = square
+    factors = [inequalities[i] for i in slot.factors]
+    proofs = [fact.proof for fact in factors if fact.poly != 1]
+    poly = c * root**2
+    for fact in factors:
+        poly *= fact.poly
+    return Fact(poly, times(c, proofs + [rules.square(ring.term(root))] * (root != 1)))
+
+
+def _monomial(
+    ring: Ring, c: fmpq, exponents: Sequence[int], signs: dict[int, Certificate]
+) -> Certificate | None:
+    proofs = []
+    for i, e in enumerate(exponents):
+        if i in signs:
+            proofs += [signs[i]] * e
+        elif e % 2:
+            return None
+        elif e:
+            proofs.append(rules.square(ring.variables[i] ** (e // 2)))
+    return times(c, proofs)
+
+
+def evident(ring: Ring, poly: Poly, facts: Sequence[Fact]) -> list[Certificate]:
+    """Proofs of the sign of `poly` that need no search: from one fact, or term by term."""
+    found = []
+    for fact in facts:
+        if poly != 0 and fact.poly != 0 and fact.sign in (">=", ">"):
+            ratio = poly.leading_coefficient() / fact.poly.leading_coefficient()
+            rest = poly - ratio * fact.poly
+            if ratio > 0 and rest.is_constant() and all(c > 0 for c in rest.coeffs()):
+                found.append(
+                    plus([times(ratio, [fact.proof]), *map(rules.constant, rest.coeffs())])
+                )
+    if not found and all(c > 0 for c in poly.coeffs()):
+        generators = {str(x): i for i, x in enumerate(ring.context.gens())}
+        signs = {
+            generators[str(fact.poly)]: fact.proof
+            for sign in (">=", ">")
+            for fact in facts
+            if fact.sign == sign and len(fact.poly) == 1 and str(fact.poly) in generators
+        }
+        terms = [_monomial(ring, c, m, signs) for m, c in coefficients(poly).items()]
+        if all(terms):
+            found.append(plus([term for term in terms if term]))
+    return found
+
+
+def vanishing(
+    ring: Ring, squares: Sequence[Square], inequalities: Sequence[Fact], opposite: Certificate
+) -> list[Fact]:
+    """If squares sum to something nonpositive, each is zero: the equalities that follow.
+
+    `opposite` proves that minus their sum is nonnegative.
+    """
+    terms = [square_fact(ring, square, inequalities).proof for square in squares]
+    found: dict[str, Fact] = {}
+    for k, (c, slot, root) in enumerate(squares):
+        factors = [inequalities[i] for i in slot.factors]
+        weak = [fact for fact in factors if fact.sign != ">"]
+        product = root
+        for fact in weak:
+            product *= fact.poly
+        radical = ring.context.constant(1)
+        for factor, _ in product.factor_squarefree()[1]:
+            radical *= factor
+        if radical == 1 or str(radical) in found:
+            continue
+        # Were the radical r not zero, r²ⁿ = (product·cofactor)² would be positive, and so the term.
+        power = next(n for n in range(1, 1000) if radical**n % product == 0)
+        cofactor = radical**power / product
+        goal = Relation(ring.term(radical), "==", ZERO)
+        positive = [positive_square(rules.assume(goal.negation()))] * power
+        positive += [fact.proof for fact in factors if fact.sign == ">"]
+        negative = [plus([opposite, *terms[:k], *terms[k + 1 :]]), *(fact.proof for fact in weak)]
+        negative += [rules.square(ring.term(cofactor))] * (cofactor != 1)
+        false = rules.rewrite(rules.add(times(c, positive), times(fmpq(1), negative)), FALSE)
+        found[str(radical)] = Fact(radical, routine(rules.by_contradiction(goal, false)))
+    return list(found.values())

@@ -1,0 +1,228 @@
+"""The ladder of relaxations for one claim, cheapest first, and the solving of one rung."""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.algebra.rings import Poly, degree
+from sosproof.prover.ansatz import Setting, Sparsity, TooLarge, build_face
+from sosproof.prover.face import Face, Slot, Square
+from sosproof.prover.reduction import definite_points
+from sosproof.prover.rounding import combine, round_solution
+from sosproof.prover.symmetry import Permutation, permute
+from sosproof.sdp.deadline import Deadline
+
+MAX_EXTRA_DEGREE = 16  # above the claim's own
+MAX_SQUARES = 20_000  # in one proof
+_FEW_WEIGHTS = 20  # so few products of hypotheses are all tried at once
+_LARGE_BLOCK = 30  # from here on, sparsity is tried first
+
+
+class Rung(NamedTuple):
+    """Blocks of degree at most `top`. A fixed multiplier of the claim is a product of sums."""
+
+    cost: float
+    top: int
+    blocks: list[tuple[Slot, np.ndarray]]
+    sparsity: Sparsity
+    multiplier: tuple[list[Square], ...]
+
+
+class Identity(NamedTuple):
+    """(the product of the sums in `multiplier`) · claim ≡ Σ `squares`, modulo the equalities.
+
+    If `multiplier` is None the left side is zero: the hypotheses contradict each other.
+    """
+
+    multiplier: list[list[Square]] | None
+    squares: list[Square]
+
+
+def total(squares: Sequence[Square]) -> Poly:
+    return sum(c * slot.weight * root**2 for c, slot, root in squares)
+
+
+class Ladder:
+    """`strict` asks for a strict proof where there is one; with no claim, that is a contradiction.
+
+    With `limit`, only plain proofs up to that degree are tried. `unknowns` are polynomials that
+    the identity may use with any coefficient.
+    """
+
+    def __init__(
+        self,
+        setting: Setting,
+        strict: bool,
+        limit: int | None = None,
+        unknowns: Sequence[Poly] = (),
+    ) -> None:
+        self.setting, self.strict, self.limit, self.unknowns = setting, strict, limit, unknowns
+        self.too_large = False
+        self._seen: set[tuple[object, ...]] = set()
+        polys = setting.claims or [*setting.inequalities, setting.one]
+        reduced = [setting.ideal.normal_form(poly) for poly in (*polys, *unknowns)]
+        self.base = max(map(degree, [*polys, *unknowns] if setting.homogeneous else reduced))
+        if not setting.claims:
+            self.base = min(self.base, 2)
+
+    def _rung(
+        self,
+        top: int,
+        most: int,
+        sparsity: Sparsity,
+        multiplier: tuple[list[Square], ...] = (),
+        unknown: int = 0,
+    ) -> Rung:
+        """`unknown` is the degree of a multiplier that the search chooses."""
+        setting = self.setting
+        one = np.zeros((1, setting.count), dtype=np.int64)
+        blocks = []
+        for claim in setting.claims:
+            if not unknown:
+                weight = math.prod(map(total, multiplier), start=claim)
+                blocks.append((Slot(weight, (), "claim"), one))
+            for slot in setting.products(unknown, most) if unknown else ():
+                bases = setting.bases(slot, unknown - degree(slot.weight), "dense")
+                blocks += [(Slot(claim * slot.weight, slot.factors, "claim"), b) for b in bases]
+        for k, poly in enumerate(self.unknowns):
+            blocks += [(Slot(sign * poly, (k, sign), "unknown"), one) for sign in (1, -1)]
+        for slot in setting.strict_products(top) if self.strict else ():
+            blocks.append((slot, one))
+        for slot in setting.products(top, most):
+            blocks += [(slot, b) for b in setting.bases(slot, top - degree(slot.weight), sparsity)]
+        cost = sum(300 + len(basis) ** 3 for _, basis in blocks) * (3 if unknown else 1)
+        return Rung(cost / (4 if sparsity == "terms" else 1), top, blocks, sparsity, multiplier)
+
+    def _stream(self, most: int, sparsity: Sparsity, kind: str) -> Iterator[Rung]:
+        """Rungs of one kind, by degree."""
+        setting = self.setting
+        factor = _multipliers(setting).get(kind)
+        step = degree(total(factor)) if factor else 1
+        # Without hypotheses, or where all is homogeneous, a higher degree alone adds nothing.
+        stuck = kind == "plain" and bool(setting.claims) and not self.unknowns
+        stuck &= setting.homogeneous or not (setting.inequalities or setting.ideal.basis)
+        for extra in count(0 if kind == "plain" else step, step):
+            top = self.base + extra
+            if extra > (0 if stuck else MAX_EXTRA_DEGREE) or top > (self.limit or top):
+                return
+            multiplier = (factor,) * (extra // step) if factor else ()
+            try:
+                yield self._rung(top, most, sparsity, multiplier, extra * (kind == "unknown"))
+            except TooLarge:
+                self.too_large = True
+                return
+
+    def rungs(self) -> Iterator[Rung]:
+        setting = self.setting
+        every = len(setting.inequalities)
+        few = every <= 3 or (
+            every <= 8 and len([*setting.products(self.base, every)]) <= _FEW_WEIGHTS
+        )
+        sizes = [every] if few else [1, 2, every]
+        half = (self.base + 1) // 2
+        large = math.comb(setting.count + half - setting.homogeneous, half) > _LARGE_BLOCK
+        sparsities: list[Sparsity] = ["dense"]
+        if large and setting.count > 3 and not setting.group.classes:
+            sparsities = ["terms", "variables", "dense"]
+        plain = [self._stream(most, sparsity, "plain") for most in sizes for sparsity in sparsities]
+        # The first rung usually succeeds, so the others are not even built before it is tried.
+        if first := next(plain[0], None):
+            yield from self._fresh(first)
+        kinds = [*_multipliers(setting), "unknown"]
+        if self.limit is not None or self.unknowns or not setting.claims:
+            kinds = []
+        others = [self._stream(most, "dense", kind) for kind in kinds for most in {sizes[0], every}]
+        for rung in heapq.merge(*plain, *others, key=lambda rung: rung.cost):
+            yield from self._fresh(rung)
+
+    def _fresh(self, rung: Rung) -> Iterator[Rung]:
+        shape = [(slot.factors, slot.role, len(slot.weight), len(b)) for slot, b in rung.blocks]
+        roles = {slot.role for slot, _ in rung.blocks}
+        name = (rung.sparsity == "terms", *shape)
+        if name not in self._seen and roles & {"claim", "strict"}:
+            self._seen.add(name)
+            yield rung
+
+    def face(self, rung: Rung, deadline: Deadline) -> Face | None:
+        try:
+            face = build_face(self.setting, rung.blocks, deadline, rung.sparsity)
+        except TooLarge:
+            self.too_large = True
+            return None
+        return face if face.goal else None
+
+    def solve(self, rung: Rung, deadline: Deadline) -> Identity | None:
+        face = self.face(rung, deadline)
+        squares = solve_face(face, deadline) if face else None
+        if not squares:
+            return None
+        own = [square for square in squares if square.slot.role == "claim"]
+        rest = [square for square in squares if square.slot.role != "claim"]
+        fixed = all(not slot.factors and root.is_constant() for _, slot, root in own)
+        scale = sum(square.coefficient for square in own) if fixed and own else fmpq(1)
+        try:
+            rest = self._summed(rest, scale, deadline)
+            if not fixed:
+                return Identity([self._summed(own, scale, deadline)], rest)
+        except TooLarge:
+            self.too_large = True
+            return None
+        return Identity(list(rung.multiplier) if own else None, rest)
+
+    def _summed(self, squares: list[Square], scale: fmpq, deadline: Deadline) -> list[Square]:
+        """The mean over the group, divided by `scale`, with like terms collected."""
+        setting = self.setting
+
+        def act(
+            item: tuple[tuple[int, ...], Poly], perm: Permutation
+        ) -> tuple[tuple[int, ...], Poly]:
+            deadline.check()
+            root = permute(item[1], perm)
+            return setting.move(item[0], perm), root if root.leading_coefficient() > 0 else -root
+
+        def name(item: tuple[tuple[int, ...], Poly]) -> tuple[object, ...]:
+            return item[0], str(item[1])
+
+        collected: dict[tuple[object, ...], Square] = {}
+        for c, slot, root in squares:
+            orbit = []
+            for item in setting.group.orbit((slot.factors, root), act, name):
+                orbit.append(item)
+                if len(orbit) + len(collected) > MAX_SQUARES:
+                    raise TooLarge
+            for item in orbit:
+                share, key = c / (scale * len(orbit)), name(item)
+                share += collected[key].coefficient if key in collected else 0
+                collected[key] = Square(share, setting.slot(item[0]), item[1])
+        return list(collected.values())
+
+
+def solve_face(face: Face, deadline: Deadline) -> list[Square] | None:
+    """An exact solution: by a linear program if that is enough, else by SDP and rounding."""
+    if squares := combine(face):
+        return squares
+    for smaller, iterate in definite_points(face, deadline):
+        if squares := round_solution(smaller, iterate, deadline):
+            return squares
+    return None
+
+
+def _multipliers(setting: Setting) -> dict[str, list[Square]]:
+    """Pólya's and Reznick's multipliers: the sum of the linear hypotheses, and of the squares."""
+    one = setting.one
+    constant = [] if setting.homogeneous else [Square(fmpq(1), Slot(one), one)]
+    linear = [i for i, g in enumerate(setting.inequalities) if degree(g) == 1]
+    hypotheses = [Square(fmpq(1), setting.slot((i,)), one) for i in linear]
+    found = {}
+    if hypotheses and degree(total(hypotheses)) == 1:
+        found["linear"] = constant + hypotheses
+    if setting.count and (not found or len(linear) < setting.count):
+        found["quadratic"] = constant + [
+            Square(fmpq(1), Slot(one), x) for x in one.context().gens()
+        ]
+    return found

@@ -1,0 +1,156 @@
+"""`prove`: search for a proof and for a counterexample in turn, until one is found."""
+
+import numbers
+import time
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from sosproof.algebra.reading import read_problem
+from sosproof.algebra.relations import Relation, sides
+from sosproof.algebra.rings import Ring
+from sosproof.algebra.symbolic import rational, to_symbol
+from sosproof.errors import InputError
+from sosproof.proof import rules
+from sosproof.proof.certificate import Certificate
+from sosproof.prover.denominators import Clearing, MayVanish
+from sosproof.prover.points import Point
+from sosproof.prover.refutation import Refuter
+from sosproof.prover.results import ProofResult
+from sosproof.prover.search import Effort, Search
+from sosproof.sdp.deadline import Deadline, OutOfTime
+
+_REFUTATION_SHARE = 0.15  # of the time, once the first tries at a proof have failed
+_LAST_DESCENTS = 60  # when the ladder has ended
+
+
+class Refuted(Exception):
+    def __init__(self, point: Point) -> None:
+        self.point = point
+
+
+def start_clock(degree: Any, timeout: Any) -> Deadline:
+    """Check the two options that the prover's functions share."""
+    whole = isinstance(degree, numbers.Integral) and not isinstance(degree, bool)
+    if degree is not None and not (whole and degree >= 0):
+        raise InputError(f"degree={degree!r} is not a nonnegative integer.")
+    if timeout is not None and not (isinstance(timeout, numbers.Real) and float(timeout) > 0):
+        raise InputError(f"timeout={timeout!r} is not a positive number of seconds.")
+    return Deadline(float("inf") if timeout is None else float(timeout))
+
+
+def as_values(ring: Ring, point: Point) -> dict[Any, Any]:
+    return {to_symbol(x): rational(value) for x, value in zip(ring.variables, point)}
+
+
+def respects_assumptions(ring: Ring, point: Point) -> bool:
+    """Whether the point has what the symbols assume beyond signs, such as being integers."""
+    return all(
+        getattr(rational(value), f"is_{fact}", None) == truth
+        for x, value in zip(ring.variables, point)
+        for fact, truth in x.value.assumptions
+    )
+
+
+class _Interleaving:
+    """Gives the search for counterexamples its share of the time."""
+
+    def __init__(self, refuters: Sequence[Refuter], deadline: Deadline) -> None:
+        self._descents = [refuter.descents(deadline) for refuter in refuters]
+        self._start, self._spent = time.monotonic(), 0.0
+
+    def descend(self, count: int) -> bool:
+        """Whether any search was left to do; Refuted if one succeeds."""
+        outcomes = [each for descents in self._descents for each in islice(descents, count)]
+        for point in outcomes:
+            if point is not None:
+                raise Refuted(point)
+        return bool(outcomes)
+
+    def __call__(self) -> None:
+        # A head start lets a quick proof finish undisturbed.
+        while self._spent < _REFUTATION_SHARE * ((now := time.monotonic()) - self._start - 0.06):
+            if not self.descend(1):
+                return
+            self._spent += time.monotonic() - now
+
+
+def _why(effort: Effort, degree: int | None) -> str:
+    if degree is not None:
+        return f"no plain SOS proof of degree at most {degree} was found, and no counterexample"
+    tried = f" up to degree {effort.degree}" if effort.degree else ""
+    limit = "; larger relaxations are past the limit of SDP size" if effort.too_large else ""
+    return f"no proof{tried} and no rational counterexample was found{limit}"
+
+
+def decide(
+    ring: Ring,
+    claims: Sequence[Relation],
+    given: Sequence[Relation],
+    deadline: Deadline,
+    degree: int | None = None,
+    tries: int | None = None,
+) -> Certificate | Point | str:
+    """A proof of all the claims, a counterexample to one, or the reason why there is neither."""
+    refuters = [Refuter(ring, claim, given) for claim in claims]
+    for refuter in refuters:
+        if (point := refuter.on_grid()) is not None:
+            return point
+    pause = _Interleaving(refuters, deadline)
+    search = Search(ring, [], deadline, degree, tries, pause)
+    try:
+        try:
+            clearing = Clearing(search, list(given))
+            proofs = []
+            for claim in claims:
+                if degree is not None and claim.fractional:
+                    raise MayVanish(
+                        "a claim with a denominator has no plain SOS proof; omit degree"
+                    )
+                if (proof := clearing.prove(claim)) is None:
+                    break
+                proofs.append(proof)
+            else:
+                used = [h for proof in proofs for h in proof.hypotheses]
+                return rules.lemma(*proofs, given=[*given, *used])
+            reason = _why(search.effort, degree)
+        except MayVanish as obstacle:
+            reason = str(obstacle)
+        for _ in range(_LAST_DESCENTS if tries is None else tries):
+            pause.descend(1)
+    except Refuted as refuted:
+        return refuted.point
+    except OutOfTime:
+        return f"the timeout was reached: {_why(search.effort, degree)}"
+    return reason
+
+
+def prove(
+    claim: Any, given: Any = (), *, degree: int | None = None, timeout: float | None = 60
+) -> ProofResult:
+    """Prove that `claim` holds at every real point that satisfies `given`, or refute it.
+
+    Relations are sympy objects or text. `degree=k` asks for a plain SOS proof of degree at most k.
+    After `timeout` seconds the status is "unknown".
+
+    >>> prove("a^3 + b^3 >= a^2*b + a*b^2", given="a, b >= 0").status
+    'proved'
+    >>> prove("x^3 >= x^2", given="x >= 0").counterexample
+    {x: 1/2}
+    """
+    deadline = start_clock(degree, timeout)
+    claims, hypotheses, _ = read_problem([claim], given)
+    ring = Ring.of(sides([*claims, *hypotheses]))
+    outcome = decide(ring, claims, hypotheses, deadline, degree)
+    if isinstance(outcome, Certificate):
+        return ProofResult("proved", certificate=outcome)
+    if isinstance(outcome, str):
+        return ProofResult("unknown", reason=outcome)
+    if not respects_assumptions(ring, outcome):
+        return ProofResult(
+            "unknown",
+            reason=f"the claim fails at the real point {as_values(ring, outcome)}, which the "
+            "symbols' assumptions exclude; only assumptions of sign are used",
+        )
+    reason = "the claim is false at the counterexample" if outcome else "the claim is false"
+    return ProofResult("refuted", counterexample=as_values(ring, outcome), reason=reason)

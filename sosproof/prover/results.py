@@ -1,0 +1,124 @@
+"""What the prover's functions return."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import sympy
+
+    from sosproof.proof.certificate import Certificate
+    from sosproof.prover.witness import Witness
+
+    Values = dict[sympy.Symbol, sympy.Rational]
+
+
+def _assignment(values: Values) -> str:
+    return ", ".join(f"{symbol} = {value}" for symbol, value in values.items())
+
+
+class _Readable:
+    """A result shows itself, at a prompt too, as the text that a person wants to read."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+@dataclass(frozen=True, repr=False)
+class ProofResult(_Readable):
+    """The outcome of `prove`. It is true only when proved."""
+
+    status: Literal["proved", "refuted", "unknown"]
+    certificate: Certificate | None = None
+    counterexample: Values | None = None
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return self.status == "proved"
+
+    def __str__(self) -> str:
+        if self.certificate is not None:
+            return f"Proved.\n{self.certificate}"
+        if self.counterexample:
+            return f"Refuted: the claim is false at {_assignment(self.counterexample)}."
+        return f"{self.status.capitalize()}: {self.reason}."
+
+    def _repr_latex_(self) -> str | None:
+        return None if self.certificate is None else self.certificate._repr_latex_()
+
+
+@dataclass(frozen=True, repr=False)
+class Minimum(_Readable):
+    """The outcome of `minimize`: `lower` is proved by `certificate`, and `points` reach `upper`."""
+
+    status: Literal["bounded", "unbounded", "infeasible", "unknown"]
+    lower: sympy.Expr | None = None
+    upper: sympy.Expr | None = None
+    points: list[Values] = field(default_factory=list)
+    certificate: Certificate | None = None
+    reason: str = ""
+
+    def __str__(self) -> str:
+        if self.status != "bounded":
+            lines = [f"{self.status.capitalize()}: {self.reason}."]
+        elif self.lower == self.upper:
+            lines = [f"The minimum is {self.lower}."]
+        else:
+            lines = [f"The minimum is at least {_with_decimal(self.lower)}."]
+            lines += [f"The bound may not be tight: {self.reason}."] * bool(self.reason)
+        if self.points and self.status != "unbounded":
+            value = (
+                "It is reached"
+                if self.lower == self.upper
+                else f"The value is {_decimal(self.upper)}"
+            )
+            places = [_assignment({x: _decimal(v) for x, v in p.items()}) for p in self.points]
+            lines += [f"{value} at {'; '.join(places)}."] * any(places)
+        return "\n".join(lines)
+
+
+def _decimal(value: sympy.Expr) -> sympy.Expr:
+    """A simple rational as it is, and anything else to ten digits."""
+    return value if value.is_Rational and value.q <= 10_000 else value.evalf(10)
+
+
+def _with_decimal(value: sympy.Expr) -> str:
+    return str(value) if _decimal(value) is value else f"{value} (about {_decimal(value)})"
+
+
+@dataclass(frozen=True, repr=False)
+class Squares(_Readable):
+    """The outcome of `sum_of_squares`. It is true only when the squares were found."""
+
+    status: Literal["sos", "not-sos", "unknown"]
+    terms: list[tuple[sympy.Rational, sympy.Expr]] | None = None
+    witness: Witness | None = None
+    certificate: Certificate | None = None
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return self.status == "sos"
+
+    def __str__(self) -> str:
+        if self.certificate is not None:
+            return f"A sum of squares.\n{self.certificate}"
+        return f"{'Unknown' if self.witness is None else 'Not a sum of squares'}: {self.reason}."
+
+    _repr_latex_ = ProofResult._repr_latex_
+
+
+@dataclass(frozen=True, repr=False)
+class Found(_Readable):
+    """The outcome of `find`: the values, and a certificate for each claim at those values."""
+
+    status: Literal["found", "unknown"]
+    values: Values = field(default_factory=dict)
+    certificates: list[Certificate] = field(default_factory=list)
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return self.status == "found"
+
+    def __str__(self) -> str:
+        return f"Found {_assignment(self.values)}." if self else f"Unknown: {self.reason}."

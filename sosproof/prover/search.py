@@ -1,0 +1,270 @@
+"""The logic around the ladder: multipliers that may vanish, strictness, =, ≠ and contradictions."""
+
+import heapq
+import logging
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+
+from flint import fmpq
+
+from sosproof.algebra.relations import Relation, implies
+from sosproof.algebra.rings import Poly, Ring
+from sosproof.algebra.terms import MINUS_ONE, ZERO, product
+from sosproof.proof import rules
+from sosproof.proof.certificate import Certificate
+from sosproof.prover.facts import (
+    FALSE,
+    Fact,
+    evident,
+    plus,
+    positive_square,
+    routine,
+    times,
+    vanishing,
+)
+from sosproof.prover.formulation import Formulation
+from sosproof.prover.ladder import Identity, Ladder, Rung
+from sosproof.prover.points import Condition, grid_points
+from sosproof.sdp.deadline import Deadline, OutOfTime
+
+logger = logging.getLogger(__name__)
+
+IMPOSSIBLE = Relation(MINUS_ONE, ">=", ZERO)
+_MAX_DEPTH = 4  # of case distinctions
+_SIDE_TRIES = 8  # rungs for a side case, before the main search goes on
+_MAX_VANISHING = 60  # squares whose zeros are followed up
+
+Try = tuple[float, Callable[[], Certificate | None]]
+
+
+@dataclass
+class Effort:
+    """What was tried, to explain an "unknown"."""
+
+    degree: int = 0
+    too_large: bool = False
+
+
+@dataclass(frozen=True)
+class Search:
+    """`limit` allows only plain SOS proofs up to that degree, and `tries` caps the rungs.
+
+    `pause` is called after each failure, so that the caller can look for a counterexample.
+    """
+
+    ring: Ring
+    facts: Sequence[Fact]
+    deadline: Deadline
+    limit: int | None = None
+    tries: int | None = None
+    pause: Callable[[], None] = lambda: None
+    depth: int = 0
+    effort: Effort = field(default_factory=Effort)
+
+    def given(self, *facts: Fact) -> "Search":
+        return replace(self, facts=[*self.facts, *facts], depth=self.depth + 1)
+
+    def assuming(self, relation: Relation) -> "Search":
+        return self.given(Fact(self.ring.poly(relation.difference), rules.assume(relation)))
+
+    def briefly(self, goal: Relation, tries: int = _SIDE_TRIES) -> Certificate | None:
+        """A side goal, which may take only part of the time."""
+        try:
+            return replace(self, deadline=self.deadline.share(0.5), tries=tries).prove(goal)
+        except OutOfTime:
+            self.deadline.check()
+            return None
+
+    def has_point(self, *conditions: Condition) -> bool:
+        every = [*(fact.condition for fact in self.facts), *conditions]
+        return bool(grid_points(every, len(self.ring.variables), 1))
+
+    def prove(self, goal: Relation) -> Certificate | None:
+        """A proof whose conclusion is `goal`, a polynomial relation."""
+        if self.depth > _MAX_DEPTH:
+            return None
+        for _, attempt in islice(self._tries(goal), self.tries):
+            self.deadline.check()
+            proof = attempt()
+            if proof and (self.limit is None or proof.degree in range(self.limit + 1)):
+                return proof
+            self.pause()
+        return None
+
+    def _tries(self, goal: Relation) -> Iterator[Try]:
+        p = self.ring.poly(goal.difference)
+        for poly in (p, -p) if goal.sign == "!=" else (p,):
+            matching = [f.proof for f in self.facts if f.poly == poly]
+            for proof in matching + evident(self.ring, poly, self.facts):
+                if implies(proof.relation.sign, goal.sign):
+                    yield 0, partial(rules.rewrite, proof, goal)
+        if p.is_constant() and goal.sign != "!=":
+            yield from self._contradiction(goal)
+        elif goal.sign in (">=", ">"):
+            yield from self._inequality(goal, p)
+        elif goal.sign == "==":
+            yield 0, partial(self._equation, goal, p)
+            yield from self._by_contradiction(goal)
+        else:
+            yield from self._by_contradiction(goal)
+
+    def _formulate(self, claim: Poly | None, strict: bool) -> Formulation:
+        return Formulation(self.ring, claim, self.facts, self.deadline, strict, self.limit is None)
+
+    def _climb(self, goal: Relation, formulation: Formulation, strict: bool) -> Iterator[Try]:
+        ladder = Ladder(formulation.setting, strict, self.limit)
+
+        def attempt(rung: Rung) -> Certificate | None:
+            logger.info("Trying a proof of degree %d", rung.top)
+            identity = ladder.solve(rung, self.deadline)
+            self.effort.degree = max(self.effort.degree, rung.top)
+            return self._conclude(goal, formulation, identity) if identity else None
+
+        for rung in ladder.rungs():
+            yield rung.cost, partial(attempt, rung)
+            self.effort.too_large |= ladder.too_large
+        self.effort.too_large |= ladder.too_large
+
+    def _inequality(self, goal: Relation, p: Poly) -> Iterator[Try]:
+        formulation = self._formulate(p, goal.sign == ">")
+        rest = formulation.ideal.normal_form(p)
+        if formulation.ideal.normal_form(p**0) == 0:
+            yield from self._contradiction(goal)
+            return
+        if rest.is_constant() and Condition(rest, goal.sign).holds_at(
+            [0] * len(self.ring.variables)
+        ):
+            multiples = formulation.multiples(p - rest) or []
+            proof = plus([*map(rules.constant, rest.coeffs()), *multiples])
+            yield 0, partial(rules.rewrite, proof, goal)
+        direct = self._climb(goal, formulation, goal.sign == ">")
+        yield from islice(direct, 1)
+        streams = [direct]
+        if self.limit is None and self.facts:
+            streams += [self._split(goal), _dearer(self._by_contradiction(goal), 8)]
+        yield from heapq.merge(*streams, key=lambda each: each[0])
+
+    def _contradiction(self, goal: Relation) -> Iterator[Try]:
+        """Tries for a goal that follows only because nothing satisfies the facts."""
+        if self.has_point():
+            return
+        formulation = self._formulate(None, strict=True)
+        if multiples := formulation.multiples(self.ring.context.constant(-1)):
+            yield 0, partial(self._from_false, goal, rules.rewrite(plus(multiples), IMPOSSIBLE))
+            return
+        yield from self._climb(goal, formulation, strict=True)
+
+    def _by_contradiction(self, goal: Relation) -> Iterator[Try]:
+        def attempt(refute: Callable[[], Certificate | None]) -> Certificate | None:
+            false = refute()
+            return rules.by_contradiction(goal, false) if false else None
+
+        for cost, refute in self.assuming(goal.negation())._contradiction(IMPOSSIBLE):
+            yield cost, partial(attempt, refute)
+
+    def _from_false(self, goal: Relation, false: Certificate) -> Certificate:
+        p = self.ring.poly(goal.difference)
+        if false.relation == IMPOSSIBLE and p.is_constant() and p != 0 and goal.sign == ">=":
+            return rules.rewrite(times(-p.leading_coefficient(), [false]), goal)
+        return rules.absurd(false, goal)
+
+    def _equation(self, goal: Relation, p: Poly) -> Certificate | None:
+        if (multiples := self._formulate(None, strict=False).multiples(p)) is not None:
+            return rules.rewrite(plus(multiples), goal)
+        above = self.briefly(Relation(goal.lhs, ">=", goal.rhs))
+        below = above and self.briefly(Relation(goal.lhs, "<=", goal.rhs))
+        if not (above and below):
+            return None
+        positive = rules.strict(above, rules.assume(goal.negation()))
+        return rules.by_contradiction(goal, rules.rewrite(rules.add(positive, below), FALSE))
+
+    def _split(self, goal: Relation) -> Iterator[Try]:
+        """If an equality factors, one factor or the other is zero."""
+
+        def attempt(fact: Fact, factor: Poly) -> Certificate | None:
+            others = replace(self, facts=[other for other in self.facts if other is not fact])
+            case = Relation(self.ring.term(factor), "==", ZERO)
+            cofactor = fact.poly / factor
+            nonzero = rules.assume(case.negation())
+            scaled = rules.equality(fact.proof, case.lhs)
+            other = Relation(self.ring.term(cofactor), "==", ZERO)
+            zero = Fact(cofactor, routine(rules.cancel(scaled, positive_square(nonzero), other)))
+            if_zero = others.assuming(case).briefly(goal, 2 * _SIDE_TRIES)
+            if_not = if_zero and others.given(zero).briefly(goal, 2 * _SIDE_TRIES)
+            return rules.cases(case, if_zero, if_not) if if_zero and if_not else None
+
+        for fact in self.facts:
+            if fact.sign == "==" and len(factors := fact.poly.factor()[1]) > 1:
+                yield 2e4, partial(attempt, fact, factors[0][0])
+                return
+
+    def _conclude(
+        self, goal: Relation, formulation: Formulation, identity: Identity
+    ) -> Certificate | None:
+        if identity.multiplier is None or formulation.claim is None:
+            return self._conclude_absurd(goal, formulation, identity)
+        scale, factors, made = fmpq(1), [], {}
+        for squares in identity.multiplier:
+            fact = made.setdefault(id(squares), formulation.sum_of(squares))
+            value = formulation.ideal.normal_form(fact.poly)
+            if value == 0:
+                return None
+            if value.is_constant() and value.leading_coefficient() > 0:
+                scale *= value.leading_coefficient()
+            else:
+                factors.append((squares, fact))
+        squares = [s._replace(coefficient=s.coefficient / scale) for s in identity.squares]
+        left = math.prod((fact.poly for _, fact in factors), start=formulation.claim)
+        body = formulation.equal_to(left, squares)
+        if body is None:
+            return None
+        proofs = [fact.proof for _, fact in factors]
+        if not implies(body.relation.sign, goal.sign):
+            # Were the claim zero, each square would be.
+            if self.limit is not None or len(squares) > _MAX_VANISHING:
+                return None
+            negation = rules.assume(goal.negation())
+            multiples = formulation.multiples(left - formulation.sum_of(squares).poly) or []
+            opposite = plus([times(fmpq(1), [*proofs, negation]), *multiples])
+            zeros = vanishing(self.ring, squares, formulation.inequalities, opposite)
+            false = self.given(Fact(-formulation.claim, negation), *zeros).briefly(IMPOSSIBLE)
+            return rules.by_contradiction(goal, false) if false else None
+        if not factors:
+            return rules.rewrite(body, goal)
+        factor_squares, factor = factors[0]  # a multiplier is a power of one sum
+        term = self.ring.term(factor.poly)
+        case = Relation(term, ">", ZERO)
+        positive = rules.rewrite(factor.proof, case) if factor.sign == ">" else rules.assume(case)
+        scaled = Relation(product([term ** len(factors), goal.difference]), goal.sign, ZERO)
+        multiplier = times(
+            fmpq(1), [positive if factor.sign != ">" else routine(positive)] * len(factors)
+        )
+        proof = rules.cancel(rules.rewrite(body, scaled), multiplier, goal)
+        if factor.sign == ">":
+            return proof
+        if len(factor_squares) > _MAX_VANISHING:
+            return None
+        # Where the multiplier is zero each of its squares is, and the claim is proved again.
+        opposite = rules.assume(case.negation())
+        zeros = vanishing(self.ring, factor_squares, formulation.inequalities, opposite)
+        otherwise = self.given(*zeros).briefly(goal)
+        return rules.cases(case, proof, otherwise) if otherwise else None
+
+    def _conclude_absurd(
+        self, goal: Relation, formulation: Formulation, identity: Identity
+    ) -> Certificate | None:
+        constants = [s for s in identity.squares if s.root == 1 and not s.slot.factors]
+        scale = constants[0].coefficient if constants else fmpq(1)
+        rest = [s for s in identity.squares if s.root != 1 or s.slot.factors]
+        squares = [s._replace(coefficient=s.coefficient / scale) for s in rest]
+        body = formulation.equal_to(self.ring.context.constant(-len(constants)), squares)
+        if body is None:
+            return None
+        return self._from_false(goal, rules.rewrite(body, IMPOSSIBLE if constants else FALSE))
+
+
+def _dearer(tries: Iterator[Try], factor: float) -> Iterator[Try]:
+    return ((cost * factor, attempt) for cost, attempt in tries)

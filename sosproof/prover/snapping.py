@@ -1,0 +1,163 @@
+"""From an approximate point to rational points near it that satisfy equalities exactly."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+from flint import fmpq, fmpq_poly
+
+from sosproof.algebra.rings import Poly, degree
+from sosproof.prover.points import (
+    Condition,
+    Point,
+    rational_roots,
+    to_float,
+    univariate,
+    variables_in,
+)
+from sosproof.sdp.deadline import Deadline
+
+_DENOMINATORS = (1, 4, 12, 100, 10**3, 10**4, 10**6, 10**8, 10**11, 10**15)
+_MAX_ROOT_DEGREE = 80
+
+
+def simplest_between(low: fmpq, high: fmpq) -> fmpq:
+    """The rational with the least denominator in a closed interval."""
+    if low <= 0 <= high:
+        return fmpq(0)
+    if high < 0:
+        return -simplest_between(-high, -low)
+    wholes = []
+    while low.ceil() > high:
+        wholes.append(low.floor())
+        low, high = 1 / (high - wholes[-1]), 1 / (low - wholes[-1])
+    value = fmpq(low.ceil())
+    for whole in reversed(wholes):
+        value = whole + 1 / value
+    return value
+
+
+def exactly(value: float) -> fmpq:
+    return fmpq(*float(value).as_integer_ratio())
+
+
+def _rounded(value: float, denominator: int) -> fmpq:
+    return fmpq(*Fraction(value).limit_denominator(denominator).as_integer_ratio())
+
+
+def _along(poly: Poly, base: Sequence[fmpq], direction: Sequence[fmpq]) -> fmpq_poly:
+    t = poly.context().gen(0)
+    return univariate(poly.compose(*(b + d * t for b, d in zip(base, direction))))
+
+
+def _cells(polys: Sequence[fmpq_poly]) -> Iterator[fmpq]:
+    """Each rational root, and a simple point from each interval between the real roots."""
+    roots = []
+    for poly in polys:
+        if 0 < poly.degree() <= _MAX_ROOT_DEGREE:
+            yield from rational_roots(poly)
+            # FLINT isolates the roots, so that close ones come with as many digits as they need.
+            for root, _ in poly.complex_roots():
+                if root.imag.is_zero():
+                    mantissa, exponent = root.real.mid().man_exp()
+                    roots.append(mantissa * fmpq(2) ** int(exponent))
+    roots.sort()
+    if roots:
+        yield fmpq(roots[0].floor() - 1)
+        yield fmpq(roots[-1].ceil() + 1)
+    for low, high in pairwise(roots):
+        yield simplest_between(low + (high - low) / 8, high - (high - low) / 8)
+
+
+def on_axes(point: Point, conditions: Sequence[Condition], deadline: Deadline) -> Iterator[Point]:
+    """Points that differ in one coordinate: one for each way the conditions' signs can then be."""
+    for i in range(min(len(point), 8)):
+        deadline.check()
+        fixed = {j: x for j, x in enumerate(point) if j != i}
+        for value in _cells([univariate(c.poly.subs(fixed)) for c in conditions]):
+            yield (*point[:i], value, *point[i + 1 :])
+
+
+class Snapper:
+    def __init__(self, conditions: Sequence[Condition], count: int) -> None:
+        self.conditions, self.count = conditions, count
+        self._bases: dict[str, list[fmpq] | None] = {}
+
+    def near(self, x: np.ndarray, deadline: Deadline) -> Iterator[Point]:
+        """Finer and finer roundings, with and without the inequalities that are tight at x."""
+        equalities = [c.poly for c in self.conditions if c.sign == "=="]
+        at = [exactly(value) for value in x]
+        tight = [
+            poly
+            for poly, sign in self.conditions
+            if sign == ">=" and abs(poly(*at)) * 10**7 < max(map(abs, poly.coeffs()), default=0)
+        ]
+        seen = set()
+        for denominator in _DENOMINATORS:
+            for polys in [equalities + tight] * bool(tight) + [equalities]:
+                deadline.check()
+                point = self._complete(polys, [_rounded(value, denominator) for value in x])
+                if point is not None and str(point) not in seen:
+                    seen.add(str(point))
+                    yield point
+
+    def _complete(self, polys: list[Poly], target: list[fmpq]) -> Point | None:
+        """Solve the equations one at a time, keeping the variables that are free at `target`."""
+        if not polys:
+            return tuple(target)
+        ring = polys[0].context()
+        images = list(ring.gens())
+        while polys := [poly for poly in polys if poly != 0]:
+            poly = min(polys, key=lambda p: (degree(p) > 1, len(variables_in(p)), degree(p)))
+            solved = self._step(poly, polys, target)
+            if solved is None:
+                return None
+            step = [solved.get(i, x) + 0 * x for i, x in enumerate(ring.gens())]
+            polys, images = ([p.compose(*step) for p in part] for part in (polys, images))
+        return tuple(image(*target) for image in images)
+
+    def _step(self, poly: Poly, polys: list[Poly], target: list[fmpq]) -> dict[int, Poly] | None:
+        """Values or expressions for some variables that bring `poly` closer to being solved."""
+        used, degrees = variables_in(poly), poly.degrees()
+        if not used:
+            return None
+        if degree(poly) == 1:
+            i = max(used, key=lambda i: abs(poly.derivative(i).leading_coefficient()))
+            return {i: poly.context().gen(i) - poly / poly.derivative(i).leading_coefficient()}
+        if len(used) == 1:
+            roots = rational_roots(univariate(poly))
+            return {used[0]: min(roots, key=lambda r: abs(r - target[used[0]]))} if roots else None
+        linear = [i for i in used if degrees[i] == 1]
+        if not linear and degree(poly) == 2 and (base := self._base(poly)):
+            # A line through a rational point of a quadric meets it in one more.
+            direction = [t - b for t, b in zip(target, base)]
+            t = min(rational_roots(_along(poly, base, direction)) or [1], key=lambda t: abs(t - 1))
+            return {i: base[i] + t * direction[i] for i in used}
+        # Keep for last a variable that occurs linearly, with the largest slope.
+        last = max(linear or used, key=lambda i: abs(poly.derivative(i)(*target)))
+        first = max(
+            (i for i in used if i != last), key=lambda i: max(p.degrees()[i] for p in polys)
+        )
+        return {first: target[first]}
+
+    def _base(self, quadric: Poly) -> list[fmpq] | None:
+        """A smooth rational point of a quadric, sought among simple values."""
+        if (name := str(quadric)) not in self._bases:
+            self._bases[name] = None
+            rng, used = np.random.default_rng(0), variables_in(quadric)
+            for attempt in range(600):
+                reach, scale = 1 + math.isqrt(attempt) // 2, int(rng.integers(1, 2 + attempt // 60))
+                point = [fmpq(int(k), scale) for k in rng.integers(-reach, reach + 1, self.count)]
+                i = used[attempt % len(used)]
+                line = univariate(quadric.subs({j: point[j] for j in used if j != i}))
+                for point[i] in rational_roots(line):  # noqa: B020
+                    if any(quadric.derivative(j)(*point) != 0 for j in used):
+                        self._bases[name] = point
+                        return point
+        return self._bases[name]
+
+
+def as_floats(point: Point) -> np.ndarray:
+    return np.array([to_float(x) for x in point])

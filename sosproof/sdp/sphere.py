@@ -54,9 +54,13 @@ class SphereSolution:
         return self.upper - self.value
 
 
-def matrix_size(n: int, degree: int, odd: bool = False) -> int:
-    """The rows of the moment matrix, for an even objective or one with an odd part."""
-    return forms.dimension(n, degree // 2) + odd * forms.dimension(n, degree // 2 - 1)
+def check_size(n: int, degree: int, odd: bool = False) -> None:
+    size = forms.dimension(n, degree // 2) + odd * forms.dimension(n, degree // 2 - 1)
+    if size > MAX_SIZE:
+        raise InputError(
+            f"Degree {degree} in {n} variables needs a moment matrix of {size} rows, and the limit "
+            f"is {MAX_SIZE}. Use a lower degree or fewer variables."
+        )
 
 
 def least_cap(n: int, degree: int) -> float:
@@ -73,7 +77,7 @@ def least_cap(n: int, degree: int) -> float:
 def gap_unit(optimum: float, height: float) -> float:
     """What a gap is measured in: |optimum|, kept between 1% and 100% of its height over the mean.
 
-    So adding a constant to the objective cannot loosen a tolerance, and an optimum of 0 can meet one.
+    So a constant in the objective cannot loosen a tolerance, and an optimum of 0 can meet one.
     """
     return min(max(abs(optimum), height / 100), height)
 
@@ -98,12 +102,7 @@ def maximize(
     >>> round(solution.value, 3), solution.converged
     (1.0, True)
     """
-    size = matrix_size(n, degree, odd is not None)
-    if size > MAX_SIZE:
-        raise InputError(
-            f"Degree {degree} in {n} variables needs a moment matrix of {size} rows, and the limit "
-            f"is {MAX_SIZE}. Use a lower degree or fewer variables."
-        )
+    check_size(n, degree, odd is not None)
     if cap is not None and cap < least_cap(n, degree) * (1 - 1e-9):
         raise SolverError(
             f"cap={cap:.4g} is infeasible: every moment matrix of degree {degree} in {n} variables "

@@ -1,0 +1,306 @@
+"""The moment relaxation of a polynomial program: built, solved, and checked in its own units.
+
+No solver's status is trusted. Moments count as an answer only by the gap and the violation that
+are measured here, and a poor answer is solved again in a frame fitted to it.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy.linalg as la
+
+from sosproof.algebra.rings import Poly, monomials
+from sosproof.algebra.rings import degree as degree_of
+from sosproof.errors import InputError, SolverError
+from sosproof.sdp import frames, graded
+from sosproof.sdp.conic import Conic, Solution, triangle, unpack
+from sosproof.sdp.frames import Frame
+from sosproof.sdp.picos_backend import solve_picos
+from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis
+from sosproof.sdp.scs_backend import solve_scs
+
+MAX_MOMENTS = 250_000
+"""The most monomials up to the degree: 46 variables at degree 4, 20 at degree 6."""
+MAX_ENTRIES = 20_000_000
+"""The most nonzeros in the conic program, and the most moments × variables."""
+MAX_CVXOPT_ENTRIES = 2**28
+"""The most numbers in CVXOPT's dense constraint matrix: 2 GB."""
+CVXOPT_WORK = 4e9
+"""CVXOPT is the default up to this many operations a step, which is a few seconds a solve."""
+LOOSEST = 1e-3
+"""Without a tolerance, an answer less accurate than this is a failure."""
+ROUNDS = 6
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Moments of the frame's variables in graded order, with what is known of their error.
+
+    `gap` bounds the distance from the objective's value to the optimum. `violation` is the largest
+    error in a constraint, positivity included.
+    """
+
+    frame: Frame
+    vector: np.ndarray
+    gap: float
+    violation: float
+    accuracy: float
+    solver: str
+
+
+@dataclass(frozen=True)
+class Program:
+    """Maximise pE objective, given inequalities ≥ 0 and equalities = 0."""
+
+    objective: Poly
+    inequalities: Sequence[Poly]
+    equalities: Sequence[Poly]
+    degree: int
+
+    @property
+    def n(self) -> int:
+        return self.objective.context().nvars()
+
+    def moved(self, frame: Frame) -> "Program":
+        """The program in the frame, with each constraint scaled to largest coefficient 1."""
+        inequalities, equalities = (
+            [poly / frames.largest(poly) for poly in map(frame.moved, group) if poly]
+            for group in (self.inequalities, self.equalities)
+        )
+        return Program(frame.moved(self.objective), inequalities, equalities, self.degree)
+
+    @cached_property
+    def even(self) -> bool:
+        """Whether x → −x changes nothing. The odd moments may then be zero."""
+        polys = [self.objective, *self.inequalities, *self.equalities]
+        return all(sum(monomial) % 2 == 0 for poly in polys for monomial in poly.monoms())
+
+    def blocks(self) -> list[Block]:
+        """A localising matrix for 1 and each inequality, split by parity if the program is even.
+
+        Monomials that an equality rewrites are left out: they would make the matrix singular.
+        """
+        leading = [monomials(poly)[0] for poly in self.equalities]
+        blocks = []
+        for weight in [self.objective.context().constant(1), *self.inequalities]:
+            basis = monomial_basis(self.n, 0, (self.degree - degree_of(weight)) // 2)
+            for monomial in leading:
+                basis = basis[(basis < monomial).any(axis=1)]
+            odd = self.even & (basis.sum(axis=1) % 2 == 1)
+            blocks += [Block(weight, part) for part in (basis[~odd], basis[odd]) if len(part)]
+        return blocks
+
+    def multiples(self) -> list[Poly]:
+        """The polynomials whose pseudo-expectation is zero."""
+        term = self.objective.context().term
+        return [
+            poly * term(exp_vec=row)
+            for poly in self.equalities
+            for row in monomial_basis(self.n, 0, self.degree - degree_of(poly)).tolist()
+            if not (self.even and sum(row) % 2)
+        ]
+
+
+def check_size(n: int, degree: int) -> None:
+    moments = graded.count(n, degree)
+    if moments > min(MAX_MOMENTS, MAX_ENTRIES // max(n, 1)):
+        raise InputError(
+            f"Degree {degree} in {n} variables has {moments:,} moments, and the limit is "
+            f"{min(MAX_MOMENTS, MAX_ENTRIES // n):,}. Use a lower degree or fewer variables."
+        )
+
+
+def solve(program: Program, solver: str | None = None, tolerance: float | None = None) -> Moments:
+    """The optimal moments, by "cvxopt", "scs" or the one that suits the size; else SolverError."""
+    check_size(program.n, program.degree)
+    failures: list[tuple[Frame, SolverError]] = []
+    for frame in frames.guesses(program.objective, program.inequalities, program.equalities):
+        # Too small a frame can fake infeasibility, and too large a one can hide it.
+        if any(e.status == "infeasible" and all(frame.scale >= f.scale) for f, e in failures):
+            continue
+        try:
+            return _refine(program, frame, solver, tolerance)
+        except SolverError as error:
+            failures.append((frame, error))
+    failure = failures[0][1]
+    if failure.status == "unbounded" and degree_of(program.objective):
+        # The SOS side has no solution, which is also so when the constraints have none.
+        solve(replace(program, objective=0 * program.objective), solver)
+    raise failure
+
+
+def inaccurate(accuracy: float, tolerance: float | None) -> SolverError:
+    return SolverError(
+        f"The solver stalled at accuracy {accuracy:.1e}, short of {tolerance or LOOSEST:.1e}. The "
+        "relaxation may be unbounded or badly scaled: bound the variables, or pass a larger "
+        "tolerance."
+    )
+
+
+def _failure(status: str, degree: int) -> SolverError:
+    messages = {
+        "infeasible": f"The relaxation is infeasible: no pseudo-expectation of degree {degree} "
+        "satisfies the constraints. Check them for a contradiction.",
+        "unbounded": f"The relaxation of degree {degree} is unbounded. Add a constraint that "
+        "bounds the variables, such as a ball, or raise the degree.",
+        "stalled": "The solver stalled without an answer. The relaxation may be unbounded, or have "
+        "no interior: bound the variables, and write equalities as equalities.",
+    }
+    return SolverError(messages[status], status)
+
+
+def _refine(program: Program, frame: Frame, solver: str | None, tolerance: float | None) -> Moments:
+    """Solve in the frame, and then in frames about the solution while that is not accurate."""
+    best, floor, precision = None, None, 0.1
+    for _ in range(ROUNDS):
+        attempt = _Attempt(program, frame, solver)
+        # A value near zero is measured against 1, or against the objective if that is smaller.
+        floor = floor or min(attempt.unit, 1.0)
+        aim = tolerance or {"cvxopt": 1e-6, "scs": 1e-4}[attempt.solver]
+        try:
+            found = attempt.solve(precision * aim, floor)
+        except SolverError:
+            if best is None:
+                raise
+            break
+        _log.info("Moment relaxation: %s reached accuracy %.1e", found.solver, found.accuracy)
+        _log.debug(
+            "%s %s %s %s",
+            frame,
+            found.gap,
+            found.violation,
+            mean_and_variances(found.vector, program.n),
+        )
+        stuck = best is not None and found.accuracy > best.accuracy / 2
+        best = found if best is None or found.accuracy < best.accuracy else best
+        zoomed = frame.zoomed(*mean_and_variances(found.vector, program.n))
+        if best.accuracy <= aim or stuck and (best.accuracy <= LOOSEST or zoomed.resembles(frame)):
+            break
+        if found.accuracy > 100 * aim and not zoomed.resembles(frame):
+            frame = zoomed
+        else:
+            precision *= min(aim / found.accuracy / 3, 0.1)
+    assert best is not None
+    if best.accuracy > (tolerance or LOOSEST):
+        raise inaccurate(best.accuracy, tolerance)
+    return best
+
+
+def mean_and_variances(vector: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    mean = vector[1 : n + 1]
+    return mean, vector[graded.places(2 * np.eye(n, dtype=int))] - mean**2
+
+
+class _Attempt:
+    """The conic program in one frame. Its objective has no constant and largest coefficient 1."""
+
+    def __init__(self, program: Program, frame: Frame, solver: str | None) -> None:
+        self._frame, self._program = frame, program.moved(frame)
+        objective = self._program.objective
+        constant = objective[(0,) * program.n]
+        unit = frames.largest(objective - constant)
+        self._constant, self.unit = frames.double(constant), frames.double(unit)
+        if not self.unit:
+            raise frames.out_of_range()
+        blocks = self._program.blocks()
+        self.solver = _choose_solver(self._program, blocks, solver)
+        free = [objective.context().constant(-1), *self._program.multiples()]
+        self._relaxation = Relaxation((constant - objective) / unit, blocks, free)
+        self._conic = self._relaxation.conic([1.0] + [0.0] * (len(free) - 1))
+
+    def solve(self, tolerance: float, floor: float) -> Moments:
+        conic = self._conic
+        if _signs_conflict(conic):
+            solution = Solution.failed("infeasible")
+        elif self.solver == "cvxopt":
+            solution = solve_picos(conic, float(np.clip(tolerance / 10, 1e-12, 1e-8)))
+        else:
+            solution = solve_scs(conic, max(tolerance, 1e-12))
+        if not solution.y.size or not np.isfinite(solution.y).all():
+            status = {"infeasible": "unbounded", "unbounded": "infeasible"}.get(solution.status)
+            raise _failure(status or "stalled", self._program.degree)
+        vector = np.zeros(graded.count(self._program.n, self._program.degree))
+        vector[graded.places(self._relaxation.monomials)] = -solution.y
+        x, y = solution.x, solution.y / vector[0]
+        gap, violation = self.unit * _gap(conic, x, y), _violation(conic, y)
+        value = self._constant + self.unit * float(conic.b @ y)
+        accuracy = max(gap / max(min(abs(value), abs(value - self._constant)), floor), violation)
+        return Moments(self._frame, vector / vector[0], gap, violation, accuracy, self.solver)
+
+
+def _choose_solver(program: Program, blocks: list[Block], solver: str | None) -> str:
+    n, degree = program.n, program.degree
+    entries = sum(len(weight) * len(basis) ** 2 // 2 for weight, basis in blocks)
+    free = [graded.count(n, degree - degree_of(poly)) for poly in program.equalities]
+    entries += sum(len(poly) * count for poly, count in zip(program.equalities, free))
+    if entries > MAX_ENTRIES:
+        raise InputError(
+            f"The relaxation has {entries:,} nonzeros, and the limit is {MAX_ENTRIES:,}. Use a "
+            "lower degree or fewer constraints."
+        )
+    rows = sum(graded.count(n - 1, k) for k in range(0, degree + 1, 1 + program.even)) if n else 1
+    dense = rows * (sum(len(basis) ** 2 for _, basis in blocks) + sum(free) + rows)
+    if solver == "cvxopt" and dense > MAX_CVXOPT_ENTRIES:
+        raise InputError(
+            f"CVXOPT would store {dense:,} numbers, and the limit is {MAX_CVXOPT_ENTRIES:,}. Leave "
+            "out solver= to use a first-order solver."
+        )
+    small = rows * dense <= CVXOPT_WORK and dense <= MAX_CVXOPT_ENTRIES
+    return solver or ("cvxopt" if small else "scs")
+
+
+def _gap(conic: Conic, x: np.ndarray, y: np.ndarray) -> float:
+    """The duality gap, and what the errors of either side are worth at the other's solution."""
+    slack, residual = conic.c - conic.A.T @ y, conic.A @ x - conic.b
+    rounding = 1e-16 * (np.abs(conic.b) @ np.abs(y))
+    return float(abs(x @ slack) + np.abs(residual) @ np.abs(y) + rounding)
+
+
+def _violation(conic: Conic, y: np.ndarray) -> float:
+    slack, start = conic.c - conic.A.T @ y, conic.free
+    sizes = abs(conic.A[:, :start]).T @ np.abs(y)
+    worst = np.max(np.abs(slack[:start]) / np.maximum(sizes, 1))
+    for size in conic.psd:
+        stop = start + size * (size + 1) // 2
+        worst, start = max(worst, negativity(unpack(slack[start:stop], size))), stop
+    return float(worst)
+
+
+def negativity(matrix: np.ndarray) -> float:
+    """How far a matrix is from PSD, once no diagonal entry is above 1."""
+    scale = np.sqrt(np.maximum(matrix.diagonal(), 1))
+    return max(-float(la.eigvalsh(matrix / np.outer(scale, scale))[0]), 0.0)
+
+
+def _signs_conflict(conic: Conic) -> bool:
+    """Whether the signs of diagonal entries alone leave the SOS side without a solution.
+
+    Such a relaxation is unbounded along a curve but along no ray, as when x is maximised freely.
+    Solvers cannot certify that, and end with large numbers instead.
+    """
+    starts = np.cumsum([1, *conic.psd])
+    first, second = (
+        np.concatenate(
+            [np.zeros(conic.free, dtype=int)]
+            + [start + triangle(size)[side] for start, size in zip(starts, conic.psd)]
+        )
+        for side in (0, 1)
+    )
+    signed = (first == second) & (first > 0)
+    plus, minus = (conic.A > 0).astype(float), (conic.A < 0).astype(float)
+    alive = np.ones(starts[-1], dtype=bool)
+    while True:
+        live = alive[first] & alive[second]
+        rises = plus @ live + minus @ (live & ~signed) > 0
+        falls = minus @ live + plus @ (live & ~signed) > 0
+        if np.any((conic.b > 0) & ~rises | (conic.b < 0) & ~falls):
+            return True
+        zero = live & ((plus + minus).T @ ((conic.b == 0) & (rises != falls)) > 0)
+        if not zero.any():
+            return False
+        alive[first[zero]] = False

@@ -1,0 +1,125 @@
+"""The reference back end: the moment side of a conic program, stated in PICOS, solved by CVXOPT."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import scipy.linalg as la
+import scipy.sparse as sp
+
+from sosproof.sdp.conic import Conic, Solution, Status, pack, triangle
+
+MAX_ITERATIONS = 100
+
+# PICOS speaks of the moment side, and `Status` of the SOS side.
+_FAILURES: dict[str, Status] = {"infeasible": "unbounded", "unbounded": "infeasible"}
+_LOCK = threading.Lock()
+
+
+@contextmanager
+def _own_options() -> Iterator[None]:
+    """PICOS rewrites CVXOPT's global options on each solve."""
+    from cvxopt.solvers import options
+
+    with _LOCK:
+        saved = dict(options)
+        try:
+            yield
+        finally:
+            options.clear()
+            options.update(saved)
+
+
+def solve_picos(conic: Conic, tolerance: float = 1e-8) -> Solution:
+    """Solve by CVXOPT's interior-point method. It stores rows × Σ size² numbers.
+
+    >>> conic = Conic(sp.csc_array([[1.0]]), np.array([2.0]), np.array([3.0]), 0, 0, (1,))
+    >>> solve_picos(conic).y.round(6).tolist()
+    [3.0]
+    """
+    kept = _independent(conic.A[:, : conic.free].toarray(), conic.c[: conic.free])
+    if kept is None:
+        return Solution.failed("unbounded")
+    with _own_options():
+        solution = _solve(conic, kept, tolerance, "chol")
+        # QR is slower, and survives systems on which Cholesky breaks down.
+        return _solve(conic, kept, tolerance, "qr") if solution.status == "stalled" else solution
+
+
+def _independent(columns: np.ndarray, values: np.ndarray) -> np.ndarray | None:
+    """Independent equations among columnsᵀy = values, as CVXOPT needs; None if they conflict."""
+    if not columns.size:
+        return np.arange(0)
+    factor, order = la.qr(columns, mode="r", pivoting=True)
+    pivots = np.abs(factor.diagonal())
+    rank = int(np.sum(pivots > 1e-11 * pivots[0]))
+    shares = la.solve_triangular(factor[:rank, :rank], values[order[:rank]], trans="T")
+    misfit = np.abs(shares @ factor[:rank] - values[order]).max()
+    return None if misfit > 1e-7 * max(np.abs(values).max(), 1) else np.sort(order[:rank])
+
+
+def _solve(conic: Conic, kept: np.ndarray, tolerance: float, method: str) -> Solution:
+    import picos
+
+    problem, y = picos.Problem(), picos.RealVariable("y", len(conic.b))
+    problem.set_objective("max", _affine(y, sp.csr_array(conic.b[None]), np.zeros(1), (1, 1)))
+    slack, start = sp.csr_array(-conic.A.T), conic.free + conic.nonneg
+    linear = []
+    for rows, equal in (kept, True), (np.arange(conic.free, start), False):
+        if len(rows):
+            left = _affine(y, slack[rows], conic.c[rows], (len(rows), 1))
+            linear.append((rows, problem.add_constraint(left == 0 if equal else left >= 0)))
+    blocks = []
+    for size in conic.psd:
+        rows, spread = slice(start, start + size * (size + 1) // 2), _unpacking(size)
+        left = _affine(y, spread @ slack[rows], spread @ conic.c[rows], (size, size))
+        blocks.append((rows, size, problem.add_constraint(left >> 0)))
+        start = rows.stop
+    try:
+        result = problem.solve(
+            solver="cvxopt",
+            primals=None,
+            verbosity=-1,
+            dualize=False,
+            max_iterations=MAX_ITERATIONS,
+            cvxopt_kktsolver=method,
+            cvxopt_kktreg=None,
+            rel_prim_fsb_tol=tolerance,
+            rel_dual_fsb_tol=tolerance,
+            abs_ipm_opt_tol=tolerance,
+            rel_ipm_opt_tol=tolerance,
+        )
+    except (ArithmeticError, ValueError):
+        return Solution.failed("stalled")
+    if result.problemStatus in _FAILURES:
+        return Solution.failed(_FAILURES[result.problemStatus])
+    raw = result.info["cvxopt_sol"]
+    if not max(raw["primal infeasibility"], raw["dual infeasibility"]) < 1e-3:
+        return Solution.failed("stalled")
+    x = np.zeros(len(conic.c))
+    for rows, constraint in linear:
+        x[rows] = np.ravel(constraint.dual)
+    for rows, size, constraint in blocks:
+        x[rows] = pack(np.reshape(constraint.dual, (size, size)))
+    return Solution("solved" if raw["status"] == "optimal" else "inaccurate", x, np.ravel(y.value))
+
+
+def _unpacking(size: int) -> sp.csr_array:
+    """`unpack` as a matrix."""
+    i, j, scale = triangle(size)
+    place = np.empty((size, size), dtype=np.intp)
+    place[i, j] = place[j, i] = np.arange(len(i))
+    return sp.csr_array((1 / scale[place.ravel()], place.ravel(), np.arange(size * size + 1)))
+
+
+def _affine(y: Any, linear: sp.csr_array, constant: np.ndarray, shape: tuple[int, int]) -> Any:
+    """One expression from its coefficients; summing terms in PICOS is far slower."""
+    import cvxopt
+    from picos.expressions import AffineExpression
+
+    entries = linear.tocoo()
+    rows, columns = entries.row.astype(np.intp), entries.col.astype(np.intp)
+    matrix = cvxopt.spmatrix(entries.data, rows, columns, entries.shape)
+    return AffineExpression("slack", shape, {y: matrix, (): cvxopt.matrix(constant)})

@@ -1,0 +1,183 @@
+"""`pseudo_expectation`: from a user's polynomials to the back end that suits them."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from sosproof.algebra.reading import as_list, read_problem
+from sosproof.algebra.relations import COMPARE, Relation
+from sosproof.algebra.rings import Poly, Ring
+from sosproof.algebra.rings import degree as degree_of
+from sosproof.errors import InputError, SolverError
+from sosproof.sdp import forms, frames, graded, moment_problem, sphere
+from sosproof.sdp.expectation import PseudoExpectation, plain_terms, rationalised
+from sosproof.sdp.frames import Frame
+from sosproof.sdp.moment_problem import LOOSEST, Moments, Program
+from sosproof.sdp.sphere_moments import times_norm
+
+SOLVERS = ("cvxopt", "scs", "sphere")
+MAX_DEGREE = 60
+MAX_VARIABLES = 500
+SMALL_SPHERE = 500
+"""On the sphere CVXOPT is the default up to this many moments: 8 variables at degree 4."""
+
+
+def pseudo_expectation(
+    maximize: Any = None,
+    given: Any = (),
+    *,
+    degree: int,
+    solver: str | None = None,
+    tolerance: float | None = None,
+) -> PseudoExpectation:
+    """The pseudo-expectation of this degree that satisfies `given` and maximises `maximize`.
+
+    `solver` is "cvxopt", "scs" or "sphere"; the default picks by size. The result's `accuracy` is
+    within `tolerance`. A relaxation that is infeasible, unbounded or not solved that well raises
+    SolverError, whose `status` says which.
+
+    >>> pE = pseudo_expectation("x*y", ["x^2 + y^2 = 1"], degree=2)
+    >>> round(pE.value, 6), round(pE("x^2"), 6)
+    (0.5, 0.5)
+    """
+    _check_options(degree, solver, tolerance)
+    degree = int(degree)
+    # A large Poly is slow to turn into terms, so at first only its generators are read.
+    plain = graded.is_plain(maximize)
+    expressions = maximize.gens if plain else [0 if maximize is None else rationalised(maximize)]
+    problem = read_problem((), [rationalised(each) for each in as_list(given)], expressions)
+    ring = Ring.of(problem.variables)
+    n = len(ring.variables)
+    if n > MAX_VARIABLES:
+        raise InputError(f"{n} variables are past the limit of {MAX_VARIABLES}. Use fewer.")
+    inequalities, equalities = _constraints(problem.given, ring, degree)
+    frame = _sphere_route(inequalities, equalities, degree, solver)
+    if frame is None:
+        moment_problem.check_size(n, degree)
+    else:
+        sphere.check_size(n, degree)
+    if plain:
+        terms = plain_terms(maximize, ring.variables)
+        assert terms is not None
+        _check_degree("The objective", terms.degree, degree)
+    if plain and frame is not None and not frame.centre.any():
+        objective = frame.scaled(terms).vector()
+    else:
+        exact = _exact(maximize, ring) if plain else ring.poly(problem.expressions[0])
+        _check_degree("The objective", degree_of(exact), degree)
+        if frame is None:
+            program = Program(exact, inequalities, equalities, degree)
+            moments = moment_problem.solve(program, solver, tolerance)
+            objective = moments.frame.terms(exact).vector()
+            return PseudoExpectation(ring.variables, degree, moments, objective)
+        objective = frame.terms(exact).vector()
+    moments = _solve_on_sphere(objective, frame, degree, tolerance)
+    return PseudoExpectation(ring.variables, degree, moments, objective)
+
+
+def _check_options(degree: Any, solver: Any, tolerance: Any) -> None:
+    if not isinstance(degree, numbers.Integral) or not 2 <= degree <= MAX_DEGREE:
+        raise InputError(
+            f"degree={degree!r} is out of range. Pass an even integer from 2 to {MAX_DEGREE}."
+        )
+    if degree % 2:
+        raise InputError(
+            f"degree={degree} is odd, but squares have even degree. Use degree={degree + 1}."
+        )
+    if solver is not None and not (isinstance(solver, str) and solver in SOLVERS):
+        raise InputError(f"solver={solver!r} is unknown. Use None or one of {SOLVERS}.")
+    if tolerance is not None and not (isinstance(tolerance, numbers.Real) and tolerance > 0):
+        raise InputError(f"tolerance={tolerance!r} is out of range. Pass a positive number.")
+
+
+def _check_degree(name: str, found: int, degree: int) -> None:
+    if found > degree:
+        raise InputError(
+            f"{name} has degree {found}, above degree={degree}. Use degree={found + found % 2} or "
+            "more."
+        )
+
+
+def _exact(poly: Any, ring: Ring) -> Poly:
+    return ring.poly(read_problem(expressions=[poly]).expressions[0])
+
+
+def _constraints(given: list[Relation], ring: Ring, degree: int) -> tuple[list[Poly], list[Poly]]:
+    """The polynomials that are ≥ 0 and those that are 0. A strict inequality is relaxed."""
+    inequalities: list[Poly] = []
+    equalities: list[Poly] = []
+    for relation, poly in zip(given, ring.polys([each.difference for each in given])):
+        _check_degree("A constraint", degree_of(poly), degree)
+        if not degree_of(poly):
+            value = poly.leading_coefficient() if poly else 0
+            if not COMPARE[relation.sign](value, 0):
+                raise SolverError(
+                    f"The relaxation is infeasible: a constraint says {value} {relation.sign} 0. "
+                    "Remove or correct it.",
+                    "infeasible",
+                )
+        elif relation.sign == "!=":
+            raise InputError(
+                "A pseudo-expectation cannot satisfy a constraint p != 0. Write p*t = 1 with a new "
+                "variable t, or bound p away from 0."
+            )
+        else:
+            _include(poly / frames.largest(poly), relation.sign, inequalities, equalities)
+    return inequalities, equalities
+
+
+def _include(poly: Poly, sign: str, inequalities: list[Poly], equalities: list[Poly]) -> None:
+    """Add a constraint once. Opposite inequalities become an equality: they leave no interior."""
+    if poly in equalities or -poly in equalities:
+        return
+    if sign == "==" or -poly in inequalities:
+        inequalities[:] = [each for each in inequalities if each != poly and each != -poly]
+        equalities.append(poly)
+    elif poly not in inequalities:
+        inequalities.append(poly)
+
+
+def _sphere_route(
+    inequalities: list[Poly], equalities: list[Poly], degree: int, solver: str | None
+) -> Frame | None:
+    """The frame in which the one constraint is the unit sphere, if the sphere solver is to run."""
+    alone = len(equalities) == 1 and not inequalities
+    frame = frames.sphere_frame(equalities[0]) if alone else None
+    if solver == "sphere" and frame is None:
+        raise InputError(
+            'solver="sphere" needs one constraint alone, a sphere such as x^2 + y^2 = 1 in all the '
+            "variables. Leave out solver= for other problems."
+        )
+    if frame is None or solver is not None:
+        return frame if solver == "sphere" else None
+    return frame if graded.count(len(frame.scale), degree) > SMALL_SPHERE else None
+
+
+def _solve_on_sphere(
+    objective: np.ndarray, frame: Frame, degree: int, tolerance: float | None
+) -> Moments:
+    n = len(frame.scale)
+    even, odd = (_homogenised(objective, n, top) for top in (degree, degree - 1))
+    solution = sphere.maximize(
+        even, n, degree, odd=odd if odd.any() else None, tolerance=tolerance or 1e-4
+    )
+    if solution.accuracy > (tolerance or LOOSEST):
+        raise moment_problem.inaccurate(solution.accuracy, tolerance)
+    vector = np.zeros(graded.count(n, degree))
+    for top, moments in zip((degree, degree - 1), np.split(solution.moments, [len(even)])):
+        for k in range(top, -1, -2) if len(moments) else ():
+            vector[graded.of_degree(n, k)] = moments / forms.scales(n, k)
+            moments = times_norm(n, k - 2).T @ moments if k >= 2 else moments
+    return Moments(frame, vector, max(solution.gap, 0.0), 0.0, solution.accuracy, "sphere")
+
+
+def _homogenised(coefficients: np.ndarray, n: int, top: int) -> np.ndarray:
+    """The form of degree `top` that agrees on the sphere with the terms of the same parity."""
+    form = np.zeros(forms.dimension(n, top % 2))
+    for k in range(top % 2, top + 1, 2):
+        if k >= 2:
+            form = times_norm(n, k - 2) @ form
+        if len(part := coefficients[graded.of_degree(n, k)]):
+            form = form + part / forms.scales(n, k)
+    return form

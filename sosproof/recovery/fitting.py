@@ -10,8 +10,10 @@ import scipy.sparse.linalg
 from sosproof.recovery.flattening import Target, contract, row_dots, unit_rows
 from sosproof.sdp import forms
 
-#: Up to this many unknowns a Gauss-Newton step is a Cholesky solve; beyond it, conjugate gradients.
-DIRECT_UNKNOWNS = 250
+#: Up to this many unknowns, Cholesky solves a Gauss-Newton step faster than conjugate gradients.
+FEW_UNKNOWNS = 200
+#: Up to this many, it takes over when they converge slowly.
+DIRECT_UNKNOWNS = 1000
 #: Added to unit-diagonal Gram matrices, so that repeated components leave them definite.
 JITTER = 1e-13
 
@@ -20,7 +22,7 @@ JITTER = 1e-13
 class Fit:
     """Unit rows `components` with their best `weights`, and the flattened `residual`.
 
-    `shifted` fits a multiple of ‖u‖ᵈ beside them; `orthogonal` holds them orthonormal.
+    `shifted` fits `shift`·‖u‖ᵈ beside them; `orthogonal` holds them orthonormal.
     """
 
     target: Target
@@ -31,6 +33,7 @@ class Fit:
     kernel: np.ndarray  # The Gram matrix of the linear problem in the weights.
     shifted: bool
     orthogonal: bool
+    shift: float
 
     @property
     def rank(self) -> int:
@@ -91,10 +94,12 @@ def fit_weights(
     weights += inverse @ (values - kernel @ weights + (JITTER - ridge) * weights)
     residual = (lifted.T * -weights) @ lifted
     residual += target.matrix
+    shift = float(mean - weights.sum() / size) if shifted else 0.0
     if shifted:
-        residual -= (mean - weights.sum() / size) * target.sphere
+        residual -= shift * target.sphere
+    target.effort.add((6 * len(weights) + 50) * residual.size + 8 * len(weights) ** 3, 60)
     error = float(np.vdot(residual, residual))
-    return Fit(target, components, weights, residual, error, kernel, shifted, orthogonal)
+    return Fit(target, components, weights, residual, error, kernel, shifted, orthogonal, shift)
 
 
 def chance_gain(order: int, parameters: float) -> float:
@@ -129,24 +134,37 @@ class NormalEquations:
     of any size are equally well conditioned. A product with it costs O(m²n).
     """
 
-    def __init__(self, fit: Fit, damping: np.ndarray) -> None:
+    def __init__(self, fit: Fit, damping: float | np.ndarray) -> None:
         order, self.components = fit.target.order, fit.components
+        self.effort = fit.target.effort
         cosines = self.components @ self.components.T
         power = (cosines * cosines) ** (fit.target.half - 1)
-        self.along = power * cosines + np.diag(damping)
+        self.along = power * cosines + damping * np.eye(fit.rank)
         self.across = (order - 1) * power
         sphere = fit.target.sphere if fit.shifted else None
         self.radial = 0.0 if sphere is None else order / np.vdot(sphere, sphere)
 
     def times(self, step: np.ndarray) -> np.ndarray:
         rows = self.components
+        self.effort.add(8 * len(rows) * rows.size, 8)
         product = self.along @ step + (self.across * (rows @ step.T)) @ rows
         return product - self.radial * np.vdot(rows, step) * rows
 
     def solve(self, right: np.ndarray, tolerance: float = 1e-3) -> np.ndarray:
-        if right.size <= DIRECT_UNKNOWNS:
-            factor = scipy.linalg.cho_factor(self._dense(), check_finite=False)
-            return scipy.linalg.cho_solve(factor, right.ravel()).reshape(right.shape)
+        if right.size > FEW_UNKNOWNS:
+            step, unfinished = self._iterate(right, tolerance)
+            if not unfinished or right.size > DIRECT_UNKNOWNS:
+                return step.reshape(right.shape)
+        self.effort.add(right.size**3 / 3 + 100 * right.size**2, 20)
+        try:
+            factor = scipy.linalg.cho_factor(self._dense().T, overwrite_a=True, check_finite=False)
+        except np.linalg.LinAlgError:  # Rounding outweighed a tiny damping.
+            return np.linalg.lstsq(self._dense(), right.ravel())[0].reshape(right.shape)
+        return scipy.linalg.cho_solve(factor, right.ravel(), check_finite=False).reshape(
+            right.shape
+        )
+
+    def _iterate(self, right: np.ndarray, tolerance: float) -> tuple[np.ndarray, int]:
         inverse = np.linalg.inv(self.along)
         shape = (right.size, right.size)
         matrix, preconditioner = (
@@ -155,17 +173,18 @@ class NormalEquations:
             )
             for apply in (self.times, inverse.dot)
         )
-        step, _ = scipy.sparse.linalg.cg(
-            matrix, right.ravel(), rtol=tolerance, maxiter=200, M=preconditioner
+        limit = 50 if right.size <= DIRECT_UNKNOWNS else 400
+        return scipy.sparse.linalg.cg(
+            matrix, right.ravel(), rtol=tolerance, maxiter=limit, M=preconditioner
         )
-        return step.reshape(right.shape)
 
     def _dense(self) -> np.ndarray:
         rows = self.components
         blocks = self.across[:, None, :, None] * rows.T[None, :, :, None] * rows[:, None, None, :]
         diagonal = np.arange(rows.shape[1])
         blocks[:, diagonal, :, diagonal] += self.along
-        return blocks.reshape(rows.size, rows.size) - self.radial * np.outer(rows, rows)
+        dense = blocks.reshape(rows.size, rows.size)
+        return dense - self.radial * np.outer(rows, rows) if self.radial else dense
 
 
 def pulls(fit: Fit, matrix: np.ndarray) -> np.ndarray:
@@ -191,7 +210,7 @@ def _levenberg_marquardt(fit: Fit, steps: int) -> Fit:
 
     damping, slow_steps = 1e-3, 0
     for _ in range(steps):
-        if fit.error <= 1e-3 * fit.target.floor or damping > 1e3 or slow_steps == 2:
+        if fit.error <= 1e-6 * fit.target.floor or damping > 1e3 or slow_steps == 2:
             break
         ridge = stiffness * fit.error
         trial = fit.moved(_stepped(fit, damping, ridge), ridge)
@@ -210,7 +229,7 @@ def _stepped(fit: Fit, damping: float, ridge: float) -> np.ndarray:
     """The components after one damped Gauss-Newton step."""
     rows = fit.components
     right = pulls(fit, fit.residual) - ridge * fit.weights[:, None] * rows
-    step = NormalEquations(fit, np.full(fit.rank, damping)).solve(right)
+    step = NormalEquations(fit, damping).solve(right)
     turn = step - row_dots(step, rows)[:, None] * rows
     # A light component would swing far on a heavy one's error, so turns stop at about 27°.
     lever = np.maximum(np.abs(fit.weights), 2 * np.linalg.norm(turn, axis=1) + np.finfo(float).tiny)

@@ -1,6 +1,6 @@
 """The square flattening of an even form, and the rank that its spectrum shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +8,23 @@ import numpy as np
 from sosproof.sdp import forms
 
 #: The relative error that rounding in double precision leaves in a tensor and its fit.
-ROUNDING = 3e-14
+ROUNDING = 1e-12
 #: Ritz pairs kept beyond those wanted, so that the wanted ones converge.
 SPARE_PAIRS = 16
+#: The overhead of one small numpy call, in floating-point operations.
+CALL_COST = 1e5
+#: The operations after which a search for a better local minimum stops: a few seconds.
+PATIENCE = 1.5e11
+
+
+@dataclass
+class Effort:
+    """Floating-point operations spent. Searches stop by this, not a clock, so that runs repeat."""
+
+    spent: float = 0.0
+
+    def add(self, operations: float, calls: int) -> None:
+        self.spent += operations + CALL_COST * calls
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +35,7 @@ class Target:
     n: int
     order: int
     precision: float = ROUNDING
+    effort: Effort = field(default_factory=Effort)
 
     @property
     def half(self) -> int:
@@ -40,6 +55,10 @@ class Target:
         """The squared error below which a fit is exact."""
         return self.precision**2 * float(self.form @ self.form)
 
+    def is_weary(self, rank: int) -> bool:
+        """Whether the search has had its share, which grows with the cost of one step."""
+        return self.effort.spent > PATIENCE + 1000 * rank * self.matrix.size
+
     def flatten(self, form: np.ndarray) -> np.ndarray:
         return forms.flatten(form, self.n, self.half, self.half)
 
@@ -51,11 +70,23 @@ class Spectrum:
     values: np.ndarray
     vectors: np.ndarray
     rank: int
+    tail: float  # The sum of the squares of the rest.
+    is_lopsided: bool  # Whether the rest lean to one sign, as those of noise do not.
 
     def has_gap(self, ratio: float) -> bool:
         """Whether the last value that stands out is at least `ratio` times the next."""
         sizes = np.abs(self.values)
         return self.rank > 0 and sizes[self.rank - 1] >= ratio * sizes[self.rank]
+
+    def bears_out(self, error: float) -> bool:
+        """Whether a fit's squared error is about that of the noise beyond the gap."""
+        return error < 30 * self.tail * len(self.vectors) / (len(self.vectors) - self.rank)
+
+    def blur(self, count: int) -> float:
+        """A bound on the squared angle by which the rest can tilt the first `count` vectors."""
+        if not 0 < count < len(self.values):
+            return 1.0
+        return float(self.values[count] / (self.values[count - 1] or 1.0)) ** 2
 
 
 def spectrum(matrix: np.ndarray, wanted: int, floor: float, rng: np.random.Generator) -> Spectrum:
@@ -95,10 +126,13 @@ def _ranked(matrix: np.ndarray, values: np.ndarray, vectors: np.ndarray, floor: 
     unseen = len(matrix) - len(values)
     beyond = np.clip(np.vdot(matrix, matrix) - squares.sum(), 0, unseen * squares[-1])
     left = len(matrix) - np.arange(1, len(values))
-    mean_square = (np.cumsum(squares[::-1])[-2::-1] + beyond) / left
-    edge = (2.2 * np.exp(5 / left)) ** 2 * mean_square
+    tails = np.cumsum(squares[::-1])[::-1] + beyond
+    edge = (2.2 * np.exp(5 / left)) ** 2 * tails[1:] / left
     stands_out = np.flatnonzero(squares[:-1] > np.maximum(edge, floor))
-    return Spectrum(values, vectors, int(stands_out[-1]) + 1 if stands_out.size else 0)
+    rank = int(stands_out[-1]) + 1 if stands_out.size else 0
+    tail, trace = float(tails[rank]), np.trace(matrix) - values[:rank].sum()
+    is_lopsided = tail > floor and trace**2 > 0.25 * (len(matrix) - rank) * tail
+    return Spectrum(values, vectors, rank, tail, bool(is_lopsided))
 
 
 def contract(duals: np.ndarray, points: np.ndarray, degree: int) -> np.ndarray:

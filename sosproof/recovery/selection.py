@@ -78,6 +78,16 @@ def pruned(fit: Fit) -> Fit:
     return fit
 
 
+def best_part(fit: Fit) -> Fit:
+    """The best fit on the way down to no components, which may be significant only together."""
+    best = fit
+    while fit.rank:
+        fit = shrunk(fit, fit.rank - 1)
+        if is_better(fit, best):
+            best = fit
+    return best
+
+
 def filled(fit: Fit, rank: int, rng: np.random.Generator) -> Fit:
     """The fit with components added until it has `rank` of them or is exact."""
     while fit.rank < rank and not fit.exact:
@@ -101,7 +111,7 @@ def grown(fit: Fit, limit: int, rng: np.random.Generator) -> Fit:
         fit = extended(fit, points)
         if explains_more(fit, best):
             best = fit
-        elif not look_ahead:
+        elif not look_ahead or target.is_weary(fit.rank):
             break
     return best
 
@@ -111,7 +121,7 @@ def exchanged(fit: Fit, rng: np.random.Generator) -> Fit:
     patience = 4 if fit.target.form.size <= SMALL_FORM else 2
     failures = 0
     for _ in range(20 + fit.rank):
-        if fit.exact or not fit.rank or failures == patience:
+        if fit.exact or not fit.rank or failures == patience or fit.target.is_weary(fit.rank):
             break
         points, height = peaks(fit, 1 + failures + fit.rank // 16, rng)
         if height**2 < threshold(fit) and is_clear(fit):

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sosproof.recovery.flattening import contract, row_dots, unit_rows
+from sosproof.recovery.support import lifted_map
 from sosproof.sdp import forms
 
 #: The most numbers that one batch of starting points may occupy.
@@ -64,15 +65,19 @@ def distinct(
     return points[chosen]
 
 
-def spanning_points(basis: np.ndarray, n: int, half: int, rng: np.random.Generator) -> np.ndarray:
+def spanning_points(
+    basis: np.ndarray, n: int, half: int, rng: np.random.Generator, blur: float = 1.0
+) -> np.ndarray:
     """Unit vectors whose lifts span the range of `basis` as nearly as can be found.
 
     There is at most one for each of its orthonormal columns. Each round starts its ascents in
-    the part of the range that the best points so far leave out.
+    the part of the range that the best points so far leave out. A true point lies within the
+    squared distance `blur` of the range.
     """
     rank = basis.shape[1]
     points, trusted = np.empty((0, n)), np.empty((0, n))
-    for _ in range(6 if rank else 0):
+    idle_rounds = 0
+    while len(trusted) < rank and idle_rounds < 3:
         covered = forms.lift(trusted, half) @ basis
         missing = basis @ np.linalg.qr(covered.T, mode="complete").Q[:, len(trusted) :]
         starts = unit_rows(rng.standard_normal((2 * missing.shape[1] + 12, n)))
@@ -81,13 +86,26 @@ def spanning_points(basis: np.ndarray, n: int, half: int, rng: np.random.Generat
         pool, distances = _settle(basis, np.vstack([points, found]), half)
         pool, distances = pool[np.argsort(distances)], np.sort(distances)
         # Noise moves all the components about equally far from the range; false maxima lie farther.
-        typical = max(distances[min(rank, len(pool)) // 4], 1e-12)
+        typical = max(min(distances[min(rank, len(pool)) // 4], blur), 1e-12)
         novelty = np.clip(typical, 1e-9, 0.1)
         points = distinct(pool, half, rank, novelty, basis)
-        trusted = distinct(pool[distances <= 4 * typical], half, rank, novelty, basis)
-        if len(trusted) == rank:
-            break
+        close = distinct(pool[distances <= 4 * typical], half, rank, novelty, basis)
+        idle_rounds += len(close) <= len(trusted)
+        trusted = close
     return points
+
+
+def whitened_points(
+    values: np.ndarray, basis: np.ndarray, n: int, half: int, rng: np.random.Generator
+) -> np.ndarray:
+    """`spanning_points` for these eigenpairs, in coordinates that pull correlated points apart."""
+    index, weight = forms.products(n, 1, half - 1)
+    slices = ((basis * np.sqrt(np.abs(values)))[index] * weight[:, :, None]).reshape(n, -1)
+    # For positive weights, slices·slicesᵀ is Σ wᵢ aᵢaᵢᵀ.
+    axes, spreads, _ = np.linalg.svd(slices, full_matrices=False)
+    spreads = np.maximum(spreads, 1e-6 * spreads[0])
+    white = np.linalg.qr(lifted_map((axes / spreads).T, half) @ basis).Q
+    return unit_rows(spanning_points(white, n, half, rng) @ (axes * spreads).T)
 
 
 def _projection(basis: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

@@ -1,0 +1,207 @@
+"""Symmetric tensor decomposition: T ≈ Σ wᵢ aᵢ⊗…⊗aᵢ."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy
+
+from sosproof.errors import InputError, RecoveryError
+from sosproof.recovery import checks, evidence, selection
+from sosproof.recovery.fitting import Fit, fit_weights
+from sosproof.recovery.pipeline import MAX_RANK, best_fit, check_anisotropic
+from sosproof.recovery.tensors import Tensor, dense, read_tensor
+from sosproof.sdp import forms
+
+if TYPE_CHECKING:
+    from sosproof.recovery.closeness import Closeness
+
+METHODS = ("sos", "paper")
+#: The most rows of a Gram matrix in `certify`: 20 variables at order 4, 9 at 6 and 7 at 8.
+MAX_CERTIFIED = 210
+#: A form with at most this many coefficients is too small to tell noise from components.
+TINY_FORM = 35
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """T ≈ Σ weights[i]·components[i]^⊗order, with unit rows, heaviest first.
+
+    `residual` is the relative error in the Frobenius norm. `reliable` says for each component
+    whether it stands above the noise and the tensor determines its direction. `variables` name
+    the columns. `shift` is c if the error was found to be mostly c·‖u‖ᵈ, and otherwise 0.
+    """
+
+    weights: np.ndarray
+    components: np.ndarray
+    residual: float
+    reliable: np.ndarray
+    order: int
+    shift: float
+    variables: tuple[sympy.Symbol, ...] = field(repr=False)
+    _source: Any = field(repr=False)
+
+    @property
+    def rank(self) -> int:
+        return len(self.weights)
+
+    def to_tensor(self) -> np.ndarray:
+        """The array Σ weights[i]·components[i]^⊗order.
+
+        >>> decompose("3*x^2 + y^2", 1).to_tensor().round(9).tolist()
+        [[3.0, 0.0], [0.0, 0.0]]
+        """
+        form = _form(self.weights, self.components, self.order)
+        return dense(form, len(self.variables), self.order)
+
+    def certify(self) -> "Closeness":
+        """Prove S − τ‖u‖ᵈ ⪯ T(u) ⪯ S + τ‖u‖ᵈ for S = Σ wᵢ⟨aᵢ,u⟩ᵈ, with τ near the least.
+
+        >>> decompose("3*x^4 + y^4", 1).certify().tau
+        103/100
+        """
+        from sosproof.recovery.closeness import prove_closeness
+
+        if (rows := forms.dimension(len(self.variables), self.order // 2)) > MAX_CERTIFIED:
+            raise InputError(
+                f"A certificate for this tensor needs Gram matrices of {rows:,} rows, and the "
+                f"limit is {MAX_CERTIFIED}. Project the tensor on fewer dimensions first."
+            )
+        if self._source is None:
+            raise InputError(
+                "The polynomial has irrational coefficients, and certificates are over the "
+                "rationals. Expand it if they cancel, or else replace them with rationals."
+            )
+        return prove_closeness(
+            self._source, self.variables, self.order, self.weights, self.components
+        )
+
+
+def decompose(
+    T: Any,
+    rank: int | None = None,
+    *,
+    method: str = "sos",
+    noise: float | None = None,
+    random_state: checks.RandomState = None,
+    **options: Any,
+) -> Decomposition:
+    """Write a symmetric array of even order, or a homogeneous polynomial, as Σ wᵢ⟨aᵢ,u⟩ᵈ.
+
+    Without `rank`, the answer has the components that stand out from the noise. With it, the
+    answer has that many, or fewer if fewer are exact.
+
+    `method="sos"` is the tuned pipeline, which estimates the noise itself. Without a `rank`,
+    `noise=0` asks it for an exact answer, and a positive `noise` leaves out lighter components.
+    `method="paper"` is the loop of Theorem 4.3 with τ = `noise`, and takes further `options`.
+
+    >>> found = decompose("2*x^4 - (3*x + 4*y)^4 / 625", random_state=0)
+    >>> found.weights.round(9).tolist(), (found.components.round(9) + 0).tolist()
+    ([2.0, -1.0], [[1.0, 0.0], [0.6, 0.8]])
+    """
+    method = checks.one_of(method, "method", METHODS)
+    if options and method != "paper":
+        raise InputError(f"method='sos' has no option {min(options)!r}. Leave it out.")
+    rank = None if rank is None else checks.positive_count(rank, "rank")
+    noise = None if noise is None else checks.nonnegative_number(noise, "noise")
+    rng = checks.generator(random_state)
+    tensor = read_tensor(T)
+    if rank is not None:
+        _check_rank(rank, tensor.target.n, tensor.target.order)
+    if method == "paper":
+        return _by_paper(tensor, rank, noise, rng, options)
+    fit, basis = _tuned_fit(tensor, rank, noise, rng)
+    reliable = evidence.reliable(fit, rng)
+    return _answer(tensor, fit.weights, fit.components @ basis, reliable, fit.shift)
+
+
+def _check_rank(rank: int, n: int, order: int) -> None:
+    most = n if order == 2 else forms.dimension(n, order)
+    if rank > most:
+        raise InputError(
+            f"rank={rank} is impossible: no symmetric tensor of order {order} in {n} dimensions "
+            f"has a rank above {most}. Pass a smaller rank, or none."
+        )
+    if rank > MAX_RANK:
+        raise InputError(f"rank={rank} is past the limit of {MAX_RANK:,}. Pass a smaller rank.")
+
+
+def _tuned_fit(
+    tensor: Tensor, rank: int | None, noise: float | None, rng: np.random.Generator
+) -> tuple[Fit, np.ndarray]:
+    fit, basis = best_fit(tensor.target, rank, rng, noiseless=noise == 0)
+    if rank is not None or not tensor.target.form.any():
+        return fit, basis
+    if noise is None and _deserves_exact_fit(tensor, fit):
+        other, _ = best_fit(tensor.target, None, rng, noiseless=True)
+        fit = other if other.exact else fit
+    if not fit.rank:
+        raise RecoveryError(
+            "No component stands out: the tensor looks like noise, or its rank is too high to "
+            "be seen. Pass a rank to fit that many components."
+        )
+    if noise and selection.is_clear(fit):
+        heavy = np.abs(_unscaled(fit.weights, tensor.exponent)) > noise
+        fit = selection.shrunk(fit, int(heavy.sum())) if heavy.any() else fit
+    return fit, basis
+
+
+def _deserves_exact_fit(tensor: Tensor, fit: Fit) -> bool:
+    """Whether what the fit leaves over is more likely further components than noise."""
+    if tensor.is_rational:
+        return fit.shifted or not selection.is_clear(fit)
+    return not fit.rank and fit.target.form.size <= TINY_FORM
+
+
+def _by_paper(
+    tensor: Tensor,
+    rank: int | None,
+    noise: float | None,
+    rng: np.random.Generator,
+    options: dict[str, Any],
+) -> Decomposition:
+    from sosproof.recovery.paper import decompose_paper
+
+    target = tensor.target
+    if target.n > 1 and target.form.any():
+        check_anisotropic(target)
+    array = _unscaled(dense(target.form, target.n, target.order), tensor.exponent)
+    weights, components = decompose_paper(array, rank, noise, rng, **options)
+    reliable = evidence.reliable(fit_weights(target, components), rng)
+    return _answer(tensor, np.ldexp(weights, -tensor.exponent), components, reliable, 0.0)
+
+
+def _form(weights: np.ndarray, components: np.ndarray, order: int) -> np.ndarray:
+    half, lifted = order // 2, forms.lift(components, order // 2)
+    return forms.unflatten(lifted.T * weights @ lifted, components.shape[1], half, half)
+
+
+def _unscaled(values: np.ndarray, exponent: int) -> np.ndarray:
+    if math.frexp(np.abs(values).max(initial=0))[1] + exponent > np.finfo(float).maxexp:
+        raise InputError("The weights of T are too large for a double. Rescale it.")
+    return np.ldexp(values, exponent)
+
+
+def _answer(
+    tensor: Tensor, weights: np.ndarray, components: np.ndarray, reliable: np.ndarray, shift: float
+) -> Decomposition:
+    """Sort the components of the scaled tensor, fix their signs and measure their error."""
+    target = tensor.target
+    error = np.linalg.norm(target.form - _form(weights, components, target.order))
+    largest = components[np.arange(len(components)), np.abs(components).argmax(axis=1)]
+    heaviest = np.argsort(-np.abs(weights), kind="stable")
+    source = tensor.source
+    if isinstance(source, np.ndarray):
+        # A copy, since the caller may write to the array before `certify` reads it.
+        source = source.copy() if forms.dimension(target.n, target.half) <= MAX_CERTIFIED else None
+    return Decomposition(
+        weights=_unscaled(weights[heaviest], tensor.exponent),
+        components=(components * np.sign(largest)[:, None])[heaviest] + 0.0,
+        residual=float(error / (np.linalg.norm(target.form) or 1)),
+        reliable=reliable[heaviest],
+        order=target.order,
+        shift=float(_unscaled(np.array(shift), tensor.exponent)) if shift else 0.0,
+        variables=tensor.variables,
+        _source=source,
+    )

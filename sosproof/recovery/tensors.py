@@ -1,0 +1,186 @@
+"""The edge of `decompose`: a symmetric array or a homogeneous polynomial becomes a form."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy
+
+from sosproof.algebra.expansion import Budget, expand
+from sosproof.algebra.reading import read_terms
+from sosproof.algebra.rings import Ring
+from sosproof.algebra.symbolic import to_symbol
+from sosproof.errors import InputError
+from sosproof.recovery.checks import numeric_array, real_array
+from sosproof.recovery.flattening import ROUNDING, Target
+from sosproof.sdp import forms
+
+#: The most rows of the square flattening: 100 variables at order 4, 30 at 6 and 17 at 8.
+MAX_FLATTENING = 5050
+MAX_ORDER = 32
+#: The most entries of a tensor as an array: 1 GB of doubles.
+MAX_ENTRIES = 2**27
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """The input, as `target` times 2^`exponent`.
+
+    `source` is the array or polynomial itself, or None if it has irrational coefficients.
+    `is_rational` says that it was written with no floats.
+    """
+
+    target: Target
+    exponent: int
+    variables: tuple[sympy.Symbol, ...]
+    source: Any
+    is_rational: bool
+
+
+def read_tensor(value: Any) -> Tensor:
+    is_polynomial = isinstance(value, str | sympy.Poly | sympy.Expr)
+    if is_polynomial and not isinstance(value, sympy.MatrixBase):
+        return _read_polynomial(value)
+    return _read_array(numeric_array(value, "T"))
+
+
+def _check_order(order: int, word: str) -> None:
+    if order % 2 or not order:
+        raise InputError(
+            f"T has {word} {order}, which is {'odd' if order else 'that of a constant'}. "
+            f"Pass a symmetric tensor of even order, or a form of even degree: 2, 4, 6, …"
+        )
+
+
+def _check_size(n: int, order: int) -> None:
+    if order > MAX_ORDER:
+        raise InputError(f"T has order {order}, and the limit is {MAX_ORDER}. Use a lower order.")
+    if (rows := forms.dimension(n, order // 2)) > MAX_FLATTENING:
+        raise InputError(
+            f"Order {order} in {n} dimensions has a flattening of {rows:,} rows, and the limit is "
+            f"{MAX_FLATTENING:,}. Project T on fewer dimensions first."
+        )
+
+
+def _check_entries(n: int, order: int) -> None:
+    if n**order > MAX_ENTRIES:
+        raise InputError(
+            f"As an array the tensor has {n**order:,} entries, and the limit is {MAX_ENTRIES:,}. "
+            "Keep it as a polynomial, which the default method takes."
+        )
+
+
+def dense(form: np.ndarray, n: int, order: int) -> np.ndarray:
+    """The symmetric array of a form, unless it is too large."""
+    _check_entries(n, order)
+    return forms.to_tensor(form, n, order)
+
+
+def _read_array(array: np.ndarray) -> Tensor:
+    n, order = max(array.shape, default=0), array.ndim
+    _check_order(order, "order")
+    if min(array.shape) != n:
+        raise InputError(
+            f"T has shape {array.shape}, so it is not symmetric. Its axes must have one length."
+        )
+    _check_size(n, order)
+    _check_entries(n, order)
+    scaled, exponent = _normalised(real_array(array, "T"))
+    has_floats = array.dtype.kind == "f" or (
+        array.dtype.kind == "O" and any(isinstance(x, float | sympy.Float) for x in array.flat)
+    )
+    unit = float(np.finfo(array.dtype if array.dtype.kind == "f" else float).eps)
+    target = Target(forms.from_tensor(scaled), n, order, max(ROUNDING, 2 * unit))
+    _check_symmetric(scaled, target, exponent, max(1e-8, 32 * unit))
+    return Tensor(target, exponent, sympy.symbols(f"u1:{n + 1}"), array, not has_floats)
+
+
+def _normalised(values: np.ndarray) -> tuple[np.ndarray, int]:
+    """The values over a power of two, which is exact, so that no square overflows or vanishes."""
+    exponent = math.frexp(max(values.max(initial=0), -values.min(initial=0)))[1]
+    return np.ldexp(values, -exponent), exponent
+
+
+def _check_symmetric(array: np.ndarray, target: Target, exponent: int, tolerance: float) -> None:
+    gaps = forms.to_tensor(target.form, target.n, target.order)
+    np.abs(np.subtract(gaps, array, out=gaps), out=gaps)
+    if gaps.max() > tolerance:
+        index = tuple(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
+        raise InputError(
+            f"T is not symmetric: the entry at {index} differs by "
+            f"{math.ldexp(gaps[index] / 2, exponent) * 2:.3g} from the mean over the permutations "
+            "of its index. Average T over the permutations of its axes."
+        )
+
+
+def _read_polynomial(value: Any) -> Tensor:
+    variables, source = None, value
+    if isinstance(value, sympy.Poly):
+        variables, domain = value.gens, value.domain
+        if not all(isinstance(x, sympy.Symbol) for x in variables):
+            raise InputError(f"T has the generators {variables}. Pass a Poly in symbols alone.")
+        if extra := value.free_symbols_in_domain:
+            raise InputError(f"T has {extra} in its coefficients. Give these symbols values.")
+        if domain.is_ZZ or domain.is_QQ or domain.is_RR:
+            terms = value.as_dict(native=True)
+            return _from_terms(list(terms), list(terms.values()), variables, value, domain.is_Exact)
+    has_floats = "." in value if isinstance(value, str) else value.has(sympy.Float)
+    if not isinstance(value, str) and (irrational := _irrational_numbers(value.as_expr())):
+        value, source = value.as_expr().xreplace(irrational), None
+    term, *gens = read_terms([value, *(variables or ())])
+    ring = Ring(gens) if gens else Ring.of([term])
+    _check_size(len(ring.variables), term.degree)
+    (poly,) = expand([term], ring.variables, Budget())
+    variables = variables or tuple(map(to_symbol, ring.variables))
+    return _from_terms(poly.monoms(), poly.coeffs(), variables, source, not has_floats)
+
+
+def _irrational_numbers(expression: sympy.Expr) -> dict[sympy.Expr, sympy.Float]:
+    """Constants such as √2 and π, with their values to more digits than a double has."""
+    if expression.has(sympy.nan, sympy.oo, -sympy.oo, sympy.zoo):
+        raise InputError("T has a coefficient that is NaN or infinity. Pass finite numbers.")
+    atoms = expression.atoms(sympy.Pow, sympy.Function, sympy.NumberSymbol, type(sympy.I))
+    values = {atom: atom.evalf(30) for atom in atoms if atom.is_number}
+    for atom, number in values.items():
+        if not number.is_real:
+            raise InputError(f"T holds the complex number {atom}. Pass real coefficients.")
+    return values
+
+
+def _from_terms(
+    monomials: Sequence[Any],
+    coefficients: Sequence[Any],
+    variables: tuple[sympy.Symbol, ...],
+    source: Any,
+    is_rational: bool,
+) -> Tensor:
+    n = len(variables)
+    if not n:
+        raise InputError("T is a constant. Pass a homogeneous polynomial of even degree.")
+    if not monomials:
+        return Tensor(Target(np.zeros(forms.dimension(n, 2)), n, 2), 0, variables, source, True)
+    degrees = {int(sum(monomial)) for monomial in monomials}
+    order = max(degrees)
+    if len(degrees) > 1:
+        raise InputError(
+            f"T is not homogeneous: it has terms of degrees {min(degrees)} and {order}. "
+            "Make the degrees equal with one more variable."
+        )
+    _check_order(order, "degree")
+    _check_size(n, order)
+    values, exponent = _normalised(real_array(np.array(coefficients, dtype=object), "T"))
+    if not values.any():
+        raise InputError("T has only coefficients that are too small for a double. Rescale it.")
+    form = form_of(monomials, values, n, order)
+    return Tensor(Target(form, n, order), exponent, variables, source, is_rational)
+
+
+def form_of(monomials: Sequence[Any], coefficients: np.ndarray, n: int, order: int) -> np.ndarray:
+    """The form with these exponent tuples and ordinary coefficients."""
+    exponents = np.array(monomials, dtype=np.intp)
+    rows = np.repeat(np.tile(np.arange(n), len(exponents)), exponents.ravel()).reshape(-1, order)
+    form = np.zeros(forms.dimension(n, order))
+    form[forms.locate(n, rows)] = coefficients
+    return form / forms.scales(n, order)

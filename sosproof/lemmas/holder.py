@@ -16,11 +16,11 @@ from sosproof.lemmas.steps import (
     at_least,
     at_most,
     even_power,
+    identical,
     instance,
     nonnegative,
     power_sum,
     raised,
-    reflexive,
     variables,
 )
 from sosproof.proof.certificate import Certificate
@@ -42,7 +42,7 @@ def _moment_chain(
     weights = {(a, b): multiply(p[a], p[b]) for a, b in combinations(range(len(p)), 2)}
     mass = rewrite(add(*p), at_least(m[0]))
     mean = rewrite(add(*map(multiply, p, w)), at_least(m[1]))
-    chain = reflexive(m[1])
+    chain = identical(at_most(m[1], m[1]))
     for j in range(2, len(m)):
         pairs = [
             multiply(

@@ -90,3 +90,10 @@ def matrix(name: str, values: Any, most: int = MAX_LENGTH) -> Matrix:
     if len({len(row) for row in rows}) > 1:
         raise InputError(f"The rows of {name} must all have the same length.")
     return [rationals(name, row) for row in rows]
+
+
+def multi_index(name: str, values: Any, most: int) -> list[int]:
+    """Exponents whose sum is between 1 and `most`."""
+    exponents = [integer(f"An entry of {name}", value, 0) for value in entries(name, values)]
+    integer(f"|{name}|", sum(exponents), 1, most)
+    return exponents

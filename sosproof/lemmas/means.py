@@ -19,10 +19,10 @@ from sosproof.lemmas import inputs
 from sosproof.lemmas.steps import (
     at_least,
     at_most,
+    identical,
     instance,
     nonnegative,
     power_sum,
-    reflexive,
     variables,
 )
 from sosproof.proof.certificate import Certificate
@@ -142,7 +142,7 @@ def _chain(n: int) -> Certificate:
         links.append(lemma(link, name=f"Claim A.2: R_{k} <= R_{k - 1}"))
         middle.append(sums[0])
     ends = at_most(product(w), power_sum(w, n) / n)
-    fact = rewrite(add(*links), ends, middle[:-1]) if links else reflexive(w[0])
+    fact = rewrite(add(*links), ends, middle[:-1]) if links else identical(ends)
     return lemma(fact, name=f"Lemma A.1 (AM-GM), n = {n}", given=[s.relation for s in signs])
 
 

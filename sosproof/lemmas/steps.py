@@ -44,9 +44,10 @@ def instance(
     return Certificate("substitute", (lemma, *proofs), pairs)
 
 
-def reflexive(term: Term) -> Certificate:
-    """p ≤ p, as 0·p = 0, so that it counts at the degree of p."""
-    return rewrite(equality(constant(0), term), at_most(term, term), [term])
+def identical(relation: Relation) -> Certificate:
+    """`rules.identity`, from 0·p = 0 for the left side p, so that it counts at the degree of p."""
+    opaque = [relation.lhs] if relation.lhs is relation.rhs else []
+    return rewrite(equality(constant(0), relation.lhs), relation, opaque)
 
 
 def even_power(base: Term, exponent: int) -> Certificate:

@@ -1,0 +1,212 @@
+"""Section 5 of the paper: rounding a pseudo-distribution by reweighing it.
+
+`alpha` stands for ⟨c, u⟩ and may be any polynomial. A premise about a pseudo-expectation is no
+hypothesis of a certificate: it is a term of the inequality, whose pseudo-expectation has a sign.
+"""
+
+from typing import Any
+
+from flint import fmpq
+
+from sosproof.algebra.terms import Term, number, total, variable
+from sosproof.errors import InputError
+from sosproof.lemmas import inputs
+from sosproof.lemmas.means import PAIR, two_variables
+from sosproof.lemmas.models import expectation, gaussian_moments, unit_vector
+from sosproof.lemmas.overview import MAX_GAUSSIAN
+from sosproof.lemmas.steps import (
+    at_least,
+    at_most,
+    dot,
+    equal,
+    identical,
+    instance,
+    nonnegative,
+    power_sum,
+    raised,
+    variables,
+)
+from sosproof.lemmas.toolbox import cauchy_schwarz, raise_both
+from sosproof.proof.certificate import Certificate
+from sosproof.proof.rules import add, assume, lemma, multiply, rewrite, scale, square
+
+ALPHA = variable("alpha")
+
+
+def _across(c: list[fmpq], u: list[Term]) -> list[Term]:
+    """The part of u that is orthogonal to c."""
+    along = dot(c, u)
+    return [entry - a * along if a else entry for a, entry in zip(c, u)]
+
+
+def _conditioned(c: Any, mu2: fmpq, mu4: fmpq) -> tuple[list[fmpq], list[Term], dict[Term, Any]]:
+    """c, the vector ξ = g·c + (a standard Gaussian across c), and the moments of its variables.
+
+    The odd moments of g meet only odd moments of the Gaussian, so their values do not matter.
+    """
+    unit = unit_vector("c", inputs.entries("c", c, MAX_GAUSSIAN))
+    g, zeta = variable("g"), variables("z", len(unit))
+    xi = [a * g + entry for a, entry in zip(unit, _across(unit, zeta))]
+    return unit, xi, {g: [1, 1, mu2, 1, mu4], **dict.fromkeys(zeta, gaussian_moments())}
+
+
+def conditional_mean(c: Any, M: Any) -> Certificate:
+    """Lemma 5.2: if E⟨c, ξ⟩² = M + 1 and the rest of ξ is standard, E⟨ξ, u⟩² = M⟨c, u⟩² + ‖u‖².
+
+    >>> conditional_mean([1, 0], 3)
+    <Certificate: 4*u1^2 + u2^2 = 3*u1^2 + (u1^2 + u2^2)>
+    """
+    M = inputs.rational("M", M)
+    c, xi, moments = _conditioned(c, M + 1, (M + 1) ** 2)
+    u = variables("u", len(c))
+    mean = expectation(dot(xi, u) ** 2, moments)
+    return lemma(identical(equal(mean, M * dot(c, u) ** 2 + power_sum(u, 2))), name="Mean of w")
+
+
+def _at(general: Certificate, alpha: Any) -> Certificate:
+    return instance(general, [ALPHA], inputs.vectors(alpha=[alpha])[0])
+
+
+def weight(k: int, M: Any, alpha: Any = ALPHA) -> Certificate:
+    """(5.1): W·α² ≥ (1 − 2/M)·W − (1 − 1/M)^(k/2), for W = (α² + 1/M)^(k/2) and M ≥ 1.
+
+    >>> weight(2, 4)
+    <Certificate: (alpha^2 + 1/4)*alpha^2 >= (alpha^2 + 1/4)/2 - 3/4>
+    """
+    q, M = inputs.even("k", k) // 2, inputs.rational("M", M, 1)
+    t, r = ALPHA**2 + 1 / M, number(1 - 1 / M)
+    *signs, rest = nonnegative([t, r, r**q * (ALPHA**2 + 2 / M)])
+    goal = at_least(t**q * ALPHA**2, (1 - 2 / M) * t**q - r**q)
+    fact = rewrite(add(instance(two_variables(q), PAIR, (t, r), signs), rest), goal)
+    return _at(lemma(fact, name="(5.1)"), alpha)
+
+
+def boost(k: int, M: Any, rho: Any, alpha: Any = ALPHA) -> Certificate:
+    """(5.2) from (5.1): if Ẽ αᵏ ≥ ρ, then Ẽ W·α² ≥ (1 − 2/M − θ)·Ẽ W for θ = (1 − 1/M)^(k/2)/ρ.
+
+    The certificate is W·α² ≥ (1 − 2/M − θ)·W + θ·(αᵏ − ρ).
+
+    >>> boost(4, 2, "1/2").degree
+    6
+    """
+    q, M, rho = inputs.even("k", k) // 2, inputs.rational("M", M, 1), inputs.positive("rho", rho)
+    theta, w = (1 - 1 / M) ** q / rho, (ALPHA**2 + 1 / M) ** q
+    goal = at_least(w * ALPHA**2, (1 - 2 / M - theta) * w + theta * (ALPHA**k - rho))
+    fact = rewrite(add(weight(k, M), scale(theta, _weight_above_power(q, M))), goal)
+    return _at(lemma(fact, name="(5.2)"), alpha)
+
+
+def _weight_above_power(q: int, M: fmpq) -> Certificate:
+    """αᵏ ≤ W."""
+    (gap,) = nonnegative([number(1 / M)])
+    return raise_both(rewrite(gap, at_most(ALPHA**2, ALPHA**2 + 1 / M)), q)
+
+
+def sharp_boost(k: int, M: Any, r: Any, alpha: Any = ALPHA) -> Certificate:
+    """(5.2) for every M and k: if Ẽ αᵏ ≥ r^(k/2), then Ẽ W·α² ≥ (r − 1/M)·Ẽ W.
+
+    The certificate is W·α² ≥ (r − 1/M)·W + (2r/k)·(αᵏ − r^(k/2)). For r = e^(−2ε) the factor is at
+    least 1 − 2ε − 1/M.
+
+    >>> sharp_boost(2, 10, "4/5")
+    <Certificate: (alpha^2 + 1/10)*alpha^2 >= 7*(alpha^2 + 1/10)/10 + 4*(alpha^2 - 4/5)/5>
+    """
+    q, M, r = inputs.even("k", k) // 2, inputs.positive("M", M), inputs.positive("r", r)
+    t, level = ALPHA**2 + 1 / M, number(r)
+    signs = nonnegative([t, level])
+    # These telescope to AM-GM for q copies of t and one of r.
+    means = [
+        multiply(raised(signs[0], q - j), instance(two_variables(j), PAIR, (t, level), signs))
+        for j in range(1, q + 1)
+    ]
+    fact = rewrite(
+        scale(fmpq(1, q), add(*means, scale(r, _weight_above_power(q, M)))),
+        at_least(t**q * ALPHA**2, (r - 1 / M) * t**q + r / q * (ALPHA**k - r**q)),
+    )
+    return _at(lemma(fact, name="(5.2), for every M"), alpha)
+
+
+def second_moment(c: Any, mu2: Any, mu4: Any) -> Certificate:
+    """(5.3): E w(u)w(v) ≤ K·E w(u)·E w(v), for w = ⟨ξ, ·⟩² and K = max(3, μ₄/μ₂²).
+
+    μⱼ is E⟨c, ξ⟩ʲ, and the rest of ξ is standard.
+
+    >>> second_moment(["3/5", "4/5"], 4, 20).degree
+    4
+    """
+    mu2, mu4 = inputs.positive("mu2", mu2), inputs.rational("mu4", mu4)
+    if mu4 < mu2**2:
+        raise InputError(f"mu4={mu4} is below mu2^2={mu2**2}, so they are not moments.")
+    c, xi, moments = _conditioned(c, mu2, mu4)
+    u, v, K = variables("u", len(c)), variables("v", len(c)), max(fmpq(3), mu4 / mu2**2)
+    a, b, p, q = dot(c, u), dot(c, v), _across(c, u), _across(c, v)
+    a2, b2, p2, q2, cross = nonnegative(
+        [a**2, b**2, *(power_sum(x, 2) for x in (p, q, [a * y - b * x for x, y in zip(p, q)]))]
+    )
+    mixed = add(scale(mu2, add(multiply(a2, q2), multiply(b2, p2))), multiply(p2, q2))
+    fact = add(
+        scale(K * mu2**2 - mu4, multiply(a2, b2)),
+        scale(2 * mu2, cross),
+        scale(2, cauchy_schwarz(p, q)),
+        scale(K - 3, mixed),
+    )
+    means = [(mu2 - 1) * dot(c, x) ** 2 + power_sum(x, 2) for x in (u, v)]
+    both = expectation(dot(xi, u) ** 2 * dot(xi, v) ** 2, moments)
+    return lemma(rewrite(fact, at_most(both, K * means[0] * means[1])), name="(5.3)")
+
+
+def ratio(epsilon: Any, lam: Any, t: Any) -> Certificate:
+    """Lemma 5.3: A ≤ λεB with probability p ≥ (1 − 1/λ)²/t, for any distribution.
+
+    Scale so that E B = 1. The variables are a = E A, q = E B², p, and g, the mean of B on the good
+    event. The hypotheses are the premises, the bad event's share of E A, and Cauchy-Schwarz.
+
+    >>> ratio("1/10", 2, 3)
+    <Certificate: p >= 1/12, given a <= 1/10, (-g + 1)/5 <= a, q <= 3, p >= 0, g^2 <= p*q>
+    """
+    epsilon = inputs.positive("epsilon", epsilon)
+    lam, t = inputs.rational("lam", lam, 1), inputs.rational("t", t, 1)
+    a, q, p, g = map(variable, "aqpg")
+    small, bad = assume(at_most(a, epsilon)), assume(at_most(lam * epsilon * (1 - g), a))
+    good = rewrite(scale(1 / (lam * epsilon), add(small, bad)), at_most(1 - 1 / lam, g))
+    spread = multiply(assume(at_most(q, t)), assume(at_least(p)))
+    fact = add(raise_both(good, 2), spread, assume(at_most(g**2, p * q)))
+    return lemma(rewrite(scale(1 / t, fact), at_least(p, (1 - 1 / lam) ** 2 / t)), name="Lemma 5.3")
+
+
+def ratio_constant() -> Certificate:
+    """The last step of Lemma 5.3: (1 − 1/λ)² ≥ δ²/9 for λ = e^δ, from λ ≥ 1 + δ alone.
+
+    >>> ratio_constant()
+    <Certificate: (delta*lam)^2 <= (3*(lam - 1))^2, given ...>
+    """
+    delta, lam = variable("delta"), variable("lam")
+    low, high, above = map(assume, [at_least(delta), at_most(delta, 1), at_least(lam, 1 + delta)])
+    two, one = nonnegative([number(2), number(1)])
+    linear = add(multiply(above, add(high, two)), multiply(low, add(high, one)))
+    sign = rewrite(multiply(low, add(above, low, one)), at_least(delta * lam))
+    fact = raise_both(rewrite(linear, at_most(delta * lam, 3 * (lam - 1))), 2, sign)
+    return lemma(fact, name="Lemma 5.3, the constant")
+
+
+def gaussian_round(n: int) -> Certificate:
+    """Lemma 5.4: E‖ξ‖⁴ ≤ 3(E‖ξ‖²)² for every Gaussian ξ = m + Σ ζⱼvⱼ in n dimensions.
+
+    So `ratio` applies with t = 3, and λ = 2 gives ⟨c, ξ⟩² ≥ (1 − 2ε)‖ξ‖² with probability 1/12.
+
+    >>> gaussian_round(1)
+    <Certificate: m1^4 + 6*m1^2*v1_1^2 + 3*v1_1^4 <= 3*(m1^2 + v1_1^2)^2>
+    """
+    n = inputs.integer("n", n, 1, MAX_GAUSSIAN)
+    mean, zeta = variables("m", n), variables("z", n)
+    columns = [variables(f"v{j + 1}_", n) for j in range(n)]
+    size = power_sum((m + dot(zeta, row) for m, *row in zip(mean, *columns)), 2)
+    pairs = [
+        scale(2 if a is b else 4, cauchy_schwarz(a, b))
+        for j, b in enumerate(columns)
+        for a in (mean, *columns[: j + 1])
+    ]
+    fact = add(*pairs, scale(2, square(power_sum(mean, 2))))
+    second = total(power_sum(vector, 2) for vector in (mean, *columns))
+    fourth = expectation(size**2, dict.fromkeys(zeta, gaussian_moments()))
+    return lemma(rewrite(fact, at_most(fourth, 3 * second**2)), name="Lemma 5.4")

@@ -1,0 +1,113 @@
+"""The inequalities that SOS proofs start from, for vectors of polynomials."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import combinations
+from typing import Any
+
+from sosproof.algebra.printing import show_relation
+from sosproof.algebra.relations import Relation
+from sosproof.algebra.rings import Ring, coefficients
+from sosproof.algebra.terms import Term, product
+from sosproof.errors import CertificateError, InputError
+from sosproof.lemmas import inputs
+from sosproof.lemmas.means import PAIR
+from sosproof.lemmas.steps import (
+    at_least,
+    at_most,
+    dot,
+    identical,
+    instance,
+    nonnegative,
+    power_sum,
+    raised,
+    variables,
+)
+from sosproof.proof.certificate import Certificate
+from sosproof.proof.rules import add, assume, lemma, multiply, rewrite, scale, square
+
+MAX_CAUCHY_SCHWARZ = 300  # entries; the proof has a square for each pair
+
+
+def cauchy_schwarz(a: Any, b: Any) -> Certificate:
+    """⟨a, b⟩² ≤ ‖a‖²‖b‖², by Lagrange's identity.
+
+    >>> cauchy_schwarz([1, 2], ["x", "y"])
+    <Certificate: (x + 2*y)^2 <= 5*(x^2 + y^2)>
+    """
+    first, second = inputs.vectors(MAX_CAUCHY_SCHWARZ, a=a, b=b)
+    n = len(first)
+    x, y = variables("a", n), variables("b", n)
+    minors = [square(x[i] * y[j] - x[j] * y[i]) for i, j in combinations(range(n), 2)]
+    goal = at_most(dot(x, y) ** 2, power_sum(x, 2) * power_sum(y, 2))
+    fact = rewrite(add(*minors), goal) if minors else identical(goal)
+    return instance(lemma(fact, name=f"Cauchy-Schwarz, n = {n}"), x + y, first + second)
+
+
+def squared_distance(x: Sequence[Term], y: Sequence[Term]) -> Term:
+    return power_sum((a - b for a, b in zip(x, y)), 2)
+
+
+def squared_triangle(x: Any, y: Any, z: Any) -> Certificate:
+    """‖x − z‖² ≤ 2‖x − y‖² + 2‖y − z‖².
+
+    >>> squared_triangle(["x"], ["y"], ["z"])
+    <Certificate: (x - z)^2 <= 2*(x - y)^2 + 2*(y - z)^2>
+    """
+    images = [term for vector in inputs.vectors(x=x, y=y, z=z) for term in vector]
+    n = len(images) // 3
+    p, q, r = (variables(prefix, n) for prefix in "xyz")
+    fact = rewrite(
+        add(*(square(a - 2 * b + c) for a, b, c in zip(p, q, r))),
+        at_most(squared_distance(p, r), 2 * squared_distance(p, q) + 2 * squared_distance(q, r)),
+    )
+    return instance(lemma(fact, name=f"Squared triangle inequality, n = {n}"), p + q + r, images)
+
+
+@lru_cache(maxsize=inputs.MAX_POWER)
+def _monotone(k: int) -> Certificate:
+    """bᵏ − aᵏ = (b − a) · Σ aⁱbᵏ⁻¹⁻ⁱ."""
+    a, b = PAIR
+    given = at_least(a), at_least(b), at_most(a, b)
+    a_sign, b_sign, order = map(assume, given)
+    series = add(*(multiply(raised(a_sign, i), raised(b_sign, k - 1 - i)) for i in range(k)))
+    fact = rewrite(multiply(order, series), at_most(a**k, b**k))
+    return lemma(fact, name=f"Powers keep order, exponent {k}", given=given)
+
+
+def raise_both(fact: Certificate, k: int, sign: Certificate | None = None) -> Certificate:
+    """From a ≤ b and a ≥ 0, that aᵏ ≤ bᵏ.
+
+    `sign` proves a ≥ 0. Without it, that is evident or becomes a hypothesis.
+
+    >>> raise_both(cauchy_schwarz([1, 2], ["x", "y"]), 3)
+    <Certificate: ((x + 2*y)^2)^3 <= (5*(x^2 + y^2))^3>
+    """
+    k = inputs.integer("k", k)
+    if not isinstance(fact, Certificate) or fact.relation.op == "!=":
+        raise InputError("fact must be a certificate of an inequality a <= b.")
+    left, op, right = fact.relation
+    a, b = (left, right) if op in ("<=", "<") else (right, left)
+    a_sign, b_sign = nonnegative([a, b])
+    if sign is not None:
+        a_sign = rewrite(sign, at_least(a), [a] * (sign.relation.difference is a))
+    if b_sign.hypotheses:
+        b_sign = rewrite(add(a_sign, fact), at_least(b), [a, b])
+    return instance(_monotone(k), PAIR, (a, b), (a_sign, b_sign, fact))
+
+
+def monomial_term(v: Sequence[Term], exponents: Sequence[int]) -> Term:
+    return product(entry**exponent for entry, exponent in zip(v, exponents))
+
+
+def square_monomials(goal: Relation, *facts: Certificate) -> Certificate:
+    """The goal, if the facts leave of it a sum of square monomials with positive coefficients."""
+    rest = goal.difference - add(*facts).relation.difference
+    ring = Ring.of([rest])
+    squares = []
+    for exponents, weight in coefficients(ring.poly(rest)).items():
+        if weight < 0 or any(exponent % 2 for exponent in exponents):
+            raise CertificateError(f"Square monomials do not give {show_relation(goal)}.")
+        half = monomial_term(ring.variables, [exponent // 2 for exponent in exponents])
+        squares.append(scale(weight, square(half)))
+    return rewrite(add(*facts, *squares), goal)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from sosproof.errors import RecoveryError
+from sosproof.recovery.erspud.frame import Frame
 from sosproof.recovery.erspud.samples import Samples
 from sosproof.recovery.erspud.search import Search
 
@@ -12,6 +13,8 @@ from sosproof.recovery.erspud.search import Search
 RANK_TOLERANCE = 3e-7
 # A typical code is about 0.67 of the root mean square if Gaussian, and 0.49 if Laplacian.
 NEARLY_SPARSE = 0.3
+# If the rows found have fewer nonzeros than this, density is not what hid the others.
+SPARSE = 0.35
 
 
 def usual_samples(n: int) -> int:
@@ -23,7 +26,7 @@ def too_few_samples(p: int, n: int, finding: str = "ER-SpUD cannot start") -> Re
     return RecoveryError(
         f"{finding}: there are likely too few samples. Y has {p} distinct nonzero samples of "
         f"{n} features. Collect {max(usual_samples(n), 2 * p)} or more, so that every atom is "
-        "used by several, and check that the samples are the rows."
+        "used by several. Check too that the samples are the rows, and were not centred."
     )
 
 
@@ -32,6 +35,21 @@ def rank_deficient(rank: int, n: int) -> RecoveryError:
         f"Y is rank-deficient: its {n} features have rank {rank}, but ER-SpUD needs as many "
         "independent atoms as features. Drop the dependent features, add samples if some atom "
         "is never used, or use method='sos'."
+    )
+
+
+def require_frame(frame: Frame | None, samples: Samples) -> Frame:
+    """The frame of `samples`, or the reason why they have none."""
+    if frame is not None:
+        return frame
+    p, n = samples.directions.shape
+    if 0 < p <= n:
+        raise too_few_samples(p, n)
+    if (rank := numerical_rank(samples)) < n:
+        raise rank_deficient(rank, n)
+    raise RecoveryError(
+        "The samples differ so much in size that the small ones do not count. "
+        "Scale each to length 1."
     )
 
 
@@ -47,17 +65,19 @@ def explain(search: Search) -> RecoveryError:
     finding = f"ER-SpUD found {found} of {n} sparse rows"
     if found == n:
         finding += ", but others are about as sparse"
-    density = np.mean([~row.zeros for row in search.basis]) if found else 1
-    if (found and density < 0.4) or search.misses.loose > found or p < 0.4 * usual_samples(n):
-        return too_few_samples(p, n, finding)
-    if not found and search.misses.peak < NEARLY_SPARSE:
+    misses = search.misses
+    scarce = p < 0.4 * usual_samples(n)
+    blurred = misses.blurred > misses.loose + 2 * len(search.rows)
+    if not scarce and (blurred or (misses.peak < NEARLY_SPARSE and not found + misses.loose)):
         return RecoveryError(
             f"{finding}: the data likely hold noise. Many codes are small but not zero, and "
-            "ER-SpUD needs data exact to about 7 significant digits. Use method='sos', which "
-            "allows for that."
+            "ER-SpUD needs data exact to about 7 significant digits, and not centred. "
+            "Use method='sos', which allows for noise."
         )
+    if scarce or (found and np.mean([~row.zeros for row in search.basis]) < SPARSE):
+        return too_few_samples(p, n, finding)
     return RecoveryError(
-        f"{finding}: the codes are likely too dense. ER-SpUD needs exact data, not centred, "
-        f"whose samples each combine about √n ≈ {math.sqrt(n):.0f} atoms or fewer. "
-        "Use method='sos', which allows dense codes and noise."
+        f"{finding}: the codes are likely too dense. ER-SpUD needs uncentred samples that each "
+        f"combine about √n ≈ {math.sqrt(n):.0f} or fewer of n atoms. Use method='sos', which "
+        "allows dense codes and more atoms than features."
     )

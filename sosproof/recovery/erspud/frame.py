@@ -33,6 +33,10 @@ class Frame:
         return row_norms(self.Q)
 
     @cached_property
+    def single_directions(self) -> np.ndarray:
+        return (self.Q / self.lengths[:, None]).astype(np.float32)
+
+    @cached_property
     def counts(self) -> np.ndarray:
         """The repeats of each sample, capped so that a few cannot outvote the rest."""
         return np.minimum(self.samples.counts, np.sort(self.samples.counts)[-self.Q.shape[1]])
@@ -56,7 +60,7 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 def plain_frame(samples: Samples) -> Frame | None:
     """The samples with the weights that they came with, or None if they lack full rank."""
-    sizes = np.exp(np.maximum(samples.log_sizes - samples.log_sizes.max(), -25))
+    sizes = np.exp(np.maximum(samples.log_sizes - samples.log_sizes.max(initial=-np.inf), -25))
     return _whitened(samples, sizes * samples.counts)
 
 
@@ -87,6 +91,11 @@ def _whitened(samples: Samples, weights: np.ndarray) -> Frame | None:
 
 
 def _orthonormalised(frame: Frame) -> Frame:
-    """Cholesky QR, which is accurate for a Q that is already well conditioned."""
-    step = lapack.dtrtri(np.linalg.cholesky(frame.Q.T @ frame.Q).T)[0]
-    return Frame(frame.samples, frame.Q @ step, frame.weights, frame.whitener @ step)
+    Q, step = cholesky_qr(frame.Q)
+    return Frame(frame.samples, Q, frame.weights, frame.whitener @ step)
+
+
+def cholesky_qr(M: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Orthonormal Q and T with Q = M @ T, for an M that is well conditioned up to column scales."""
+    T = lapack.dtrtri(np.linalg.cholesky(M.T @ M).T)[0]
+    return M @ T, T

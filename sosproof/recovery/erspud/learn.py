@@ -49,8 +49,8 @@ def learn_erspud(
     if len(nonzero) > 2 * enough:
         samples = distinct_samples(Y[rng.choice(nonzero, enough, replace=False)])
         if frame := balanced_frame(samples):
-            search = Search(frame, zero_share, rng)
-            search.try_likely_pairs()
+            search = Search(frame, zero_share)
+            search.try_likely_pairs(rng)
             if search.solved:
                 return atoms_of(frame, search.basis)
         if max_pairs is None:
@@ -66,19 +66,14 @@ def _thorough_search(
     """A solved search: of likely pairs of balanced samples, or else of the paper's programs."""
     samples = distinct_samples(Y)
     p, n = samples.directions.shape
-    if p <= n:
-        raise failures.too_few_samples(p, n)
-    frame = balanced_frame(samples)
-    if frame is None:
-        raise failures.rank_deficient(failures.numerical_rank(samples), n)
-    search = Search(frame, zero_share, rng)
-    search.try_likely_pairs()
+    search = Search(failures.require_frame(balanced_frame(samples), samples), zero_share)
+    search.try_likely_pairs(rng)
     if search.solved:
         return search
     if frame := plain_frame(samples):
-        fallback = Search(frame, zero_share, rng)
-        fallback.try_likely_pairs()
-        fallback.try_all_pairs(max_pairs or FALLBACK_ENTRIES / (p * (n + 25)))
+        fallback = Search(frame, zero_share)
+        fallback.try_likely_pairs(rng)
+        fallback.try_all_pairs(max_pairs or FALLBACK_ENTRIES / (p * (n + 25)), rng)
         if fallback.solved:
             return fallback
     raise failures.explain(search)

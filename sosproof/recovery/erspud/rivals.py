@@ -9,14 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sosproof.recovery.erspud import twins
 from sosproof.recovery.erspud.frame import Frame, unit_rows
-from sosproof.recovery.erspud.samples import fingerprint, runs
-from sosproof.recovery.erspud.snap import Row
+from sosproof.recovery.erspud.snap import Row, stands_on
 
 # Dense discrete codes have combinations that vanish on half of the samples, and none sparser.
 DENSE = 0.45
 # The odds of all the rivals together that a basis may leave: below that density, and above it.
-MAX_ODDS, MAX_DENSE_ODDS = 1e-2, 1e-9
+MAX_ODDS, MAX_DENSE_ODDS = 1e-2, 1e-4
+NEGLIGIBLE = 1e-9
+# How many samples it takes to show that two rows cancel more often than their density suggests.
+PRIOR = 20
 # Values are discrete if this share of them repeats the commonest value of their group.
 REPEATS = 0.1
 
@@ -48,32 +51,42 @@ def judge(frame: Frame, basis: list[Row], others: list[Row], zero_share: float) 
     W = np.array([row.w for row in basis])
     support = ~np.array([row.zeros for row in basis])
     codes = frame.cosines(W) * support
-    error = max(row.error for row in basis)
-    counts = frame.counts / _copies(frame, codes, error)
-    density = float((support @ counts).max() / counts.sum() * (1 - zero_share))
+    # The relative error of a typical nonzero code, with room to spare.
+    tolerance = 8 * np.sqrt(len(W)) * max(row.error for row in basis) + 1e-6
+    labels = twins.direction_labels(codes.T, tolerance)
+    evidence = twins.originals(labels, support.sum(axis=0) > 1)
+    # In the plane all zeros of a row are parallel, and only their counts can decide.
+    if len(W) > 2 and not evidence.all() and not all(stands_on(frame, r, evidence) for r in basis):
+        return Verdict(False, W[:0])
+    counts = frame.counts / twins.copies(labels, frame.counts, len(W))
+    density = float((support @ counts).mean() / counts.sum() * (1 - zero_share))
     chance = min(density, 0.5) / 2
+    doubtful = _doubtful_pairs(support, counts, chance)
+    if not len(doubtful) and density < DENSE and not others:
+        return Verdict(True, W[:0])
 
-    # A rival gains at most the overlap of two supports, which settles most pairs at once.
+    rivals = _exchanges(W, codes, counts, doubtful, tolerance)
+    repeats = _repeated_sizes(frame, basis, tolerance)
+    if max(repeats, rivals.repeats) < REPEATS:
+        clear = bool((rivals.lost > np.maximum(rivals.gained, 1)).all())
+    else:
+        # If each row has one size of code, as with ±1, a rival with two sizes is no candidate.
+        # The four points ±u, ±v are as much dense ±1 codes as sparse ones.
+        one_size = repeats == 1 and len(counts) > 4
+        plausible = (rivals.gained == rivals.overlap) | (not one_size)
+        others = [r for r in others if not one_size or _repeated_sizes(frame, [r], tolerance) == 1]
+        odds = _odds(rivals.gained, rivals.lost, chance)[plausible].sum()
+        odds += _odds_of_others(W, support, counts, others, chance)
+        clear = bool(odds < (MAX_ODDS if density < DENSE else MAX_DENSE_ODDS * one_size))
+    return Verdict(clear, unit_rows(rivals.W[(rivals.gained > rivals.lost) & (not clear)]))
+
+
+def _doubtful_pairs(support: np.ndarray, counts: np.ndarray, chance: float) -> np.ndarray:
+    """The pairs (i, j) that matter, given that x_j − c x_i gains at most their overlap."""
     overlap = np.matmul(support * counts, support.T, dtype=np.float32).astype(np.float64)
-    lost = np.diag(overlap)[:, None] - overlap
-    odds = _odds(overlap, lost, chance)
+    odds = _odds(overlap, np.diag(overlap)[:, None] - overlap, chance)
     np.fill_diagonal(odds, 0)
-    if odds.sum() < MAX_DENSE_ODDS and density < DENSE and not others:
-        return Verdict(True, W[:0])
-
-    doubtful = np.argwhere(odds > MAX_DENSE_ODDS / odds.size)
-    rivals = _exchanges(W, codes, counts, doubtful, error)
-    beaten = rivals.gained > rivals.lost
-    repeats = _repeated_sizes(frame, codes, error)
-    if repeats < REPEATS and rivals.repeats < REPEATS and not others:
-        return Verdict(True, W[:0])
-    ternary = repeats == 1
-    # Codes of one size would show a second size in a rival that cancels only part of an overlap.
-    plausible = (rivals.gained >= rivals.lost) | (rivals.gained == rivals.overlap) | (not ternary)
-    total = _odds(rivals.gained, rivals.lost, chance)[plausible].sum()
-    total += _odds_of_others(W, support, counts, others, chance)
-    limit = MAX_ODDS if density < DENSE else MAX_DENSE_ODDS * ternary
-    return Verdict(bool(total < limit), unit_rows(rivals.W[beaten]))
+    return np.argwhere(odds > NEGLIGIBLE / odds.size)
 
 
 def _odds(gained: np.ndarray, lost: np.ndarray, chance: float) -> np.ndarray:
@@ -81,7 +94,7 @@ def _odds(gained: np.ndarray, lost: np.ndarray, chance: float) -> np.ndarray:
 
     Each nonzero more costs the factor `chance`, or more if the counts show it to be likelier.
     """
-    factor = np.clip(gained / np.maximum(lost, 1), chance, 1)
+    factor = np.clip((gained + PRIOR * chance) / (lost + PRIOR), chance, 1)
     return np.exp(np.log(factor) * np.maximum(lost - gained, 0))
 
 
@@ -98,7 +111,7 @@ def _odds_of_others(
 
 
 def _exchanges(
-    W: np.ndarray, codes: np.ndarray, counts: np.ndarray, pairs: np.ndarray, error: float
+    W: np.ndarray, codes: np.ndarray, counts: np.ndarray, pairs: np.ndarray, tolerance: float
 ) -> Exchanges:
     rivals = W[pairs[:, 1]]
     gained, lost, overlap = np.zeros((3, len(pairs)))
@@ -110,7 +123,7 @@ def _exchanges(
         lost[k] = counts[used].sum() - overlap[k]
         if len(both):
             angles = np.arctan(codes[j, both] / codes[i, both])
-            equal = _commonest(angles, counts[both], _tolerance(error, len(W)))
+            equal = _commonest(angles, counts[both], tolerance)
             gained[k] = counts[both[equal]].sum()
             rivals[k] -= np.tan(angles[equal].mean()) * W[i]
             repeated += len(equal) - 1
@@ -118,22 +131,16 @@ def _exchanges(
     return Exchanges(rivals, gained, lost, overlap, repeated / max(compared, 1))
 
 
-def _repeated_sizes(frame: Frame, codes: np.ndarray, error: float) -> float:
+def _repeated_sizes(frame: Frame, rows: list[Row], tolerance: float) -> float:
     """The share of the nonzero codes, as the user scaled them, that have their row's usual size."""
-    log_scales = np.log(frame.lengths / frame.weights) + frame.samples.log_sizes
+    log_scales = frame.samples.log_sizes - np.log(frame.weights)
     repeated = compared = 0
-    for row in codes:
-        used = np.flatnonzero(row)
-        sizes = np.log(np.abs(row[used])) + log_scales[used]
-        repeated += len(_commonest(sizes, np.ones(len(used)), _tolerance(error, len(codes)))) - 1
+    for row in rows:
+        used = np.flatnonzero(~row.zeros)
+        sizes = np.log(np.abs(frame.Q[used] @ row.w)) + log_scales[used]
+        repeated += len(_commonest(sizes, np.ones(len(used)), tolerance)) - 1
         compared += len(used) - 1
     return repeated / max(compared, 1)
-
-
-def _copies(frame: Frame, codes: np.ndarray, error: float) -> int:
-    """How often the rarest direction occurs. Copying every sample, at any scale, adds nothing."""
-    keys = np.abs(fingerprint(unit_rows(codes.T)))
-    return int(runs(np.repeat(keys, frame.counts), _tolerance(error, len(codes)))[1].min())
 
 
 def _commonest(values: np.ndarray, counts: np.ndarray, tolerance: float) -> np.ndarray:
@@ -143,8 +150,3 @@ def _commonest(values: np.ndarray, counts: np.ndarray, tolerance: float) -> np.n
     mass = np.concatenate([[0], np.cumsum(counts[order])])
     start = (mass[ends] - mass[:-1]).argmax()
     return order[start : ends[start]]
-
-
-def _tolerance(error: float, n: int) -> float:
-    """The relative error of a typical nonzero code, with room to spare."""
-    return 4 * np.sqrt(n) * error + 1e-12

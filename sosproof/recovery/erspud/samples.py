@@ -21,14 +21,17 @@ class Samples:
 def distinct_samples(Y: np.ndarray) -> Samples:
     """Equilibrate the features and the nonzero samples of Y, and merge the repeats."""
     directions = Y.astype(np.float64)
-    sizes = _divide_by_largest(directions, axis=1)
-    units = _divide_by_largest(directions, axis=0)
-    sizes *= _divide_by_largest(directions, axis=1)
+    # Features are only scaled up, so that no small sample underflows.
+    peaks = np.abs(directions).max(axis=0, initial=np.finfo(np.float64).smallest_subnormal)
+    units = np.maximum(peaks / peaks.max(), 1e-300)
+    directions /= units
+    sizes = _divide_by_largest(directions)
+    # Sinkhorn's iteration gives the features one root mean square, and the samples too.
     squares = directions**2
     spread = np.ones_like(units)
     for _ in range(4):
         spread = (1 / (squares @ (1 / spread))) @ squares
-        spread[spread == 0] = 1
+        spread[spread < 1e-200] = 1
     lengths = np.sqrt(squares @ (1 / spread))
     directions /= np.sqrt(spread)
     directions /= lengths[:, None]
@@ -38,10 +41,9 @@ def distinct_samples(Y: np.ndarray) -> Samples:
     return Samples(directions[first], log_sizes[first], counts, units * np.sqrt(spread))
 
 
-def _divide_by_largest(array: np.ndarray, axis: int) -> np.ndarray:
-    largest = np.abs(array).max(axis=axis)
-    largest[largest == 0] = 1
-    array /= np.expand_dims(largest, axis)
+def _divide_by_largest(rows: np.ndarray) -> np.ndarray:
+    largest = np.abs(rows).max(axis=1)
+    rows /= largest[:, None]
     return largest
 
 
@@ -83,5 +85,5 @@ def _chunks(Y: np.ndarray, indices: np.ndarray) -> Iterator[np.ndarray]:
     step = max(1, CHUNK_ENTRIES // Y.shape[1])
     for start in range(0, len(indices), step):
         chunk = Y[indices[start : start + step]].astype(np.float64)
-        _divide_by_largest(chunk, axis=1)
+        _divide_by_largest(chunk)
         yield chunk

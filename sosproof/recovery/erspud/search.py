@@ -1,5 +1,6 @@
 """The search for n independent sparse rows: likely pairs first, then all pairs."""
 
+import itertools
 import logging
 import math
 
@@ -8,18 +9,18 @@ import numpy as np
 from sosproof.recovery.erspud.frame import Frame
 from sosproof.recovery.erspud.greedy import sparsest_basis
 from sosproof.recovery.erspud.pairs import all_sums, likely_sums
-from sosproof.recovery.erspud.programs import solve_programs
+from sosproof.recovery.erspud.programs import sharpen, solve_programs
 from sosproof.recovery.erspud.rivals import judge
 from sosproof.recovery.erspud.snap import Misses, Row, settle, snap
 
 logger = logging.getLogger(__name__)
 
-# ADMM steps a program: at first, and after each round in a row that brought nothing.
-STEPS = (15, 40, 100, 100)
+# Steps of ADMM and of sharpening: at first, and after each round in a row that brought nothing.
+STEPS = ((5, 6), (10, 20), (60, 0), (30, 40), (100, 0))
 # A batch of programs holds at most this many codes.
 BATCH_ENTRIES = 2**22
-# Rows whose cosine is above this are taken for one.
-SAME = 0.995
+# Cosines above which two rows are taken for one: before they are snapped, and after.
+SAME, IDENTICAL = 0.995, 1 - 1e-6
 # Independent rows lie further than this from the span of the others.
 INDEPENDENT = 1e-2
 
@@ -27,42 +28,54 @@ INDEPENDENT = 1e-2
 class Search:
     """The sparse rows found so far in one frame; `basis` holds the sparsest independent ones."""
 
-    def __init__(self, frame: Frame, zero_share: float, rng: np.random.Generator) -> None:
+    def __init__(self, frame: Frame, zero_share: float) -> None:
         self.frame = frame
         self.zero_share = zero_share
-        self.rng = rng
         self.p, self.n = frame.Q.shape
         self.rows: list[Row] = []
         self.basis: list[Row] = []
         self.misses = Misses()
         self.solved = False
-        self.largest_batch = max(16, BATCH_ENTRIES // self.p)
+        self.largest_batch = min(max(16, BATCH_ENTRIES // self.p), 1024)
 
-    def try_likely_pairs(self) -> None:
+    def try_likely_pairs(self, rng: np.random.Generator) -> None:
         """Go on until solved, or until the rounds stop bringing rows."""
-        stalls = 0
+        stalls = least = 0
         while not self.solved and stalls < len(STEPS):
             # A full basis in doubt is searched again, but for its sparser half.
             kept = self.basis if len(self.basis) < self.n else self.basis[: self.n // 2]
             count = min(self.n - len(kept) + 8 * (stalls + 1), self.largest_batch)
-            sums = likely_sums(self.frame, self._vectors(kept), count, self.rng)
-            stalls = 0 if self._try(sums, STEPS[stalls]) else stalls + 1
+            sums = likely_sums(self.frame, self.vectors(kept), count, rng)
+            progress = self._try(sums, *STEPS[stalls])
+            if len(self.basis) - len(kept) < (count - 8) / 3:
+                least = 1
+            stalls = least if progress else stalls + 1
 
-    def try_all_pairs(self, max_pairs: float) -> None:
+    def try_all_pairs(self, max_pairs: float, rng: np.random.Generator) -> None:
         """Go on until solved, or until `max_pairs` pairs in a row have brought nothing."""
         batch = math.ceil(min(max_pairs, self.largest_batch, max(256, 2**16 / self.p)))
         wasted = 0
-        for sums in all_sums(self.frame, batch, self.rng):
+        for sums in all_sums(self.frame, batch, rng):
             if self.solved or wasted >= max_pairs:
                 return
-            wasted = 0 if self._try(sums, STEPS[-1]) else wasted + batch
+            wasted = 0 if self._try(sums, *STEPS[-1]) else wasted + batch
 
-    def _try(self, sums: np.ndarray, steps: int) -> bool:
+    def _try(self, sums: np.ndarray, steps: int, sharpening: int) -> bool:
         """Solve the programs of `sums`, and say whether the basis grew or became sparser."""
         before = self._merit()
-        W = solve_programs(self.frame.single, sums, steps)
-        self._note_peak(W[: self.n + 8])
-        changed = self._add(*settle(self.frame, W[self._new(W)], 4 + steps // 10))
+        Q = self.frame.single
+        W = sharpen(Q, solve_programs(Q, sums, steps), sharpening)
+        self.offer(W, settling=4 + (steps + sharpening) // 10)
+        logger.info("ER-SpUD holds %d of %d sparse rows", len(self.basis), self.n)
+        return self._merit() > before
+
+    def offer(self, W: np.ndarray, settling: int) -> None:
+        """Take in the sparse rows near the unit rows W, and judge the basis if it is full."""
+        W, levels = settle(self.frame, W[self._new(W, SAME)], settling)
+        new = self._new(W, SAME)
+        changed = self._add(W[new], levels[new])
+        if not changed:
+            self._note_peak(W[:16])
         while changed and len(self.basis) == self.n:
             chosen = {id(row) for row in self.basis}
             others = [row for row in self.rows if id(row) not in chosen]
@@ -70,27 +83,23 @@ class Search:
             self.solved = verdict.clear
             sparser = verdict.sparser[: self.largest_batch]
             changed = len(sparser) > 0 and self._add(*settle(self.frame, sparser, 1))
-        logger.info("ER-SpUD holds %d of %d sparse rows", len(self.basis), self.n)
-        return self._merit() > before
 
     def _add(self, W: np.ndarray, levels: np.ndarray) -> bool:
-        """Snap the candidates W, keep the new rows, and say whether the basis changed."""
-        new = self._new(W)
-        rows = snap(self.frame, W[new], levels[new], self.misses)
-        rows = [row for row, is_new in zip(rows, self._new(self._vectors(rows))) if is_new]
+        """Snap the candidates W, keep the new rows, and say whether there were any."""
+        rows = snap(self.frame, W, levels, self.misses)
+        rows = list(itertools.compress(rows, self._new(self.vectors(rows), IDENTICAL)))
         if not rows:
             return False
-        before = self._merit()
         self.rows += rows
-        sparsity = np.array([self._nonzeros(row) for row in self.rows])
-        chosen = sparsest_basis(self._vectors(self.rows), sparsity, INDEPENDENT)
+        sparsity = np.array([row.nonzeros for row in self.rows])
+        chosen = sparsest_basis(self.vectors(self.rows), sparsity, INDEPENDENT)
         self.basis = [self.rows[index] for index in chosen]
-        return self._merit() > before
+        return True
 
-    def _new(self, W: np.ndarray) -> np.ndarray:
+    def _new(self, W: np.ndarray, cosine: float) -> np.ndarray:
         """Which of the unit rows W are neither known nor a repeat of an earlier one."""
-        known = (np.abs(W @ self._vectors(self.rows).T) > SAME).any(axis=1)
-        return ~known & ~np.tril(np.abs(W @ W.T) > SAME, -1).any(axis=1)
+        known = (np.abs(W @ self.vectors(self.rows).T) > cosine).any(axis=1)
+        return ~known & ~np.tril(np.abs(W @ W.T) > cosine, -1).any(axis=1)
 
     def _note_peak(self, W: np.ndarray) -> None:
         """Record how small a typical code is, past the n that any solution makes zero."""
@@ -100,10 +109,7 @@ class Search:
             self.misses.peak = min(self.misses.peak, np.median(typical) * np.sqrt(self.n))
 
     def _merit(self) -> tuple[int, int]:
-        return len(self.basis), -sum(map(self._nonzeros, self.basis))
+        return len(self.basis), -sum(row.nonzeros for row in self.basis)
 
-    def _nonzeros(self, row: Row) -> int:
-        return int(self.frame.counts @ ~row.zeros)
-
-    def _vectors(self, rows: list[Row]) -> np.ndarray:
+    def vectors(self, rows: list[Row]) -> np.ndarray:
         return np.array([row.w for row in rows]).reshape(-1, self.n)

@@ -25,14 +25,16 @@ class Row:
     w: np.ndarray
     zeros: np.ndarray
     error: float
+    nonzeros: int
 
 
 @dataclass
 class Misses:
     """What the candidates that gave no row looked like; it explains a failure."""
 
-    loose: int = 0
-    peak: float = 1.0
+    loose: int = 0  # Rows with exact zeros, too few to fix them.
+    blurred: int = 0  # Rows with very many small codes that are not zero.
+    peak: float = 1.0  # The smallest typical code, relative to the root mean square.
 
 
 def settle(frame: Frame, W: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
@@ -40,9 +42,8 @@ def settle(frame: Frame, W: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndar
 
     Returns the rows whose small codes are too many for chance, best first, and their levels.
     """
-    Q = frame.single
+    Q, directions = frame.single, frame.single_directions
     lengths = frame.lengths.astype(np.float32)
-    directions = Q / lengths[:, None]
     W = W.astype(np.float32)
     levels = np.full(len(W), 0.25 / np.sqrt(Q.shape[1]), np.float32)
     for _ in range(steps):
@@ -54,7 +55,7 @@ def settle(frame: Frame, W: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndar
         levels = np.clip(2.5 * spread, 1e-6, levels)
         W = unit_rows(W - np.float32(1.3) * ((codes * lengths) @ Q))
     count = np.count_nonzero(np.abs(W @ directions.T) <= levels[:, None], axis=1)
-    chance = _log_chance(frame, count, levels)
+    chance = _log_chance(frame.Q.shape, count, levels)
     keep = np.argsort(chance)[: np.count_nonzero(chance < 0)]
     return unit_rows(W[keep].astype(np.float64)), levels[keep].astype(np.float64)
 
@@ -62,7 +63,8 @@ def settle(frame: Frame, W: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndar
 def snap(frame: Frame, W: np.ndarray, levels: np.ndarray, misses: Misses) -> list[Row]:
     """The rows near W that have exact zeros, too many for chance, and are fixed by them."""
     W, zeros, exact = _trim(frame, W, levels, SINGLE, keep=0.6)
-    exact &= _log_chance(frame, zeros.sum(axis=1), _errors(frame, W, zeros)) < LOG_CHANCE
+    misses.blurred += _count_blurred(frame, W[~exact])
+    exact &= _log_chance(frame.Q.shape, zeros.sum(axis=1), _errors(frame, W, zeros)) < LOG_CHANCE
     W, zeros = W[exact], zeros[exact]
     errors = _errors(frame, W, zeros)
     # In data exact to double precision, a code as small as float32's rounding is still no zero.
@@ -71,10 +73,22 @@ def snap(frame: Frame, W: np.ndarray, levels: np.ndarray, misses: Misses) -> lis
     for i, w, mask in zip(rough[fine], fine_W[fine], fine_zeros[fine]):
         if _is_firm(frame, w, mask):
             W[i], zeros[i] = w, mask
-    rows = map(Row, W, zeros, _errors(frame, W, zeros))
+    rows = map(Row, W, zeros, _errors(frame, W, zeros), ~zeros @ frame.counts)
     firm = [row for row in rows if _is_firm(frame, row.w, row.zeros)]
     misses.loose += len(W) - len(firm)
     return firm
+
+
+def stands_on(frame: Frame, row: Row, samples: np.ndarray) -> bool:
+    """Whether the row would have been accepted for its zeros among the masked `samples` alone."""
+    zeros = row.zeros & samples
+    chance = _log_chance((samples.sum(), len(row.w)), zeros.sum(), np.array(row.error))
+    return bool(chance < LOG_CHANCE) and _is_firm(frame, row.w, zeros)
+
+
+def zero_levels(frame: Frame, W: np.ndarray, precision: float) -> np.ndarray:
+    """Up to where each of `frame.cosines(W)` is zero, in data with this relative error."""
+    return np.minimum(precision * frame.rounding(W), LARGEST_ZERO)
 
 
 def _trim(
@@ -86,7 +100,7 @@ def _trim(
     rows, their small codes, and whether those are zero to the relative error `precision`.
     """
     W, levels = W.copy(), levels.copy()
-    floors = np.minimum(precision * frame.rounding(W), LARGEST_ZERO)
+    floors = zero_levels(frame, W, precision)
     codes = frame.cosines(W)
     zeros = np.abs(codes) <= np.maximum(levels[:, None], floors)
     fewest = np.maximum(keep * zeros.sum(axis=1) - 1, W.shape[1])
@@ -144,15 +158,21 @@ def _is_firm(frame: Frame, w: np.ndarray, zeros: np.ndarray) -> bool:
     return bool(((suspects @ vectors) ** 2 @ (1 / values) < 1 - FIRMNESS).all())
 
 
+def _count_blurred(frame: Frame, W: np.ndarray) -> int:
+    level = np.array(0.03 / np.sqrt(W.shape[1]))
+    count = np.count_nonzero(np.abs(frame.cosines(W)) < level, axis=1)
+    return int(np.count_nonzero(_log_chance(frame.Q.shape, count, level) < LOG_CHANCE))
+
+
 def _errors(frame: Frame, W: np.ndarray, zeros: np.ndarray) -> np.ndarray:
     return np.abs(frame.cosines(W) * zeros).max(axis=1, initial=1e-16)
 
 
-def _log_chance(frame: Frame, count: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def _log_chance(shape: tuple[int, ...], count: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """The log of how many rows with `count` codes below `levels` dense data would have.
 
     A row can be made to vanish on any n − 1 samples, so only the others are evidence.
     """
-    p, n = frame.Q.shape
+    p, n = shape
     subsets = gammaln(p + 1) - gammaln(count + 1) - gammaln(p - count + 1)
     return subsets + np.maximum(count - n + 1, 0) * np.log(np.minimum(levels * np.sqrt(n), 1))

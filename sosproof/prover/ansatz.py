@@ -47,16 +47,12 @@ class Setting:
     ideal: Ideal
     zeros: Sequence[Sequence[fmpq]]
     sizes: np.ndarray
+    homogeneous: bool = False
     symmetric: bool = True
 
     @property
     def count(self) -> int:
         return len(self.sizes)
-
-    @cached_property
-    def homogeneous(self) -> bool:
-        polys = [*self.claims, *self.inequalities, *self.ideal.generators]
-        return all(is_homogeneous(poly) for poly in polys) and self.symmetric
 
     @cached_property
     def group(self) -> Group:

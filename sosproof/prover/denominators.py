@@ -47,7 +47,7 @@ class Clearing:
 
     def _add(self, proof: Certificate) -> None:
         relation = proof.relation
-        poly, multiplier = self._cleared(relation.difference)
+        poly, multiplier = self.cleared(relation.difference)
         if relation.fractional:
             cleared = Relation(self.ring.term(poly), relation.sign, ZERO)
             proof = rules.cancel(rules.multiply(multiplier, proof), rules.constant(1), cleared)
@@ -86,7 +86,7 @@ class Clearing:
             found.append((self._factors[str(factor)], int(power)))
         return found
 
-    def _cleared(self, term: Term) -> tuple[Poly, Certificate]:
+    def cleared(self, term: Term) -> tuple[Poly, Certificate]:
         """A polynomial m·term, with the proof that m > 0."""
         top, bottom = fraction(self.ring, term)
         if bottom == 0:
@@ -105,7 +105,7 @@ class Clearing:
 
     def _prove_nonzero(self, term: Term, thorough: bool = True) -> Certificate:
         if term not in self._nonzero:
-            poly, multiplier = self._cleared(term)
+            poly, multiplier = self.cleared(term)
             if poly == 0:
                 raise MayVanish(f"the denominator {show(term)} is always zero")
             factors = [fact.proof for fact, k in self._signs(poly, thorough) for _ in range(k)]
@@ -123,6 +123,6 @@ class Clearing:
         if not claim.fractional:
             return self.search.prove(claim)
         nonzero = [self._prove_nonzero(term) for term in denominators([claim.difference])]
-        poly, multiplier = self._cleared(claim.difference)
+        poly, multiplier = self.cleared(claim.difference)
         proof = self.search.prove(Relation(self.ring.term(poly), claim.sign, ZERO))
         return rules.cancel(proof, multiplier, claim, nonzero) if proof else None

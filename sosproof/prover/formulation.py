@@ -77,7 +77,7 @@ class Formulation:
         best = {str(fact.poly): fact for fact in ranked}
         self.inequalities = [
             fact
-            for fact in dict(zip(map(id, useful), useful)).values()
+            for fact in useful
             if best[str(fact.poly)] is fact
             and not (fact.poly.is_constant() and fact.condition.holds_at([0] * len(ring.variables)))
         ]
@@ -99,12 +99,13 @@ class Formulation:
         conditions = [Condition(h, "==") for h in ideal.generators]
         conditions += [Condition(p, ">=") for p in claims + polys]
         zeros = grid_points(conditions, count, _MOST_ZEROS)
-        if all(is_homogeneous(condition.poly) for condition in conditions):
+        homogeneous = all(is_homogeneous(condition.poly) for condition in conditions)
+        if homogeneous:
             rays = {str([x / max(map(abs, z)) for x in z]): z for z in zeros[::-1] if any(z)}
             zeros = list(rays.values())
         sizes = _sizes(claims, polys + ideal.generators, count)
         flags = [fact.sign == ">" for fact in self.inequalities]
-        return Setting(one, claims, polys, flags, ideal, zeros, sizes)
+        return Setting(one, claims, polys, flags, ideal, zeros, sizes, homogeneous)
 
     def sum_of(self, squares: Sequence[Square]) -> Fact:
         facts = [square_fact(self.ring, square, self.inequalities) for square in squares]

@@ -50,23 +50,16 @@ def total(squares: Sequence[Square]) -> Poly:
 class Ladder:
     """`strict` asks for a strict proof where there is one; with no claim, that is a contradiction.
 
-    With `limit`, only plain proofs up to that degree are tried. `unknowns` are polynomials that
-    the identity may use with any coefficient.
+    With `limit`, only plain proofs up to that degree are tried.
     """
 
-    def __init__(
-        self,
-        setting: Setting,
-        strict: bool,
-        limit: int | None = None,
-        unknowns: Sequence[Poly] = (),
-    ) -> None:
-        self.setting, self.strict, self.limit, self.unknowns = setting, strict, limit, unknowns
+    def __init__(self, setting: Setting, strict: bool, limit: int | None = None) -> None:
+        self.setting, self.strict, self.limit = setting, strict, limit
         self.too_large = False
         self._seen: set[tuple[object, ...]] = set()
         polys = setting.claims or [*setting.inequalities, setting.one]
-        reduced = [setting.ideal.normal_form(poly) for poly in (*polys, *unknowns)]
-        self.base = max(map(degree, [*polys, *unknowns] if setting.homogeneous else reduced))
+        reduced = [setting.ideal.normal_form(poly) for poly in polys]
+        self.base = max(map(degree, polys if setting.homogeneous else reduced))
         if not setting.claims:
             self.base = min(self.base, 2)
 
@@ -89,8 +82,6 @@ class Ladder:
             for slot in setting.products(unknown, most) if unknown else ():
                 bases = setting.bases(slot, unknown - degree(slot.weight), "dense")
                 blocks += [(Slot(claim * slot.weight, slot.factors, "claim"), b) for b in bases]
-        for k, poly in enumerate(self.unknowns):
-            blocks += [(Slot(sign * poly, (k, sign), "unknown"), one) for sign in (1, -1)]
         for slot in setting.strict_products(top) if self.strict else ():
             blocks.append((slot, one))
         for slot in setting.products(top, most):
@@ -101,14 +92,16 @@ class Ladder:
     def _stream(self, most: int, sparsity: Sparsity, kind: str) -> Iterator[Rung]:
         """Rungs of one kind, by degree."""
         setting = self.setting
-        factor = _multipliers(setting).get(kind)
+        factor = fixed_multipliers(setting).get(kind)
         step = degree(total(factor)) if factor else 1
         # Without hypotheses, or where all is homogeneous, a higher degree alone adds nothing.
-        stuck = kind == "plain" and bool(setting.claims) and not self.unknowns
+        stuck = kind == "plain" and bool(setting.claims)
         stuck &= setting.homogeneous or not (setting.inequalities or setting.ideal.basis)
         for extra in count(0 if kind == "plain" else step, step):
             top = self.base + extra
-            if extra > (0 if stuck else MAX_EXTRA_DEGREE) or top > (self.limit or top):
+            if extra > (0 if stuck else MAX_EXTRA_DEGREE) or (
+                self.limit is not None and top > self.limit
+            ):
                 return
             multiplier = (factor,) * (extra // step) if factor else ()
             try:
@@ -133,8 +126,8 @@ class Ladder:
         # The first rung usually succeeds, so the others are not even built before it is tried.
         if first := next(plain[0], None):
             yield from self._fresh(first)
-        kinds = [*_multipliers(setting), "unknown"]
-        if self.limit is not None or self.unknowns or not setting.claims:
+        kinds = [*fixed_multipliers(setting), "unknown"]
+        if self.limit is not None or not setting.claims:
             kinds = []
         others = [self._stream(most, "dense", kind) for kind in kinds for most in {sizes[0], every}]
         for rung in heapq.merge(*plain, *others, key=lambda rung: rung.cost):
@@ -212,7 +205,7 @@ def solve_face(face: Face, deadline: Deadline) -> list[Square] | None:
     return None
 
 
-def _multipliers(setting: Setting) -> dict[str, list[Square]]:
+def fixed_multipliers(setting: Setting) -> dict[str, list[Square]]:
     """Pólya's and Reznick's multipliers: the sum of the linear hypotheses, and of the squares."""
     one = setting.one
     constant = [] if setting.homogeneous else [Square(fmpq(1), Slot(one), one)]

@@ -238,12 +238,14 @@ def _corrected(
     return None if remainder or any(square.coefficient < 0 for square in squares) else squares
 
 
-def round_solution(face: Face, iterate: Iterate, deadline: Deadline) -> list[Square] | None:
-    """An exact solution near a definite one."""
+def round_solution(
+    face: Face, iterate: Iterate, deadline: Deadline, shorten: bool = True
+) -> list[Square] | None:
+    """An exact solution: with few squares if `shorten` finds one, else near the definite one."""
     if (projected := _projected(face, iterate)) is None:
         return None
     face, grams = _rebased(face, projected)
-    for candidates in _candidates(grams):
+    for candidates in _candidates(grams) if shorten else ():
         deadline.check()
         if squares := combine(face, candidates):
             return squares

@@ -43,8 +43,27 @@ def exactly(value: float) -> fmpq:
     return fmpq(*float(value).as_integer_ratio())
 
 
-def _rounded(value: float, denominator: int) -> fmpq:
+def rounded(value: float, denominator: int) -> fmpq:
     return fmpq(*Fraction(value).limit_denominator(denominator).as_integer_ratio())
+
+
+def simple_near(value: fmpq, error: fmpq) -> list[fmpq]:
+    """The simplest rational within `error` of the value, if it is too simple to be chance."""
+    guess = simplest_between(value - error, value + error)
+    return [guess] if guess.q**2 * error < fmpq(1, 100) else []
+
+
+def below(value: fmpq, error: fmpq) -> fmpq:
+    """A short decimal that is under the value by between `error`/2 and `error`."""
+    unit = fmpq(10) ** math.floor((error.p.bit_length() - error.q.bit_length() - 2) * math.log10(2))
+    return ((value - error / 2) / unit).floor() * unit
+
+
+def just_below(value: fmpq) -> Iterator[fmpq]:
+    """Targets for an approximate maximum: its likely exact value, then more and more room."""
+    size = max(abs(value), fmpq(1, 100))
+    yield from simple_near(value, max(size, 1) / fmpq(10**6))
+    yield from (below(value, size / 10**digits) for digits in (7, 6, 4, 2))
 
 
 def _along(poly: Poly, base: Sequence[fmpq], direction: Sequence[fmpq]) -> fmpq_poly:
@@ -98,7 +117,7 @@ class Snapper:
         for denominator in _DENOMINATORS:
             for polys in [equalities + tight] * bool(tight) + [equalities]:
                 deadline.check()
-                point = self._complete(polys, [_rounded(value, denominator) for value in x])
+                point = self._complete(polys, [rounded(value, denominator) for value in x])
                 if point is not None and str(point) not in seen:
                     seen.add(str(point))
                     yield point

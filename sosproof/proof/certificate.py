@@ -90,6 +90,17 @@ class Certificate(Theorem):
 
         return to_latex(self, full, standalone)
 
+    def to_lean(self) -> str:
+        """A Lean 4 file, complete in itself, whose last theorem is the claim in any ordered field.
+
+        >>> from sosproof.proof import rules
+        >>> "(x - 1) ^ 2 ≥ 0 :=" in rules.square("x - 1").to_lean()
+        True
+        """
+        from sosproof.proof.lean.source import to_lean
+
+        return to_lean(self)
+
     def _repr_latex_(self) -> str:
         from sosproof.proof.writing.latex import to_jupyter
 

@@ -69,8 +69,11 @@ class Frame:
         return Terms(terms.exponents, values)
 
     def zoomed(self, mean: np.ndarray, variance: np.ndarray) -> "Frame":
-        """The frame about a solution with these moments in z, magnified at most 64 times."""
-        spread = np.sqrt(np.maximum(variance, 64.0**-2))
+        """The frame about a solution with these moments in z, magnified at most 64 times.
+
+        A solution outside the frame may still be on its way, so there the frame is not magnified.
+        """
+        spread = np.sqrt(np.maximum(variance, np.where(np.abs(mean) > 2, mean**2 / 4, 64.0**-2)))
         return Frame(self.centre + self.scale * mean, self.scale * 2 ** np.round(np.log2(spread)))
 
     def resembles(self, other: "Frame") -> bool:

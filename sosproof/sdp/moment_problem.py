@@ -169,13 +169,6 @@ def _refine(program: Program, frame: Frame, solver: str | None, tolerance: float
                 raise
             break
         _log.info("Moment relaxation: %s reached accuracy %.1e", found.solver, found.accuracy)
-        _log.debug(
-            "%s %s %s %s",
-            frame,
-            found.gap,
-            found.violation,
-            mean_and_variances(found.vector, program.n),
-        )
         stuck = best is not None and found.accuracy > best.accuracy / 2
         best = found if best is None or found.accuracy < best.accuracy else best
         zoomed = frame.zoomed(*mean_and_variances(found.vector, program.n))

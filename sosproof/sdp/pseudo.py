@@ -1,6 +1,7 @@
 """`pseudo_expectation`: from a user's polynomials to the back end that suits them."""
 
 import numbers
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -159,9 +160,12 @@ def _solve_on_sphere(
 ) -> Moments:
     n = len(frame.scale)
     even, odd = (_homogenised(objective, n, top) for top in (degree, degree - 1))
-    solution = sphere.maximize(
-        even, n, degree, odd=odd if odd.any() else None, tolerance=tolerance or 1e-4
-    )
+    solve = partial(sphere.maximize, even, n, degree, odd=odd if odd.any() else None)
+    solution = solve(tolerance=tolerance or LOOSEST)
+    # A value found at a local maximum is usually exact, however loose its bound; ADMM's is not.
+    cheap = len(solution.matrix) <= 150
+    if tolerance is None and solution.converged and (cheap or solution.iterations):
+        solution = solve(tolerance=1e-6 if cheap else 1e-4, max_iterations=500, start=solution)
     if solution.accuracy > (tolerance or LOOSEST):
         raise moment_problem.inaccurate(solution.accuracy, tolerance)
     vector = np.zeros(graded.count(n, degree))

@@ -166,19 +166,16 @@ class _Bracket:
     def normalised(self, gram: np.ndarray) -> np.ndarray:
         return (gram - self.mean * np.eye(len(gram))) / self.scale
 
-    def offer_gram(self, near: np.ndarray) -> float:
-        """Take the nearest Gram matrix if it is better, and return its bound."""
-        gram = near.astype(float)
+    def offer_gram(self, near: np.ndarray) -> None:
+        """Take the nearest Gram matrix if it is better."""
+        gram = np.add(near, near.T, dtype=float) / 2
         gram += self.objective - self.space.project(gram)
-        size = len(gram)
-        count = min(size, 4 if self.cap == 1 else int(1 / self.cap) + 1)
-        values, vectors = la.eigh(gram, subset_by_index=(size - count, size - 1), driver="evx")
-        upper = float(values[::-1] @ np.clip(1 - self.cap * np.arange(count), 0, self.cap))
+        values, vectors = _top(gram, 4 if self.cap == 1 else int(1 / self.cap) + 1)
+        upper = float(values[::-1] @ np.clip(1 - self.cap * np.arange(len(values)), 0, self.cap))
         if upper < self.upper:
             self.upper, self.gram = upper, gram
         if self.cap == 1:
             self.offer_points(vectors)
-        return upper
 
     def offer_points(self, vectors: np.ndarray, steps: int = 4) -> None:
         """Climb from eigenvectors. Points that tie for best share the mass."""
@@ -191,8 +188,8 @@ class _Bracket:
         if value >= self.value:
             self.moments, self.value = moments, value
 
-    def offer_moments(self, near: np.ndarray) -> float:
-        """Mix the nearest moments with uniform ones until they are PSD; return the value lost."""
+    def offer_moments(self, near: np.ndarray) -> None:
+        """Mix the nearest moments with uniform ones until they are PSD; take them if better."""
         if self._floor is None:
             self._floor = la.eigvalsh(self.space.matrix(self.uniform))[0]
         moments = self.space.moments(near.astype(float))
@@ -204,7 +201,6 @@ class _Bracket:
         value, excess = float(self.polynomial @ moments), max(top / self.cap - 1, 0)
         if self.error(value, excess) <= self.accuracy():
             self.moments, self.value, self.excess = moments, value, float(excess)
-        return abs(value) * max(share, excess)
 
     def solution(self, iterations: int) -> SphereSolution:
         return SphereSolution(
@@ -222,39 +218,34 @@ class _Bracket:
 def _search_factor(bracket: _Bracket) -> tuple[np.ndarray, np.ndarray]:
     """Try to prove the best local maximum optimal. Returns a moment and a Gram matrix to refine."""
     values, vectors = la.eigh(bracket.objective.astype(np.float32), driver="evd")
-    bracket.offer_points(vectors[:, -6:], steps=6)
-    reach = max(bracket.value, values[-1] / 2)
-    rank = len(values) if len(values) < 60 else 3 * len(values) // 4
-    lengths = np.sqrt(np.maximum(reach - values[:rank], reach / 30))
-    unit = float(np.abs(values).max())
-    search = FactorSearch(
-        bracket.space, bracket.objective / unit, (vectors[:, :rank] * lengths).T / np.sqrt(unit)
-    )
-    level, gap, steps = -np.inf, np.inf, 16
+    bracket.offer_points(vectors[:, -6:], steps=5)
+    reach, unit = max(bracket.value, values[-1] / 2), float(np.abs(values).max())
+    rank = len(values) if len(values) < 60 else 2 * len(values) // 3
+    lengths = np.sqrt(np.maximum(reach - values[:rank], reach / 30) / unit)
+    search = FactorSearch(bracket.space, bracket.objective / unit, (vectors[:, :rank] * lengths).T)
+    gap, steps = np.inf, 16
     while True:
-        if AIM * bracket.value > level + 1e-3 * bracket.value:
-            level = AIM * bracket.value
-            search.aim(level / unit)
+        search.aim(AIM * bracket.value / unit)
         goal = bracket.value + 0.95 * bracket.tolerance * bracket.unit(bracket.value)
-        for step in range(1, steps + 1):
-            search.step()
-            if step % 4 == 0 and _below(search.gram(), goal / unit):
-                break
-        bracket.offer_gram(unit * search.gram())
-        gap, previous, steps = bracket.accuracy(), gap, steps * 3 // 2
-        _log.info("Sphere relaxation: gap %.1e", gap)
-        if bracket.closed() or gap > 0.7 * previous or gap < 1e-5:
+        if search.reaches(goal / unit, steps):
             break
+        values, vectors = _top(unit * search.gram(), 4)
+        bracket.offer_points(vectors)
+        gap, previous = 1 - bracket.value / values[-1], gap
+        _log.info("Sphere relaxation: gap %.1e", gap)
+        if gap > 0.7 * previous or gap < 1e-5:
+            break
+        steps = steps * 3 // 2
+    bracket.offer_gram(unit * search.gram())
     trace = np.trace(search.excess)
     matrix = search.excess / trace if trace > 0 else bracket.space.matrix(bracket.moments)
     return matrix, bracket.gram
 
 
-def _below(gram: np.ndarray, goal: float) -> bool:
-    """Whether the top eigenvalue is below the goal, by Cholesky. Overwrites `gram`."""
-    gram *= -1
-    gram[np.diag_indices_from(gram)] += goal
-    return la.lapack.spotrf(gram.T, clean=False, overwrite_a=True)[1] == 0
+def _top(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest eigenvalues, ascending, and their vectors."""
+    size = len(matrix)
+    return la.eigh(matrix, subset_by_index=(max(size - count, 0), size - 1), driver="evx")
 
 
 def _run_admm(bracket: _Bracket, matrix: np.ndarray, gram: np.ndarray, limit: int) -> int:
@@ -271,12 +262,12 @@ def _run_admm(bracket: _Bracket, matrix: np.ndarray, gram: np.ndarray, limit: in
             admm.step()
         done += steps
         matrix, gram = admm.matrix, admm.gram()
-        upper = bracket.offer_gram(gram)
-        primal = bracket.offer_moments(matrix)
-        dual = abs(upper - float(np.vdot(bracket.objective, matrix)))
+        bracket.offer_gram(gram)
+        bracket.offer_moments(matrix)
         _log.info("Sphere relaxation: gap %.1e after %d steps", bracket.accuracy(), done)
-        if not 1 / 5 < (primal + 1e-16) / (dual + 1e-16) < 5:
-            penalty, admm = penalty * (2 if primal > dual else 0.5), None
+        imbalance = 2 * admm.imbalance()
+        if not 1 / 4 < imbalance < 4:
+            penalty, admm = penalty * float(np.clip(np.sqrt(imbalance), 1 / 4, 4)), None
         if precision is np.float32 and (bracket.accuracy() < 1e-3 or done >= 200):
             precision, admm = np.float64, None
     return done

@@ -39,7 +39,9 @@ class Admm:
     ) -> None:
         self._space, self._cap, self.penalty = space, cap, penalty
         self._pull = (objective / penalty).astype(precision)
-        self._state = self._plain = (matrix + gram / penalty).astype(precision)
+        state = matrix + gram / penalty
+        # No step removes an asymmetry, such as single precision leaves behind.
+        self._state = self._plain = np.add(state, state.T, dtype=precision) / 2
         self._moves = np.zeros((MEMORY, matrix.size), dtype=precision)
         self._images = np.zeros_like(self._moves)
         self._products = np.zeros((MEMORY, MEMORY))
@@ -63,6 +65,12 @@ class Admm:
 
     def gram(self) -> np.ndarray:
         return self.penalty * self._normal
+
+    def imbalance(self) -> float:
+        """The relative error of `matrix` over that of `gram`. A higher penalty lowers it."""
+        primal = la.norm(self._space.project(self.matrix) - self.matrix) / la.norm(self.matrix)
+        dual = la.norm(self._space.project(self._normal) - self._pull) / la.norm(self._pull)
+        return float(primal + 1e-15) / float(dual + 1e-15)
 
     def _extrapolate(self, move: np.ndarray) -> np.ndarray:
         slot, self._count = self._count % MEMORY, self._count + 1

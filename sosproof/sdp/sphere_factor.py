@@ -9,6 +9,7 @@ from collections import deque
 
 import numpy as np
 from scipy.linalg.blas import saxpy
+from scipy.linalg.lapack import spotrf
 
 from sosproof.sdp.sphere_moments import EvenMoments
 
@@ -19,15 +20,18 @@ class FactorSearch:
     """Aim just below the best known value: the excess then settles on the optimal moments."""
 
     def __init__(self, space: EvenMoments, objective: np.ndarray, factor: np.ndarray) -> None:
-        self._space = space
+        self._space, self._level = space, -np.inf
         self._objective = objective.astype(np.float32)
         self._factor = factor.astype(np.float32)
+        self._history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=MEMORY)
 
     def aim(self, level: float) -> None:
+        if level < self._level + 1e-3 * abs(level):
+            return
         self._level = level
-        self._offset = self._objective - level * np.eye(self._space.size, dtype=np.float32)
-        self._offset = self._space.polynomial(self._offset)
-        self._history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=MEMORY)
+        self._history.clear()
+        identity = np.eye(self._space.size, dtype=np.float32)
+        self._offset = self._space.polynomial(self._objective - level * identity)
         self._move_to(self._factor)
         self._gradient = (self._factor @ self.excess).ravel()
 
@@ -43,7 +47,18 @@ class FactorSearch:
         gram[np.diag_indices_from(gram)] += self._level
         return gram
 
-    def step(self) -> None:
+    def reaches(self, goal: float, steps: int) -> bool:
+        """Take up to this many steps, until Cholesky shows the top eigenvalue below the goal."""
+        for step in range(1, steps + 1):
+            self._step()
+            if step % 4 == 0:
+                room = self._square - self.excess
+                room[np.diag_indices_from(room)] += goal - self._level
+                if spotrf(room.T, clean=False, overwrite_a=True)[1] == 0:
+                    return True
+        return False
+
+    def _step(self) -> None:
         factor, loss, move = self._factor, self._loss, self._direction()
         for _ in range(4):
             self._move_to(factor + move.reshape(factor.shape))

@@ -161,12 +161,12 @@ STATEMENTS = (
         "If pE <c,u>^k >= rho, then pE W <c,u>^2 / pE W is at least 1 - 2/M - (1 - 1/M)^(k/2)/rho, "
         "and at least rho^(2/k) - 1/M. The last term of each certificate has a nonnegative pE.",
         {
-            "": partial(sampling.boost, k=6, M=4, rho=HALF),
-            "-sharp": partial(sampling.sharp_boost, k=6, M=4, r=fmpq(4, 5)),
+            "": partial(sampling.boost, k=8, M=3, rho=fmpq(4, 5)),
+            "-sharp": partial(sampling.sharp_boost, k=8, M=10, r=fmpq(4, 5)),
         },
         "With the paper's M the second step is false, and the third step's error term tends to 1 "
         "as eps falls. The conclusion stands: the second bound is at least 1 - 2 eps - 1/M.",
-        degree=8,
+        degree=10,
         counterexample=misprints.boost,
         exact=partial(scalars.boost, TENTH, 24),
         trial=partial(trials.boost, C, 10),

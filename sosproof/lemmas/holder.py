@@ -69,6 +69,7 @@ def power_mean(w: Any, s: int, weights: Any = None) -> Certificate:
     n = len(w)
     _check_size(n, s)
     values, masses = inputs.vectors(w=w, weights=[1] * n if weights is None else weights)
+    inputs.check_power((a * b for a, b in zip(values, masses)), s)
     x, p = variables("w", n), variables("p", n)
     given = [at_least(entry) for entry in x + p]
     signs = [assume(each) for each in given]
@@ -88,6 +89,7 @@ def holder_lift(v: Any, d: int, s: int) -> Certificate:
     (terms,) = inputs.vectors(v=v)
     n, k = len(terms), (d - 2) * s
     _check_size(n, s)
+    inputs.check_power(terms, d * s)
     x = variables("v", n)
     p, w, top = ([even_power(entry, j) for entry in x] for j in (2, d - 2, k))
     m = [power_sum(x, 2 + (d - 2) * j) for j in range(s + 1)]
@@ -100,4 +102,4 @@ def holder_lift(v: Any, d: int, s: int) -> Certificate:
         at_most(m[1] ** s, power_sum(x, k) * m[0] ** s),
         dict.fromkeys([m[0], m[1], m[s], power_sum(x, k)]),
     )
-    return instance(lemma(fact, name=f"Hölder lift (2.5), d = {d}, s = {s}"), x, terms)
+    return instance(lemma(fact, name=f"The lift (2.5), d = {d}, s = {s}"), x, terms)

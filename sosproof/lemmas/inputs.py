@@ -8,7 +8,7 @@ from typing import Any
 from flint import fmpq
 
 from sosproof.algebra.reading import read_terms
-from sosproof.algebra.terms import Term
+from sosproof.algebra.terms import Term, power
 from sosproof.errors import InputError
 
 MAX_LENGTH = 1_000  # of a vector, unless a lemma states a lower limit
@@ -61,6 +61,12 @@ def vectors(most: int = MAX_LENGTH, **named: Any) -> list[list[Term]]:
             if term.fractional:
                 raise InputError(f"{name}[{index}] divides by a variable; it must be a polynomial.")
     return result
+
+
+def check_power(terms: Iterable[Term], exponent: int) -> None:
+    """Refuse powers past the limits of degree or digits, before a long proof is built for them."""
+    for term in terms:
+        power(term, exponent)
 
 
 def rationals(name: str, values: Any) -> list[fmpq]:

@@ -6,9 +6,9 @@ variables, and every identity looks one level deep, so the proof has O(n³) step
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, starmap
 from math import comb
 from typing import Any
 
@@ -29,9 +29,11 @@ from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, constant, lemma, multiply, rewrite, scale, square
 
 MAX_MEANS = 50  # entries of am_gm, and the degree of a monomial
+MAX_WRITTEN_OUT = 6  # entries; up to here the proof with each R_k in full is the shorter to read
 
 PAIR = variable("a"), variable("b")
 Table = defaultdict[tuple[int, int], Term]  # at (m, k): degree k, in the first m variables
+Link = tuple[Certificate, Term, Term]  # that k·S_k ≤ (n − k)·S_(k−1), and those two sums
 
 
 @lru_cache(maxsize=inputs.MAX_POWER)
@@ -121,29 +123,58 @@ def _exchanges(w: list[Term], z: list[Term], y: list[Term]) -> dict[int, Certifi
     return {k: lemma(fact, given=given) for k, fact in done.items()}
 
 
+def _pairs(w: list[Term], j: int) -> list[Certificate]:
+    """`two_variables` at each pair of the w."""
+    signs = nonnegative(w)
+    both = zip(combinations(w, 2), combinations(signs, 2))
+    return [instance(two_variables(j), PAIR, pair, proofs) for pair, proofs in both]
+
+
+def _links_by_recurrence(w: list[Term]) -> Iterator[Link]:
+    n = len(w)
+    z, y = variables("z", n), variables("y", n)
+    for k, exchange in _exchanges(w, z, y).items():
+        powers = [entry**j for j in (n - k, n - k + 1) for entry in w]
+        link = instance(exchange, z + y, powers, nonnegative(w) + _pairs(w, n - k))
+        small, _, large = link.relation
+        yield link, small if k == 1 else small.args[1], large if k == n - 1 else large.args[1]
+
+
+def _links_written_out(w: list[Term]) -> Iterator[Link]:
+    """The same with every monomial listed, as the paper has it."""
+    n, signs = len(w), nonnegative(w)
+    sums = [
+        total(
+            product([w[a] ** (n - k), *others])
+            for a in range(n)
+            for others in combinations(w[:a] + w[a + 1 :], k)
+        )
+        for k in range(n)
+    ]
+    for k in range(1, n):
+        facts = []
+        for pair, fact in zip(combinations(range(n), 2), _pairs(w, n - k)):
+            others = combinations([sign for i, sign in enumerate(signs) if i not in pair], k - 1)
+            facts.append(multiply(fact, add(*starmap(multiply, others))) if k > 1 else fact)
+        yield add(*facts), sums[k], sums[k - 1]
+
+
 @lru_cache(maxsize=8)
 def _chain(n: int) -> Certificate:
     """Lemma A.1 in the variables w1, …, wn."""
-    w, z, y = (variables(prefix, n) for prefix in "wzy")
-    signs = [assume(at_least(entry)) for entry in w]
+    w, short = variables("w", n), n <= MAX_WRITTEN_OUT
     links, middle = [], []
-    for k, exchange in _exchanges(w, z, y).items():
-        j = n - k
-        pairs = [
-            instance(two_variables(j), PAIR, (w[a], w[b]), (signs[a], signs[b]))
-            for a, b in combinations(range(n), 2)
-        ]
-        powers = [entry**i for i in (j, j + 1) for entry in w]
-        link = instance(exchange, z + y, powers, signs + pairs)
-        small, _, large = link.relation
-        sums = [side if count == 1 else side.args[1] for side, count in ((small, k), (large, j))]
+    for k, (fact, *sums) in enumerate(
+        (_links_written_out if short else _links_by_recurrence)(w), 1
+    ):
         r_k, r_before = (s / (n * comb(n - 1, k - i)) for i, s in enumerate(sums))
-        link = rewrite(scale(fmpq(1, n * k * comb(n - 1, k)), link), at_most(r_k, r_before), sums)
+        fact = scale(fmpq(1, n * k * comb(n - 1, k)), fact)
+        link = rewrite(fact, at_most(r_k, r_before), [] if short else sums)
         links.append(lemma(link, name=f"Claim A.2: R_{k} <= R_{k - 1}"))
         middle.append(sums[0])
     ends = at_most(product(w), power_sum(w, n) / n)
     fact = rewrite(add(*links), ends, middle[:-1]) if links else identical(ends)
-    return lemma(fact, name=f"Lemma A.1 (AM-GM), n = {n}", given=[s.relation for s in signs])
+    return lemma(fact, name=f"Lemma A.1, AM-GM for n = {n}", given=map(at_least, w))
 
 
 def am_gm(w: Any) -> Certificate:
@@ -155,4 +186,5 @@ def am_gm(w: Any) -> Certificate:
     <Certificate: x^2*y*(z^2 + 1) <= ((x^2)^3 + y^3 + (z^2 + 1)^3)/3, given y >= 0>
     """
     (terms,) = inputs.vectors(MAX_MEANS, w=w)
+    inputs.check_power(terms, len(terms))
     return instance(_chain(len(terms)), variables("w", len(terms)), terms, nonnegative(terms))

@@ -26,7 +26,7 @@ from sosproof.lemmas.toolbox import cauchy_schwarz, monomial_term, raise_both
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, lemma, multiply, rewrite, scale, square
 
-MAX_GAUSSIAN = 10  # the dimension, where a Gaussian mean is multiplied out
+MAX_GAUSSIAN = 8  # the dimension, where a Gaussian mean is multiplied out
 
 
 def sparsity(x: Any, d: int) -> Certificate:
@@ -83,6 +83,7 @@ def monomial(w: Any, alpha: Any) -> Certificate:
     if len(exponents) != len(terms):
         raise InputError(f"alpha has {len(exponents)} entries, but w has {len(terms)}.")
     s, x = sum(exponents), variables("w", len(terms))
+    inputs.check_power(terms, s)
     signs = nonnegative(x)
     weighted = rewrite(
         am_gm([entry for entry, count in zip(x, exponents) for _ in range(count)]),

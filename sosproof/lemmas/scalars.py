@@ -8,6 +8,7 @@ from typing import Any
 from flint import fmpq
 
 from sosproof.errors import CertificateError
+from sosproof.lemmas import inputs
 from sosproof.lemmas.models import Distribution
 
 
@@ -35,8 +36,8 @@ def boost(epsilon: fmpq, k: int) -> str:
 
 def ratio(x: Distribution, lam: Any) -> str:
     """Lemma 5.3 for a distribution of points (A, B), with the best ε and t that it allows."""
-    mean = x.moment([0, 1])
+    lam, mean = inputs.rational("lam", lam, 1), x.moment([0, 1])
     epsilon, t = x.moment([1, 0]) / mean, x.moment([0, 2]) / mean**2
     good = sum(p for p, (a, b) in zip(x.probabilities, x.points) if a <= lam * epsilon * b)
-    bound = (1 - 1 / fmpq(lam)) ** 2 / t
+    bound = (1 - 1 / lam) ** 2 / t
     return _ordered(bound, good, f"On {x}, the good event has probability {good} >= {bound}.")

@@ -40,8 +40,14 @@ def instance(
     lemma: Certificate, old: Iterable[Term], new: Iterable[Term], proofs: Iterable[Certificate] = ()
 ) -> Certificate:
     """`rules.substitute` without its search: the proofs come in the order of the hypotheses."""
-    pairs = tuple(term for pair in zip(old, new, strict=True) for term in pair)
-    return Certificate("substitute", (lemma, *proofs), pairs)
+    changed = [
+        term for pair in zip(old, new, strict=True) if pair[0] is not pair[1] for term in pair
+    ]
+    proofs = tuple(proofs)
+    assumed = (proof.relation for proof in proofs if proof.rule == "assume")
+    if not changed and tuple(assumed) == lemma.hypotheses:
+        return lemma
+    return Certificate("substitute", (lemma, *proofs), tuple(changed))
 
 
 def identical(relation: Relation) -> Certificate:
@@ -72,35 +78,36 @@ def _is_even_power(term: Term) -> bool:
     return term.kind == "pow" and term.value % 2 == 0
 
 
-def _signed(term: Term) -> bool:
-    """Whether the term is x or −x, and x's sympy assumptions make it nonnegative."""
-    x = term.args[-1] if term.kind == "mul" else term
-    facts = sign_hypothesis(x) if x.kind == "var" else []
-    return any(fact.difference is term and fact.sign != "!=" for fact in facts)
+def _leaf_signs(leaf: Term) -> list[Certificate]:
+    """That a number or its negative is nonnegative; the same for a symbol that sympy signs."""
+    if leaf.kind == "const":
+        return [constant(abs(leaf.value))]
+    return [assume(at_least(h.difference)) for h in sign_hypothesis(leaf) if h.sign != "!="]
 
 
 def _evident_product(term: Term, known: dict[Term, Certificate]) -> Certificate | None:
-    """A product whose factors are nonnegative or come in pairs."""
+    """A product whose factors are nonnegative, or repeated or nonpositive in pairs."""
     others = Counter(arg for arg in term.args if arg not in known)
-    if any(count % 2 for count in others.values()):
+    turned = [-arg for arg, count in others.items() if count % 2]
+    if len(turned) % 2 or not all(arg in known for arg in turned):
         return None
-    facts = [known[arg] for arg in term.args if arg in known]
+    facts = [known[arg] for arg in (*term.args, *turned) if arg in known]
     if not others:
         return multiply(*facts)
-    squares = [even_power(arg, count) for arg, count in others.items()]
-    return rewrite(multiply(*facts, *squares), at_least(term), term.args)
+    squares = [square(arg ** (count // 2)) for arg, count in others.items() if count > 1]
+    return rewrite(multiply(*facts, *squares), at_least(term), dict.fromkeys(term.args))
 
 
 def nonnegative(terms: Sequence[Term]) -> list[Certificate]:
     """That each term is nonnegative: by its form where that is evident, else as a hypothesis."""
     known: dict[Term, Certificate] = {}
     for term in subterms(terms, {term for term in subterms(terms) if _is_even_power(term)}):
-        if term.kind == "const" and term.value >= 0:
-            known[term] = constant(term)
+        if term in known:
+            continue
+        if not term.args:
+            known.update((fact.relation.difference, fact) for fact in _leaf_signs(term))
         elif _is_even_power(term):
             known[term] = even_power(term.args[0], term.value)
-        elif _signed(term):
-            known[term] = assume(at_least(term))
         elif term.kind == "pow" and term.args[0] in known:
             known[term] = raised(known[term.args[0]], term.value)
         elif term.kind == "add" and all(arg in known for arg in term.args):

@@ -65,8 +65,8 @@ def two_moments() -> str:
     points = np.c_[np.ones(SAMPLES), pe.sample(SAMPLES, random_state=0)]
     wanted = [[_mean(pe, a * b) for b in (U[0] ** 0, *U)] for a in (U[0] ** 0, *U)]
     error = np.abs(points.T @ points / SAMPLES - wanted).max()
-    seen = compare("six standard errors", 6 / SAMPLES**0.5, "the largest error of a moment", error)
-    return f"{_IMPROPER}reweighed to have a mean, {SAMPLES:,} Gaussian samples gave: {seen}."
+    compare("six standard errors", 6 / SAMPLES**0.5, "the largest error of a moment", error)
+    return f"{_IMPROPER}reweighed, {SAMPLES:,} samples match two moments to within {error:.2g}."
 
 
 def reweigh() -> str:
@@ -96,8 +96,9 @@ def gaussian_round(c: list[fmpq], epsilon: fmpq) -> str:
     compare("pE <c,u>^2", pe.value, "1 - eps", float(1 - epsilon))
     xi = pe.sample(SAMPLES, random_state=0)
     cor = (xi @ np.array(c, dtype=float)) ** 2 / (xi**2).sum(axis=1)
-    seen = compare("the share", np.mean(cor >= float(1 - 2 * epsilon)), "1/12", 1 / 12)
-    return f"With eps = {epsilon}, of {SAMPLES:,} samples those with Cor >= 1 - 2 eps have {seen}."
+    share = np.mean(cor >= float(1 - 2 * epsilon))
+    seen = compare("the share with Cor >= 1 - 2 eps", share, "1/12", 1 / 12)
+    return f"With eps = {epsilon} and {SAMPLES:,} samples, {seen}."
 
 
 def column(A: Dictionary, d: int, s: int, rho: fmpq) -> str:

@@ -9,8 +9,8 @@ from sosproof.recovery.erspud.frame import Frame
 from sosproof.recovery.erspud.samples import Samples
 from sosproof.recovery.erspud.search import Search
 
-# Singular values below this share of the largest may be float32's rounding and nothing else.
-RANK_TOLERANCE = 3e-7
+# Singular values below this share of the largest drown in the rounding of float32.
+RANK_TOLERANCE = 2e-6
 # A typical code is about 0.67 of the root mean square if Gaussian, and 0.49 if Laplacian.
 NEARLY_SPARSE = 0.3
 # If the rows found have fewer nonzeros than this, density is not what hid the others.
@@ -32,9 +32,9 @@ def too_few_samples(p: int, n: int, finding: str = "ER-SpUD cannot start") -> Re
 
 def rank_deficient(rank: int, n: int) -> RecoveryError:
     return RecoveryError(
-        f"Y is rank-deficient: its {n} features have rank {rank}, but ER-SpUD needs as many "
-        "independent atoms as features. Drop the dependent features, add samples if some atom "
-        "is never used, or use method='sos'."
+        f"Y is rank-deficient: its {n} features have rank {rank} to about 6 digits, but "
+        "ER-SpUD needs as many independent atoms as features. Drop the dependent features, "
+        "add samples if some atom is never used, or use method='sos'."
     )
 
 
@@ -78,6 +78,6 @@ def explain(search: Search) -> RecoveryError:
         return too_few_samples(p, n, finding)
     return RecoveryError(
         f"{finding}: the codes are likely too dense. ER-SpUD needs uncentred samples that each "
-        f"combine about √n ≈ {math.sqrt(n):.0f} or fewer of n atoms. Use method='sos', which "
-        "allows dense codes and more atoms than features."
+        f"combine about √n ≈ {math.sqrt(n):.0f} or fewer of n atoms. Heavy noise looks the "
+        "same. Use method='sos', which allows for both, and for more atoms than features."
     )

@@ -47,7 +47,9 @@ class Frame:
 
     def rounding(self, W: np.ndarray) -> np.ndarray:
         """The most that `cosines(W)` moves for each unit of relative error in the data."""
-        return np.outer(row_norms(W @ self.whitener.T), self.weights / self.lengths)
+        gains = self.weights / self.lengths
+        # A fitted row carries the error of the average sample to even the most precise.
+        return np.outer(row_norms(W @ self.whitener.T), np.maximum(gains, gains.mean()))
 
 
 def row_norms(rows: np.ndarray) -> np.ndarray:
@@ -60,22 +62,41 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 def plain_frame(samples: Samples) -> Frame | None:
     """The samples with the weights that they came with, or None if they lack full rank."""
-    sizes = np.exp(np.maximum(samples.log_sizes - samples.log_sizes.max(initial=-np.inf), -25))
-    return _whitened(samples, sizes * samples.counts)
+    return _whitened(samples, _sizes(samples) * samples.counts)
 
 
 def balanced_frame(samples: Samples) -> Frame | None:
-    """The samples weighted to about one length, by a few steps of Tyler's iteration.
+    """The samples weighted to about one length by Tyler's iteration, so that none dominates.
 
-    Then no sample dominates the programs. More steps would diverge if an atom is rare.
+    Atoms of very unequal strength take many steps. With a rare atom the steps never settle,
+    but magnify it without end; then the first few are kept.
     """
-    frame = _whitened(samples, np.ones(len(samples.counts)))
-    for _ in range(4):
-        if frame is None or frame.lengths.max() < 1.5 * frame.lengths.min():
-            break
+    starts = [_whitened(samples, np.ones(len(samples.counts)))]
+    if starts[0] and np.ptp(np.quantile(samples.log_sizes, [0.1, 0.9])) > 3:
+        # Sizes that vary this much may be the atoms' doing, and are then best left in.
+        starts.append(_whitened(samples, _sizes(samples)))
+    frame = early = min(filter(None, starts), key=_tyler_loss, default=None)
+    if frame is None:
+        return None
+    for step in range(30):
+        if frame.lengths.max() < 1.5 * frame.lengths.min():
+            return frame
         Q = frame.Q / frame.lengths[:, None]
         frame = _orthonormalised(Frame(samples, Q, frame.weights / frame.lengths, frame.whitener))
-    return frame
+        if step < 3:
+            early = frame
+        if np.linalg.norm(frame.whitener) * (frame.weights / frame.lengths).max() > MAX_CONDITION:
+            break
+    return early
+
+
+def _sizes(samples: Samples) -> np.ndarray:
+    return np.exp(np.maximum(samples.log_sizes - samples.log_sizes.max(initial=-np.inf), -25))
+
+
+def _tyler_loss(frame: Frame) -> float:
+    stretch = np.log(frame.lengths / frame.weights).mean()
+    return stretch - np.log(np.abs(np.diag(frame.whitener))).mean()
 
 
 def _whitened(samples: Samples, weights: np.ndarray) -> Frame | None:

@@ -10,7 +10,7 @@ from sosproof.recovery.erspud.frame import balanced_frame, plain_frame
 from sosproof.recovery.erspud.samples import distinct_samples, influential
 from sosproof.recovery.erspud.search import Search
 
-MAX_FEATURES = 2000
+MAX_FEATURES = 1200
 # The second, larger subset of the samples is cut to this many entries.
 SUBSET_ENTRIES = 2**23
 # By default, fruitless pairs are tried until they have cost this many entries of Y.
@@ -76,4 +76,5 @@ def _thorough_search(
         fallback.try_all_pairs(max_pairs or FALLBACK_ENTRIES / (p * (n + 25)), rng)
         if fallback.solved:
             return fallback
+        search = max(search, fallback, key=lambda tried: len(tried.basis))
     raise failures.explain(search)

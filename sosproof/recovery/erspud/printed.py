@@ -31,7 +31,8 @@ def erspud_dc(
     The printed algorithm returns a wrong dictionary when it fails. Here that is a
     `RecoveryError`, unless `check` is false.
 
-    >>> X = np.array([[1, 0], [2, 0], [-4, 0], [0, 1], [0, 3], [0, -5], [7, 2], [0, 0]])
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(40, 2)) * (rng.random((40, 2)) < 0.3)
     >>> sorted(erspud_dc(X @ [[3, 4], [4, 3]], random_state=0).round(9).tolist())
     [[0.6, 0.8], [0.8, 0.6]]
     """

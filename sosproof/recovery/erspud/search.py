@@ -11,7 +11,7 @@ from sosproof.recovery.erspud.greedy import sparsest_basis
 from sosproof.recovery.erspud.pairs import all_sums, likely_sums
 from sosproof.recovery.erspud.programs import sharpen, solve_programs
 from sosproof.recovery.erspud.rivals import judge
-from sosproof.recovery.erspud.snap import Misses, Row, settle, snap
+from sosproof.recovery.erspud.snap import SMALL_ERROR, Misses, Row, settle, snap
 
 logger = logging.getLogger(__name__)
 
@@ -85,16 +85,20 @@ class Search:
             changed = len(sparser) > 0 and self._add(*settle(self.frame, sparser, 1))
 
     def _add(self, W: np.ndarray, levels: np.ndarray) -> bool:
-        """Snap the candidates W, keep the new rows, and say whether there were any."""
+        """Snap the candidates W, keep the new rows, and say whether that changed anything."""
         rows = snap(self.frame, W, levels, self.misses)
         rows = list(itertools.compress(rows, self._new(self.vectors(rows), IDENTICAL)))
         if not rows:
             return False
+        before = self._merit(), len(self.rows)
         self.rows += rows
+        if 2 * sum(row.precise for row in self.rows) > len(self.rows):
+            # Where most rows are exact, one that needs the allowance for rounding is a near miss.
+            self.rows = [row for row in self.rows if row.precise or row.error < SMALL_ERROR]
         sparsity = np.array([row.nonzeros for row in self.rows])
         chosen = sparsest_basis(self.vectors(self.rows), sparsity, INDEPENDENT)
         self.basis = [self.rows[index] for index in chosen]
-        return True
+        return (self._merit(), len(self.rows)) > before
 
     def _new(self, W: np.ndarray, cosine: float) -> np.ndarray:
         """Which of the unit rows W are neither known nor a repeat of an earlier one."""

@@ -12,6 +12,8 @@ from sosproof.recovery.erspud.frame import Frame, row_norms, unit_rows
 SINGLE, DOUBLE = 2.5e-7, 1e-14
 # However ill-conditioned the data, a code is not zero above this share of its sample's length.
 LARGEST_ZERO = 2e-3
+# An error that well-conditioned float32 data stay below.
+SMALL_ERROR = 1e-6
 # The log of the number of rows with such zeros that dense codes may be expected to show.
 LOG_CHANCE = -9.0
 # A sample is indispensable to a fit if its leverage is this close to 1.
@@ -26,6 +28,7 @@ class Row:
     zeros: np.ndarray
     error: float
     nonzeros: int
+    precise: bool  # Whether the zeros hold to double precision.
 
 
 @dataclass
@@ -68,12 +71,14 @@ def snap(frame: Frame, W: np.ndarray, levels: np.ndarray, misses: Misses) -> lis
     W, zeros = W[exact], zeros[exact]
     errors = _errors(frame, W, zeros)
     # In data exact to double precision, a code as small as float32's rounding is still no zero.
-    rough = np.flatnonzero(errors > DOUBLE * frame.rounding(W).max(axis=1))
+    precise = errors <= DOUBLE * frame.rounding(W).max(axis=1)
+    rough = np.flatnonzero(~precise)
     fine_W, fine_zeros, fine = _trim(frame, W[rough], errors[rough] / 2, DOUBLE, keep=0.85)
     for i, w, mask in zip(rough[fine], fine_W[fine], fine_zeros[fine]):
-        if _is_firm(frame, w, mask):
-            W[i], zeros[i] = w, mask
-    rows = map(Row, W, zeros, _errors(frame, W, zeros), ~zeros @ frame.counts)
+        # Only float32's own rounding, in a few features, may be needed to make a row firm.
+        if errors[i] > SMALL_ERROR or _is_firm(frame, w, mask):
+            W[i], zeros[i], precise[i] = w, mask, True
+    rows = map(Row, W, zeros, _errors(frame, W, zeros), ~zeros @ frame.counts, precise)
     firm = [row for row in rows if _is_firm(frame, row.w, row.zeros)]
     misses.loose += len(W) - len(firm)
     return firm
@@ -88,7 +93,10 @@ def stands_on(frame: Frame, row: Row, samples: np.ndarray) -> bool:
 
 def zero_levels(frame: Frame, W: np.ndarray, precision: float) -> np.ndarray:
     """Up to where each of `frame.cosines(W)` is zero, in data with this relative error."""
-    return np.minimum(precision * frame.rounding(W), LARGEST_ZERO)
+    rounding = frame.rounding(W)
+    # A row that rounding to float32 would swamp can only come from more precise data.
+    swamped = SINGLE * rounding.mean(axis=1, keepdims=True) > 10 * LARGEST_ZERO
+    return np.minimum(precision * rounding, np.where(swamped, SMALL_ERROR, LARGEST_ZERO))
 
 
 def _trim(

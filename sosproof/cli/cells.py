@@ -4,6 +4,7 @@ import csv
 import math
 import re
 import statistics
+import sys
 import warnings
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -16,24 +17,26 @@ from sosproof.errors import InputError
 
 HEAD_ROWS = 200  # the layout is read off this many rows, and then holds for all
 _SEPARATORS = "\t;|, "  # the first that fits wins; a space stands for any white space
-_NUMERIC = re.compile(r"[-+−]?[.,]?\d[\d.,'\s]*(?:[eE][-+−]?\d+)?")
+_SNIFFED = 2_000  # characters of each line that the separator is read off
+_PLAIN = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+−]?\d+)?")
 _COMMENT = re.compile(r"#(\s|#|$)")
 _GROUPED = {
-    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{other}'\s]\d{{3}})+(?:[{mark}]\d*)?")
+    mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(?:[{other}'\s]\d{{3}})+(?:[{mark}]\d*)?")
     for mark, other in (".,", ",.")
 }
 
 
 class Row(NamedTuple):
-    """`number` is the line of the file, or the row of the sheet. The last cell is not empty."""
+    """A line or a sheet's row. Empty cells at its end are not in `cells`, but count in `room`."""
 
     number: int
     cells: list[str]
+    room: int
 
 
 def looks_numeric(cell: str) -> bool:
     """Whether the cell is a number under some convention for its marks."""
-    return _NUMERIC.fullmatch(cell) is not None
+    return any(form.fullmatch(cell) for form in (_PLAIN, *_GROUPED.values()))
 
 
 def to_number(cell: str, mark: str) -> float:
@@ -49,10 +52,11 @@ def to_number(cell: str, mark: str) -> float:
 def _rows(numbered: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
     for number, raw in numbered:
         cells = list(map(str.strip, raw))
+        room = len(cells)
         while cells and not cells[-1]:
             cells.pop()
         if cells and not _COMMENT.match(cells[0]):
-            yield Row(number, cells)
+            yield Row(number, cells, room)
 
 
 def _split(lines: Iterable[str], separator: str, skip: int) -> Iterator[Row]:
@@ -71,15 +75,15 @@ def _split(lines: Iterable[str], separator: str, skip: int) -> Iterator[Row]:
 def _misfit(line: str, separator: str) -> float:
     """How many cells are not numbers if the line is split there; infinite if it yields none."""
     pieces = line.split(separator.strip(" ") or None)
-    cells = [cell for piece in pieces if (cell := piece.strip().strip('"'))]
+    cells = [cell for piece in pieces if (cell := piece.strip())]
     numbers = sum(map(looks_numeric, cells))
     return len(cells) - numbers if numbers and len(pieces) > 1 else math.inf
 
 
 def _separator(head: list[str]) -> str:
     # A separator inside quotes separates nothing.
-    lines = [re.sub(r'"[^"]*"', lambda q: re.sub(r"[,;|\s]", "", q[0]), line) for line in head]
-    lines = [line for line in lines if re.search(r"\d", line)] or [""]
+    lines = [re.sub(r'"[^"]*"', "0", line[:_SNIFFED]) for line in head if re.search(r"\d", line)]
+    lines = lines or [""]
     scores = {s: statistics.median_low(_misfit(line, s) for line in lines) for s in _SEPARATORS}
     best = min(scores, key=scores.__getitem__)
     return best if scores[best] < math.inf else ","
@@ -100,7 +104,7 @@ def _sheet_rows(sheet: Any, skip: int) -> Iterator[Row]:
     sheet.reset_dimensions()  # some writers state a wrong size, which would cut the sheet short
     values = sheet.iter_rows(min_row=skip + 1, values_only=True)
     texts = (("" if value is None else str(value) for value in row) for row in values)
-    return _rows(enumerate(texts, skip + 1))
+    return (row._replace(room=sys.maxsize) for row in _rows(enumerate(texts, skip + 1)))
 
 
 def _holds_table(sheet: Any) -> bool:

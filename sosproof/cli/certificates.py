@@ -68,7 +68,9 @@ def verify(
 )
 @json_option
 def export(file: Path, language: str, as_json: bool) -> None:
-    """Check a certificate file, and write its proof to standard output.
+    """Write a certificate's proof as Lean, LaTeX or text.
+
+    The file is checked first, and the proof goes to standard output.
 
     \b
     Examples:

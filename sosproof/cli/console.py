@@ -14,20 +14,8 @@ import click
 DONE, REFUTED, BAD_INPUT, UNKNOWN, INTERRUPTED = 0, 1, 2, 3, 130
 PROGRESS_DELAY = 1.5  # seconds of work before anything is drawn
 
-
-def _remember_json(context: click.Context, _: click.Parameter, value: bool) -> bool:
-    # The group reads this to report an error as JSON too.
-    context.meta["json"] = value
-    return value
-
-
 json_option = click.option(
-    "--json",
-    "as_json",
-    is_flag=True,
-    is_eager=True,
-    callback=_remember_json,
-    help="Print one JSON value instead of text.",
+    "--json", "as_json", is_flag=True, help="Print one JSON value instead of text."
 )
 
 
@@ -39,7 +27,7 @@ def note(message: str) -> None:
     click.echo(message, err=True)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 0) -> None:
     """Cells are plain text. They wrap on a terminal; elsewhere each row is one line."""
     from rich.console import Console
     from rich.table import Table
@@ -53,7 +41,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     console = Console(width=None if sys.stdout.isatty() else sys.maxsize)
     with console.capture() as drawn:
         console.print(table)
-    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+    click.echo("\n".join(" " * indent + line.rstrip() for line in drawn.get().splitlines()))
 
 
 class _Latest(logging.Handler):

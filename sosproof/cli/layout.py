@@ -11,6 +11,7 @@ from sosproof.errors import InputError
 _MISSING = re.compile(r"|[-.?]|n/?a|[-+]?(nan|inf|infinity)|null|none|#[A-Z/0]+[!?A]", re.I)
 _LABEL = re.compile(r"[^\W\d]|#|\d+[-/:]\d|\d+\.\d+\.\d{4}\b")  # a name, a date or a time
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
+_VOTING_COLUMNS = 100
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -55,7 +56,7 @@ def _all_whole(rows: list[Row]) -> bool:
 def _first_sample(head: list[Row], width: int) -> int:
     """Titles and headers come first. A row that may be a sample with a bad cell is a sample."""
     after_header = False
-    for index, (_, cells) in enumerate(head):
+    for index, (_, cells, _) in enumerate(head):
         numbers, texts = sum(map(looks_numeric, cells)), sum(map(_is_text, cells))
         is_title = (
             not after_header
@@ -90,7 +91,7 @@ def _numbers_columns(first: Row, rest: list[Row]) -> bool:
 
 def _names(above: list[Row], body: list[Row], width: int) -> list[str]:
     """The header's cells. R leaves out the one above its index."""
-    for _, cells in above:
+    for _, cells, _ in above:
         if len(cells) == width and all(cells[width // 2 :]):
             return cells
     cells = above[-1].cells if above else []
@@ -124,19 +125,21 @@ def _chosen(text: str, names: list[str], width: int) -> list[int]:
 
 
 def _decimal(body: list[Row], columns: list[int]) -> str:
-    """The decimal mark that most cells show. 1,234 shows none, and 1.234 only on its own."""
-    votes, doubtful = [], {}
-    for row in body:
-        for column in columns:
-            cell = cell_at(row, column)
-            marks = re.findall("[.,]", cell) if looks_numeric(cell) else []
-            if marks and _THOUSANDS.fullmatch(cell):
-                doubtful.setdefault(marks[0], f"Row {row.number}, column {column + 1}: {cell!r}")
-            elif marks:
-                votes.append(marks[-1] if marks.count(marks[-1]) == 1 else ",."[marks[-1] == ","])
-    if not votes and "," in doubtful:
+    """The decimal mark that most cells show. 1,234 shows none, nor does 1.234 beside 567."""
+    votes, doubtful = [], []
+    for column in columns[:_VOTING_COLUMNS]:
+        cells = {row.number: cell for row in body if looks_numeric(cell := cell_at(row, column))}
+        has_whole = any(map(_INTEGER.fullmatch, cells.values()))
+        for number, cell in cells.items():
+            marks = re.findall("[.,]", cell)
+            if not _THOUSANDS.fullmatch(cell):
+                # The last mark is the decimal one, unless it repeats.
+                votes += [m if marks.count(m) == 1 else ",."[m == ","] for m in marks[-1:]]
+            elif has_whole or "," in cell:
+                doubtful.append(f"Row {number}, column {column + 1}: {cell!r}")
+    if doubtful and not votes:
         raise InputError(
-            f"{doubtful[',']} is ambiguous, since its comma may mark decimals or thousands. "
+            f"{doubtful[0]} is ambiguous, since its mark may be for decimals or for thousands. "
             "Pass --decimal , or --decimal . to name the decimal mark."
         )
     return statistics.mode(votes or ["."])
@@ -152,10 +155,13 @@ def find_layout(head: list[Row], options: Options) -> Layout:
     else:
         start = 0
     body = head[start:]
-    names = _names(head[:start], body, width)
-    columns = [j for j in range(width) if any(cell_at(row, j) for row in body)]
-    if not columns:
+    if not body:
         raise InputError("It has a header, but no row of numbers.")
+    if start and width < len(head[start - 1].cells) <= body[0].room:
+        width = len(head[start - 1].cells)  # the last columns have names, and mostly no values
+    names = _names(head[:start], body, width)
+    named = {j for j, name in enumerate(names) if name}
+    columns = [j for j in range(width) if j in named or any(cell_at(row, j) for row in body)]
     first, labels = columns[0], None
     unnamed = first if names and re.fullmatch(r"|Unnamed: \d+", names[first]) else None
     if options.columns is not None:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sosproof import __version__
-from sosproof.cli import certificates, prove, recover
+from sosproof.cli import certificates, demo, paper, prove, recover
 from sosproof.cli.console import BAD_INPUT, INTERRUPTED, REFUTED, UNKNOWN, note, print_json
 from sosproof.errors import CertificateError, InputError, SosproofError
 
@@ -18,11 +18,16 @@ _FAILURES = {InputError: (BAD_INPUT, "error"), CertificateError: (REFUTED, "reje
 class _Group(click.Group):
     """Turns the errors that the library raises on purpose into a message and an exit status."""
 
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        # Noted here, since a command whose arguments are wrong never gets to read them.
+        context.meta["json"] = "--json" in args
+        return super().parse_args(context, args)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
         except click.UsageError as error:
-            if context.meta.get("json"):
+            if context.meta["json"]:
                 print_json({"status": "error", "reason": error.format_message()})
             raise
         except SosproofError as error:
@@ -32,7 +37,7 @@ class _Group(click.Group):
         except KeyboardInterrupt:
             # click would exit with 1, which here means "refuted".
             raise click.exceptions.Exit(INTERRUPTED) from None
-        if context.meta.get("json"):
+        if context.meta["json"]:
             print_json({"status": status, "reason": reason})
         note(f"Error: {reason}")
         raise click.exceptions.Exit(code)
@@ -54,6 +59,8 @@ def cli() -> None:
 
 
 for command in (
+    demo.demo,
+    paper.paper,
     prove.prove,
     prove.bound,
     certificates.verify,

@@ -24,7 +24,9 @@ class Line(NamedTuple):
 
 
 def _line(number: int, text: str) -> Line:
-    name, _, problem = text.rpartition(":")
+    # A name holds no comparison, so that no part of a problem is ever taken for one.
+    named = re.match(r"([^:<>=≥≤≠⩾⩽]*):", text)
+    name, problem = (named[1], text[named.end() :]) if named else ("", text)
     claim, *given = re.split(r"(?i)\bgiven\b", problem, maxsplit=1)
     claim = claim.strip().rstrip(",;").rstrip()
     return Line(number, name.strip(), claim, tuple(map(str.strip, given)))

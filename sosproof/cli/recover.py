@@ -1,7 +1,8 @@
 """The commands `decompose` and `learn`."""
 
+import itertools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,11 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     ):
         command = option(command)
     return command
+
+
+def _print_rows(header: list[str], figures: Iterable[str], reliable: Iterable[bool]) -> None:
+    verdicts = ("yes" if each else "no" for each in reliable)
+    print_table([*header, "reliable"], zip(itertools.count(1), figures, verdicts))
 
 
 def _check_outputs(file: Path, output: Path, plot: Path | None) -> None:
@@ -88,7 +94,7 @@ def decompose(
 
         result = run(tensor, rank, method=method, noise=noise, random_state=seed)
         tau = result.certify().tau if certify else None
-    write_arrays(output, result.components, weights=result.weights, residual=result.residual)
+    write_arrays(output, result.components, weights=result.weights, reliable=result.reliable)
     if plot:
         from sosproof.cli.plots import plot_components
 
@@ -101,11 +107,12 @@ def decompose(
                 "rank": len(result.weights),
                 "weights": result.weights.tolist(),
                 "components": result.components.tolist(),
+                "reliable": result.reliable.tolist(),
                 "residual": float(result.residual),
                 "tau": None if tau is None else str(tau),
             }
         )
-    print_table(["component", "weight"], enumerate(map("{:.10g}".format, result.weights), 1))
+    _print_rows(["component", "weight"], map("{:.10g}".format, result.weights), result.reliable)
     click.echo(f"Relative residual: {result.residual:.3g}")
     if tau is not None:
         click.echo(f"Proved: on the unit sphere the two forms differ by at most {tau}.")
@@ -197,9 +204,8 @@ def learn(
             }
         )
     else:
-        verdicts = ["yes" if each else "no" for each in result.reliable]
-        rows = zip(range(1, found + 1), verdicts, map("{:.1e}".format, result.errors))
-        print_table(["atom", "reliable", "estimated 1 - Cor"], rows)
+        errors = map("{:.1e}".format, result.errors)
+        _print_rows(["atom", "estimated 1 - Cor"], errors, result.reliable)
         click.echo(f"Wrote {found} atoms, one a row, to {output}; {reliable} are reliable.")
     if not reliable:
         note("The data support none of the atoms: they may be too few, or not sparse mixtures.")

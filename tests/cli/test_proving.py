@@ -1,0 +1,152 @@
+import json
+import os
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+import sosproof
+from sosproof.cli.main import cli
+
+MOTZKIN = "u^4*v^2 + u^2*v^4 + 1 >= 3*u^2*v^2"
+
+
+@pytest.mark.parametrize(
+    ("args", "code", "status"),
+    [
+        (["x^2 + 1 >= 2x"], 0, "proved"),
+        (["-x^2 <= 0"], 0, "proved"),
+        (["-o^2 <= h^2"], 0, "proved"),
+        (["--x^2 >= 0"], 0, "proved"),
+        (["--given", "-x >= 1", "-x^3 >= 1"], 0, "proved"),
+        (["-x*y <= 0", "-g", "-x <= 0", "--given=-y <= 0"], 0, "proved"),
+        (["x^3 >= x^2", "--given", "x >= 0"], 1, "refuted"),
+        (["1 >= 2"], 1, "refuted"),
+        ([MOTZKIN, "--degree", "6"], 3, "unknown"),
+        (["a^2 + b^2 >= 2ab"], 2, "error"),
+        (["(x+y+z)^100000 >= 0"], 2, "error"),
+        (["9^9^9^9 > 0"], 2, "error"),
+        (["x > 0", "--timeout", "nan"], 2, "error"),
+        (["x > 0", "--timeout", "0"], 2, "error"),
+        (["x > 0", "--gvien", "x > 1"], 2, "error"),
+        (["x > 0", "--given"], 2, "error"),
+        (["x", ">=", "0"], 2, "error"),
+        ([], 2, "error"),
+    ],
+)
+def test_exit_status_and_json(run, args, code, status):
+    text, data = run("prove", *args), run("prove", "--json", *args)
+    assert text.exit_code == data.exit_code == code
+    assert json.loads(data.stdout)["status"] == status
+    assert text.stdout.lower().startswith(status) or "Error: " in text.stderr
+
+
+def test_a_counterexample_is_exact_and_saves_nothing(run):
+    result = run("prove", "x^3 >= x^2", "-g", "x >= 0", "-o", "proof.json", "--json")
+    assert 0 < Fraction(json.loads(result.stdout)["counterexample"]["x"]) < 1
+    assert os.listdir() == []
+
+
+def test_prove_verify_export(run):
+    run("prove", "x^3 >= 1", "--given", "x >= 1", "-o", "proof.json")
+    theorem = sosproof.verify("proof.json", "x^3 >= 1", "x >= 1")
+    assert "proof.json: proves x^3 >= 1, given x >= 1" in run("verify", "proof.json").stdout
+    assert run("verify", "proof.json", "--claim", "1 <= x^3", "-g", "x > 1").exit_code == 0
+    assert run("verify", "proof.json", "--claim", "1 <= x^3").exit_code == 1
+    for name, text in {"lean": theorem.to_lean(), "latex": theorem.to_latex()}.items():
+        assert run("export", "proof.json", "--to", name).stdout.strip() == text.strip()
+        assert (
+            json.loads(run("export", "proof.json", "--to", name, "--json").stdout)["text"] == text
+        )
+
+
+def test_verify_reports_each_file(run):
+    run("prove", "x^2 + 1 >= 2*x", "-o", "good.json")
+    Path("bad.json").write_text(Path("good.json").read_text().replace('"2"', '"3"'))
+    result = run("verify", "bad.json", "good.json")
+    assert (result.exit_code, "good.json: proves" in result.stdout) == (1, True)
+    assert "bad.json: rejected: Failed at step" in result.stderr
+    result = run("verify", "good.json", "missing.json", ".", "bad.json", "--json")
+    statuses = [record["status"] for record in json.loads(result.stdout)]
+    assert (result.exit_code, statuses) == (2, ["verified", "error", "error", "rejected"])
+    result = run("export", "bad.json", "--to", "lean")
+    assert (result.exit_code, result.stdout) == (1, "")
+
+
+def test_bound(run):
+    result = run("bound", "-x", "--given", "x <= 2", "-o", "bound.json", "--json")
+    record = json.loads(result.stdout)
+    assert (record["lower"], record["upper"], record["points"]) == ("-2", "-2", [{"x": "2"}])
+    sosproof.verify("bound.json", "-x >= -2", "x <= 2")
+    for args, status in ((["x^3"], "unbounded"), (["x", "-g", "x^2 < 0"], "infeasible")):
+        result = run("bound", *args, "--json")
+        assert (result.exit_code, json.loads(result.stdout)["status"]) == (0, status)
+    assert run("bound", "x >= 0").exit_code == 2
+
+
+PROBLEMS = """\
+# A comment, then an empty line.
+
+x^2 + 1 >= 2x
+[bold]cube: x^3 >= 1 given x >= 1  # why not
+x^2 +* 1 >= 0
+x*y >= 1, GIVEN x >= 1; y >= 0
+"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_file_of_problems(run, encoding, newline):
+    Path("problems.txt").write_text(PROBLEMS, encoding=encoding, newline=newline)
+    result = run("prove", "--file", "problems.txt", "-o", "proofs", "--json")
+    answers = [(record["line"], record["status"]) for record in json.loads(result.stdout)]
+    assert answers == [(3, "proved"), (4, "proved"), (5, "error"), (6, "refuted")]
+    assert (result.exit_code, "problems.txt, line 5: Cannot read" in result.stderr) == (2, True)
+    assert sorted(os.listdir("proofs")) == ["line-3.json", "line-4.json"]
+    sosproof.verify("proofs/line-4.json", "x^3 >= 1", "x >= 1")
+
+
+def test_the_table_of_answers(run):
+    Path("problems.txt").write_text(PROBLEMS)
+    rows = run("prove", "--file", "problems.txt").stdout.splitlines()
+    assert rows[2].split()[:3] == ["4", "[bold]cube", "proved"]
+    assert rows[-1] == "2 proved, 1 refuted, 1 error"
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("x >= 0\n", 0),
+        (f"x >= 0\n{MOTZKIN}", 3),
+        (f"x >= 1\n{MOTZKIN}", 1),
+        ("x >= 1 : x^2 >= 0", 2),
+        ("# nothing\n", 2),
+    ],
+)
+def test_the_exit_status_of_a_file(run, text, code):
+    Path("problems.txt").write_text(text)
+    assert run("prove", "--file", "problems.txt", "-g", "x >= 0", "--degree", 6).exit_code == code
+
+
+@pytest.mark.parametrize("output", ["missing/proof.json", ".", "x" * 300, "file/proof.json"])
+@pytest.mark.parametrize("command", ["prove", "bound"])
+def test_a_bad_output_is_refused_before_the_claim_is_read(run, command, output):
+    Path("file").touch()
+    result = run(command, "not a claim", "-o", output)
+    assert (result.exit_code, "Cannot write" in result.stderr) == (2, True)
+
+
+def test_a_problem_file_is_never_overwritten(run):
+    Path("line-1.json").write_text("x^2 >= 0")
+    for folder in (".", "line-1.json"):
+        assert run("prove", "--file", "line-1.json", "-o", folder).exit_code == 2
+    assert Path("line-1.json").read_text() == "x^2 >= 0"
+
+
+@pytest.mark.parametrize("command", cli.commands)
+def test_help_has_an_example(run, command):
+    assert f"    sosproof {command}" in run(command, "-h").stdout.partition("Example")[2]
+
+
+def test_version(run):
+    assert run("--version").stdout == f"sosproof {sosproof.__version__}\n"

@@ -1,0 +1,107 @@
+import json
+import os
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+
+from sosproof.recovery import models
+from sosproof.recovery.measures import best_cor
+
+READ = {
+    "out.csv": lambda path: np.loadtxt(path, delimiter=","),
+    "out.tsv": np.loadtxt,
+    "out.NPY": np.load,
+    "out.npz": lambda path: np.load(path)["components"],
+    "out.mat": lambda path: scipy.io.loadmat(path)["components"],
+}
+
+
+def test_every_format_gives_the_same_dictionary(run, samples, atoms):
+    np.save("y.npy", samples)
+    scipy.io.savemat("y.mat", {"Y": samples.T})
+    pd.DataFrame(samples).to_csv("y.csv", sep=";", decimal=",")
+    pd.DataFrame(samples).to_excel("y.xlsx")
+    np.savetxt("y.dat", samples)
+    inputs = [["y.npy"], ["y.mat", "--transpose"], ["y.csv"], ["y.xlsx"], ["y.dat"]]
+    found = []
+    for args, (output, read) in zip(inputs, READ.items()):
+        result = run("learn", *args, "-o", output, "--json")
+        assert (result.exit_code, "Read 600 samples of 3 features" in result.stderr) == (0, True)
+        found.append(read(output))
+        assert json.loads(result.stdout)["components"] == found[-1].tolist()
+        np.testing.assert_allclose(found[-1], found[0], atol=1e-9)
+    assert best_cor(atoms, found[0]).min() > 0.99
+
+
+def test_erspud_and_a_plot(run, atoms):
+    np.save("y.npy", models.bernoulli_gaussian(200, 3, 0.3, 0) @ atoms)
+    result = run("learn", "y.npy", "--method", "erspud", "-o", "out.npy", "--plot", "plot.png")
+    assert "3 are reliable" in result.stdout
+    assert best_cor(atoms, np.load("out.npy")).min() > 1 - 1e-12
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_noise_is_a_failure(run):
+    np.save("y.npy", np.random.default_rng(0).standard_normal((500, 3)))
+    for method in ("erspud", "sos"):
+        result = run("learn", "y.npy", "--method", method, "-o", f"{method}.npy", "--json")
+        assert (result.exit_code, json.loads(result.stdout)["status"]) == (3, "failed")
+    assert not os.path.exists("erspud.npy")
+
+
+def test_decompose(run, atoms):
+    np.savez("t.npz", T=models.noisy_tensor(atoms, weights=[3, -2, 1]))
+    result = run("decompose", "t.npz", "-o", "out.npz", "--plot", "plot.svg", "--certify", "--json")
+    record, saved = json.loads(result.stdout), np.load("out.npz")
+    np.testing.assert_allclose(saved["weights"], [3, -2, 1])
+    assert record["weights"] == saved["weights"].tolist()
+    assert best_cor(atoms, saved["components"]).min() > 1 - 1e-9
+    assert 0 <= Fraction(record["tau"]) < 1e-6
+    assert "<svg" in Path("plot.svg").read_text()
+    assert "Wrote 2 components" in run("decompose", "t.npz", "--rank", 2, "-o", "out.csv").stdout
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        ("learn bad.csv -o bad.csv", "same file"),
+        ("learn bad.csv -o link.csv", "same file"),
+        ("learn bad.csv -o hard.csv", "same file"),
+        ("learn bad.csv -o out.csv --plot ./out.csv", "same file"),
+        ("learn bad.csv -o missing/out.csv", "Cannot write"),
+        ("learn bad.csv -o out.csv --plot missing/plot.png", "Cannot write"),
+        ("learn bad.csv -o out.xyz", "must end in"),
+        ("learn bad.csv -o out.csv --plot plot.xyz", "must end in"),
+        ("learn bad.csv -o out.csv", "bad.csv: Row 2, column 2"),
+        ("learn bad.csv -o out.csv --select Y", "no sheets"),
+        ("learn missing.csv -o out.csv", "does not exist"),
+        ("learn cube.npy -o out.csv", "shape (2, 2, 2)"),
+        ("learn cube.npy -o out.csv --skip 1", "for tables"),
+        ("learn cube.npy -o out.csv --atoms 0", "--atoms"),
+        ("decompose cube.npy -o cube.npy", "same file"),
+        ("decompose cube.npy -o out.csv", "order"),
+        ("decompose bad.csv -o out.csv", "An array file is needed"),
+    ],
+)
+def test_refusals_change_no_file(run, args, cause):
+    Path("bad.csv").write_text("1.5,2\n3,x\n")
+    os.symlink("bad.csv", "link.csv")
+    os.link("bad.csv", "hard.csv")
+    np.save("cube.npy", np.ones((2, 2, 2)))
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = run(*args.split())
+    assert (result.exit_code, cause in result.stderr) == (2, True), result.stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_demo(run):
+    result = run("demo")
+    assert result.exit_code == 0
+    for part in ("AM-GM", "Hölder lift", "Proof:", "The file proves", "the paper's algorithm"):
+        assert part in result.stdout
+    cors = [float(word) for word in result.stdout.split() if word[:2] in ("0.", "1.") and word[2:]]
+    assert (len(cors), min(cors) >= 0.9, os.listdir()) == (8, True, [])

@@ -10,7 +10,7 @@ import sympy
 from sosproof.errors import InputError, RecoveryError
 from sosproof.recovery import checks, evidence, selection
 from sosproof.recovery.fitting import Fit, fit_weights
-from sosproof.recovery.pipeline import MAX_RANK, best_fit, check_anisotropic
+from sosproof.recovery.pipeline import MAX_RANK, best_fit
 from sosproof.recovery.tensors import Tensor, dense, read_tensor
 from sosproof.sdp import forms
 
@@ -59,7 +59,7 @@ class Decomposition:
         """Prove S − τ‖u‖ᵈ ⪯ T(u) ⪯ S + τ‖u‖ᵈ for S = Σ wᵢ⟨aᵢ,u⟩ᵈ, with τ near the least.
 
         >>> decompose("3*x^4 + y^4", 1).certify().tau
-        103/100
+        51/50
         """
         from sosproof.recovery.closeness import prove_closeness
 
@@ -111,8 +111,13 @@ def decompose(
         _check_rank(rank, tensor.target.n, tensor.target.order)
     if method == "paper":
         return _by_paper(tensor, rank, noise, rng, options)
-    fit, basis = _tuned_fit(tensor, rank, noise, rng)
-    reliable = evidence.reliable(fit, rng)
+    fit, basis, is_partial = best_fit(tensor.target, rank, rng, noiseless=noise == 0)
+    if rank is None and tensor.target.form.any():
+        fit = _at_natural_rank(fit, tensor, noise, rng)
+    if is_partial:
+        reliable = evidence.confirmed(fit, best_fit(fit.target, None, rng), rng)
+    else:
+        reliable = evidence.reliable(fit, rng)
     return _answer(tensor, fit.weights, fit.components @ basis, reliable, fit.shift)
 
 
@@ -127,14 +132,12 @@ def _check_rank(rank: int, n: int, order: int) -> None:
         raise InputError(f"rank={rank} is past the limit of {MAX_RANK:,}. Pass a smaller rank.")
 
 
-def _tuned_fit(
-    tensor: Tensor, rank: int | None, noise: float | None, rng: np.random.Generator
-) -> tuple[Fit, np.ndarray]:
-    fit, basis = best_fit(tensor.target, rank, rng, noiseless=noise == 0)
-    if rank is not None or not tensor.target.form.any():
-        return fit, basis
+def _at_natural_rank(
+    fit: Fit, tensor: Tensor, noise: float | None, rng: np.random.Generator
+) -> Fit:
+    """Settle the rank of a fit for which none was given, by what is known of the noise."""
     if noise is None and _deserves_exact_fit(tensor, fit):
-        other, _ = best_fit(tensor.target, None, rng, noiseless=True)
+        other = best_fit(tensor.target, None, rng, noiseless=True).fit
         fit = other if other.exact else fit
     if not fit.rank:
         raise RecoveryError(
@@ -144,7 +147,7 @@ def _tuned_fit(
     if noise and selection.is_clear(fit):
         heavy = np.abs(_unscaled(fit.weights, tensor.exponent)) > noise
         fit = selection.shrunk(fit, int(heavy.sum())) if heavy.any() else fit
-    return fit, basis
+    return fit
 
 
 def _deserves_exact_fit(tensor: Tensor, fit: Fit) -> bool:
@@ -164,8 +167,6 @@ def _by_paper(
     from sosproof.recovery.paper import decompose_paper
 
     target = tensor.target
-    if target.n > 1 and target.form.any():
-        check_anisotropic(target)
     array = _unscaled(dense(target.form, target.n, target.order), tensor.exponent)
     weights, components = decompose_paper(array, rank, noise, rng, **options)
     reliable = evidence.reliable(fit_weights(target, components), rng)
@@ -188,6 +189,7 @@ def _answer(
 ) -> Decomposition:
     """Sort the components of the scaled tensor, fix their signs and measure their error."""
     target = tensor.target
+    components = np.where(np.abs(components) > np.finfo(float).eps, components, 0.0)
     error = np.linalg.norm(target.form - _form(weights, components, target.order))
     largest = components[np.arange(len(components)), np.abs(components).argmax(axis=1)]
     heaviest = np.argsort(-np.abs(weights), kind="stable")

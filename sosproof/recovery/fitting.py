@@ -217,12 +217,19 @@ def _levenberg_marquardt(fit: Fit, steps: int) -> Fit:
         gain = cost(fit) - cost(trial)
         if gain > 0:
             fit, damping = trial, max(damping / 10, 1e-12)
-            slow_steps = slow_steps + 1 if gain < min(0.02 * fit.variance, 1e-3 * fit.error) else 0
+            slow_steps = slow_steps + 1 if gain < _slow_gain(fit) else 0
         elif fit.exact:
             break
         else:
             damping *= 20
     return fit.moved(fit.components)
+
+
+def _slow_gain(fit: Fit) -> float:
+    """A step that gains less than this is not worth another."""
+    if fit.target.is_weary(fit.rank):
+        return 0.05 * fit.error
+    return min(0.02 * fit.variance, 1e-3 * fit.error)
 
 
 def _stepped(fit: Fit, damping: float, ridge: float) -> np.ndarray:

@@ -71,7 +71,7 @@ class Spectrum:
     vectors: np.ndarray
     rank: int
     tail: float  # The sum of the squares of the rest.
-    is_lopsided: bool  # Whether the rest lean to one sign, as those of noise do not.
+    is_lopsided: bool  # Whether the bulk lies off zero, as that of Gaussian noise does not.
 
     def has_gap(self, ratio: float) -> bool:
         """Whether the last value that stands out is at least `ratio` times the next."""
@@ -80,7 +80,7 @@ class Spectrum:
 
     def bears_out(self, error: float) -> bool:
         """Whether a fit's squared error is about that of the noise beyond the gap."""
-        return error < 30 * self.tail * len(self.vectors) / (len(self.vectors) - self.rank)
+        return error < 5 * self.tail * (len(self.vectors) / (len(self.vectors) - self.rank)) ** 2
 
     def blur(self, count: int) -> float:
         """A bound on the squared angle by which the rest can tilt the first `count` vectors."""
@@ -110,7 +110,10 @@ def leading_pairs(
         basis = rng.standard_normal((len(matrix), count))
         for _ in range(4):
             basis = np.linalg.qr(matrix @ basis).Q
-        values, rotation = np.linalg.eigh(basis.T @ matrix @ basis)
+        image = matrix @ basis
+        values, rotation = np.linalg.eigh(basis.T @ image)
+        # Noise has eigenvalues of both signs, which cancel in a Ritz value but not in a length.
+        values = np.copysign(np.linalg.norm(image @ rotation, axis=0), values)
         vectors = basis @ rotation
     leading = np.argsort(-np.abs(values))[:count]
     return values[leading], vectors[:, leading]
@@ -127,12 +130,14 @@ def _ranked(matrix: np.ndarray, values: np.ndarray, vectors: np.ndarray, floor: 
     beyond = np.clip(np.vdot(matrix, matrix) - squares.sum(), 0, unseen * squares[-1])
     left = len(matrix) - np.arange(1, len(values))
     tails = np.cumsum(squares[::-1])[::-1] + beyond
-    edge = (2.2 * np.exp(5 / left)) ** 2 * tails[1:] / left
+    edge = (2.2 * np.exp((2 * np.log(len(matrix)) + 1) / left)) ** 2 * tails[1:] / left
     stands_out = np.flatnonzero(squares[:-1] > np.maximum(edge, floor))
     rank = int(stands_out[-1]) + 1 if stands_out.size else 0
     tail, trace = float(tails[rank]), np.trace(matrix) - values[:rank].sum()
-    is_lopsided = tail > floor and trace**2 > 0.25 * (len(matrix) - rank) * tail
-    return Spectrum(values, vectors, rank, tail, bool(is_lopsided))
+    leans = trace**2 > 0.25 * (len(matrix) - rank) * tail
+    middle = np.median(values)
+    clusters = not unseen and abs(middle) > 2 * np.median(np.abs(values - middle))
+    return Spectrum(values, vectors, rank, tail, bool(tail > floor and (leans or clusters)))
 
 
 def contract(duals: np.ndarray, points: np.ndarray, degree: int) -> np.ndarray:

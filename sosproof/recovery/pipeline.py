@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -30,41 +31,47 @@ RESTARTS = 24
 _log = logging.getLogger(__name__)
 
 
+class Outcome(NamedTuple):
+    fit: Fit
+    basis: np.ndarray  # The orthonormal rows that the fit's coordinates stand for.
+    is_partial: bool = False  # Whether the spectrum shows more components than were asked for.
+
+
 def find_components(
     tensor: np.ndarray, rank: int | None, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights and unit rows for a valid symmetric array of even order, heaviest first."""
     form = forms.from_tensor(tensor)
     scale = np.abs(form).max() or 1.0
-    fit, basis = best_fit(Target(form / scale, len(tensor), tensor.ndim), rank, rng)
+    fit, basis, _ = best_fit(Target(form / scale, len(tensor), tensor.ndim), rank, rng)
     heaviest = np.argsort(-np.abs(fit.weights))
     return scale * fit.weights[heaviest], fit.components[heaviest] @ basis
 
 
 def best_fit(
     target: Target, rank: int | None, rng: np.random.Generator, noiseless: bool = False
-) -> tuple[Fit, np.ndarray]:
-    """The best fit found, and the orthonormal rows that its coordinates stand for.
+) -> Outcome:
+    """The best fit found.
 
     It has fewer than `rank` components only if it is exact. Without a `rank` it has those that
     stand out from the noise, or enough to be exact if the form is `noiseless`.
     """
     if not target.form.any():
-        return fit_weights(target, np.empty((0, target.n))), np.eye(target.n)
+        return Outcome(fit_weights(target, np.empty((0, target.n))), np.eye(target.n))
     target, basis = restricted(target)
     if target.order == 2 or target.n == 1:
-        return _diagonalised(target, rank), basis
-    check_anisotropic(target)
+        return Outcome(_diagonalised(target, rank), basis)
+    _check_anisotropic(target)
     found = spectrum(target.matrix, rank or target.n, target.floor, rng)
     search = _Search(target, rank, rng, noiseless)
     fit = search.with_shift(found) if found.is_lopsided and not noiseless else search.run(found)
     if not noiseless and _is_noisy(fit):
         _log.info("The spectrum shows no gap: solving the moment relaxation")
         fit = search.relaxed(fit)
-    return fit, basis
+    return Outcome(fit, basis, rank is not None and found.rank > rank and not fit.shifted)
 
 
-def check_anisotropic(target: Target) -> None:
+def _check_anisotropic(target: Target) -> None:
     """Refuse c·‖u‖ᵈ, for which every rotation of a decomposition is another."""
     if fit_weights(target, np.empty((0, target.n)), shifted=True).exact:
         raise RecoveryError(
@@ -78,6 +85,14 @@ def _diagonalised(target: Target, rank: int | None) -> Fit:
         return fit_weights(target, np.ones((1, 1)), orthogonal=True)
     values, vectors = np.linalg.eigh(target.matrix)
     return fit_weights(target, vectors.T[np.argsort(-np.abs(values))[:rank]], orthogonal=True)
+
+
+def _likely_shift(target: Target) -> float:
+    """The mode of the eigenvalues relative to ‖u‖ᵈ: all but one for each component equal c."""
+    values = scipy.linalg.eigvalsh(target.matrix, target.sphere)
+    width = max(1, len(values) // 3)
+    start = np.argmin(values[width:] - values[:-width])
+    return float(values[start : start + width + 1].mean())
 
 
 def _is_noisy(fit: Fit) -> bool:
@@ -97,8 +112,10 @@ class _Search:
     limit: int = MAX_RANK
 
     def run(self, found: Spectrum) -> Fit:
-        """Fit from the spectrum, and again from other starts while the spectrum promises more."""
-        fit = self._from_spectrum(found)
+        return self._restarted(self._from_spectrum(found), found)
+
+    def _restarted(self, fit: Fit, found: Spectrum) -> Fit:
+        """The best of `fit` and of fits from other starts, while the spectrum promises more."""
         noiseless = self.noiseless or found.tail <= self.target.floor
         size = self.rank or max(found.rank, 1)
         for attempt in range(RESTARTS):
@@ -116,19 +133,21 @@ class _Search:
     def _is_settled(self, fit: Fit, found: Spectrum, noiseless: bool, attempt: int) -> bool:
         if fit.exact:
             return self.rank is not None or fit.rank <= found.rank or not noiseless
-        if fit.rank < found.rank and fit.rank in (self.rank, self.limit):
+        if fit.rank < found.rank and fit.rank == self.rank:
             return attempt >= 2
-        if noiseless or found.has_gap(10):
-            return found.bears_out(fit.error)
-        # With no gap to go by, only a rank near the size of the flattening excuses a poor fit.
-        return selection.is_clear(fit) or (2 * fit.rank < len(fit.residual) and attempt >= 1)
+        if noiseless or not found.bears_out(fit.error):
+            return not noiseless and attempt >= RESTARTS // 3
+        if found.has_gap(10) or selection.is_clear(fit):
+            return True
+        # With no gap to go by, false minima are likely only at a high rank.
+        return 2 * fit.rank < len(fit.residual) and attempt >= 1
 
     def _from_spectrum(self, found: Spectrum) -> Fit:
         size = found.rank if self.rank is None or found.has_gap(2) else self.rank
         values, basis = found.values[:size][: self.limit], found.vectors[:, :size][:, : self.limit]
         n, half = self.target.n, self.target.half
         fit = self._fit(spanning_points(basis, n, half, self.rng, found.blur(size)))
-        if found.has_gap(10) and not (fit.exact or found.bears_out(fit.error)):
+        if found.rank and not (fit.exact or found.bears_out(fit.error)):
             other = self._fit(whitened_points(values, basis, n, half, self.rng))
             fit = min(fit, other, key=lambda candidate: candidate.error)
         return self._searched(fit)
@@ -160,15 +179,17 @@ class _Search:
 
     def with_shift(self, found: Spectrum) -> Fit:
         """The better of the plain fit and one beside c·‖u‖ᵈ, which is noise in condition (1.5)."""
-        target = self.target
-        # Most eigenvalues relative to ‖u‖ᵈ are c, as long as the components are few.
-        shift = np.median(scipy.linalg.eigvalsh(target.matrix, target.sphere))
-        rest = target.matrix - shift * target.sphere
-        wanted = self.rank or target.n
-        other = replace(self, shifted=True).run(spectrum(rest, wanted, target.floor, self.rng))
-        limit = other.rank + 2 if selection.is_clear(other) else self.limit
-        plain = replace(self, limit=limit).run(found)
-        return other if explains_more(other, plain) else plain
+        target, beside = self.target, replace(self, shifted=True)
+        rest = target.matrix - _likely_shift(target) * target.sphere
+        centred = spectrum(rest, self.rank or target.n, target.floor, self.rng)
+        shifted = beside._from_spectrum(centred)
+        limit = shifted.rank + 2 if selection.is_clear(shifted) else self.limit
+        plain = replace(self, limit=limit)._from_spectrum(found)
+        if not explains_more(shifted, plain):
+            return self._restarted(plain, found)
+        shifted = beside._restarted(shifted, centred)
+        plain = self._fit(shifted.components)
+        return shifted if explains_more(shifted, plain) else plain
 
     def relaxed(self, fit: Fit) -> Fit:
         """Improve on `fit` from the relaxation, with orthonormal components if the data agree."""

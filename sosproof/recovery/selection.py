@@ -17,7 +17,8 @@ def threshold(fit: Fit) -> float:
 
 def is_clear(fit: Fit) -> bool:
     """Whether the fit is exact, or its weakest component is far above the residual."""
-    return fit.exact or (fit.rank > 0 and fit.losses().min() > 4 * threshold(fit))
+    is_tested = fit.rank > 0 and fit.freedom > 0
+    return fit.exact or (is_tested and fit.losses().min() > 4 * threshold(fit))
 
 
 def peaks(fit: Fit, count: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:
@@ -71,7 +72,11 @@ def pruned(fit: Fit) -> Fit:
         kept = _survivors(fit, fit.rank, idle)
         if kept.all():
             kept = _survivors(fit, 1, np.inf)
-        smaller = refine(fit.moved(fit.components[kept]))
+        start = fit.moved(fit.components[kept])
+        smaller = refine(start, steps=4)
+        # Only a component that the others have soon made up for is worth a long descent.
+        if smaller.error - fit.error < max((start.error - fit.error) / 3, 4 * threshold(fit)):
+            smaller = refine(smaller)
         if not smaller.exact and (fit.exact or explains_more(fit, smaller)):
             break
         fit = smaller
@@ -106,7 +111,9 @@ def grown(fit: Fit, limit: int, rng: np.random.Generator) -> Fit:
     while fit.rank < limit and not fit.exact:
         points, height = peaks(fit, min(limit - fit.rank, 1 + fit.rank // 4), rng)
         look_ahead = target.form.size <= SMALL_FORM and not is_clear(best)
-        if height**2 < threshold(fit) / 2 and not look_ahead:
+        # A new component gains more than its height, since the others then move to make room.
+        promise = height**2 * target.form.size / fit.freedom
+        if promise < 0.8 * threshold(fit) and not look_ahead:
             break
         fit = extended(fit, points)
         if explains_more(fit, best):

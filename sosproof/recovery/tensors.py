@@ -79,7 +79,9 @@ def dense(form: np.ndarray, n: int, order: int) -> np.ndarray:
 
 
 def _read_array(array: np.ndarray) -> Tensor:
-    n, order = max(array.shape, default=0), array.ndim
+    if not array.ndim:
+        raise InputError(f"T={array.item()!r:.60} is no tensor. Pass an array or a polynomial.")
+    n, order = max(array.shape), array.ndim
     _check_order(order, "order")
     if min(array.shape) != n:
         raise InputError(
@@ -177,10 +179,14 @@ def _from_terms(
     return Tensor(Target(form, n, order), exponent, variables, source, is_rational)
 
 
+def monomial_rows(monomials: Sequence[Any], n: int, order: int) -> np.ndarray:
+    """Exponent tuples as sorted rows of variable indices."""
+    exponents = np.array(monomials, dtype=np.intp).ravel()
+    return np.repeat(np.tile(np.arange(n), len(monomials)), exponents).reshape(-1, order)
+
+
 def form_of(monomials: Sequence[Any], coefficients: np.ndarray, n: int, order: int) -> np.ndarray:
     """The form with these exponent tuples and ordinary coefficients."""
-    exponents = np.array(monomials, dtype=np.intp)
-    rows = np.repeat(np.tile(np.arange(n), len(exponents)), exponents.ravel()).reshape(-1, order)
     form = np.zeros(forms.dimension(n, order))
-    form[forms.locate(n, rows)] = coefficients
+    form[forms.locate(n, monomial_rows(monomials, n, order))] = coefficients
     return form / forms.scales(n, order)

@@ -1,0 +1,171 @@
+"""Exact proofs of condition (1.5): S − τ‖u‖ᵈ ⪯ P ⪯ S + τ‖u‖ᵈ, for S = Σ wᵢ⟨aᵢ,u⟩ᵈ.
+
+The least τ is the larger of the SOS bounds on P − S and S − P over the sphere. Each bound comes
+with a Gram matrix G of its form, and τI − G is a Gram matrix of that side of the condition. A τ
+slightly above both bounds makes the two definite, so that they survive rounding to rationals.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import fmpq
+
+from sosproof.algebra.expansion import Budget, expand
+from sosproof.algebra.reading import read_terms
+from sosproof.algebra.relations import Relation
+from sosproof.algebra.rings import Poly, Ring
+from sosproof.algebra.symbolic import from_expression, from_symbol, rational
+from sosproof.algebra.terms import Term, number, total
+from sosproof.errors import SolverError
+from sosproof.proof import rules
+from sosproof.proof.certificate import Certificate
+from sosproof.recovery.tensors import form_of, monomial_rows
+from sosproof.sdp import forms, sphere
+
+#: τ over the numerical bound, before it is rounded up to three digits.
+MARGIN = 1.02
+#: The relative gap at which the bounds are accepted.
+TOLERANCE = 5e-3
+
+Squares = list[tuple[fmpq, Poly]]
+
+
+@dataclass(frozen=True, eq=False)
+class Closeness:
+    """`certificates` prove S − τ‖u‖ᵈ ≤ P and P ≤ S + τ‖u‖ᵈ, in that order, as sums of squares.
+
+    `least` is a numerical lower bound on every τ that such a proof can reach.
+    """
+
+    tau: sympy.Rational
+    certificates: tuple[Certificate, Certificate]
+    least: float
+
+    def __repr__(self) -> str:
+        return f"<Closeness: tau = {self.tau}>"
+
+
+def prove_closeness(
+    source: Any,
+    variables: Sequence[sympy.Symbol],
+    order: int,
+    weights: np.ndarray,
+    components: np.ndarray,
+) -> Closeness:
+    """Condition (1.5) between a tensor and a decomposition, with floats read as decimals."""
+    ring = Ring([from_symbol(symbol) for symbol in variables])
+    if isinstance(source, np.ndarray):
+        given = ring.term(_array_polynomial(source, ring))
+    else:
+        (given,) = read_terms([source], ring.variables)
+    answer = total(_exact(w) * _linear(row, ring) ** order for w, row in zip(weights, components))
+    norm = total(u**2 for u in ring.variables) ** (order // 2)
+    error, ball = expand([given - answer, norm], ring.variables, Budget())
+    tau, least, sides = _squares(error, ball, len(variables), order)
+    slack = number(tau) * norm
+    claims = Relation(answer - slack, "<=", given), Relation(given, "<=", answer + slack)
+    lower, upper = (
+        rules.rewrite(
+            rules.add(*(rules.scale(w, rules.square(ring.term(root))) for w, root in squares)),
+            claim,
+        )
+        for squares, claim in zip(sides, claims)
+    )
+    return Closeness(rational(tau), (lower, upper), least)
+
+
+def _exact(value: Any) -> Term:
+    """An entry as a number: a float is the shortest decimal that gives the same double."""
+    if isinstance(value, np.floating):
+        value = float(value)
+    return number(int(value)) if isinstance(value, int | np.bool) else from_expression(value)
+
+
+def _linear(row: np.ndarray, ring: Ring) -> Term:
+    return total(_exact(entry) * u for entry, u in zip(row, ring.variables) if entry)
+
+
+def _array_polynomial(array: np.ndarray, ring: Ring) -> Poly:
+    """Σ T[i, j, …]·uᵢuⱼ⋯ over every entry, since rounding may make permuted entries differ."""
+    n, order = len(array), array.ndim
+    size = forms.dimension(n, order)
+    numbered = forms.to_tensor(np.arange(size) * forms.scales(n, order), n, order)
+    # Few entries are distinct, and each is converted once.
+    counts: Counter[tuple[int, Any]] = Counter()
+    for places, entries in zip(np.rint(numbered).astype(int), array):
+        counts.update(zip(places.ravel().tolist(), entries.ravel().tolist()))
+    sums = [fmpq(0)] * size
+    for (place, entry), count in counts.items():
+        sums[place] += count * _exact(entry).value
+    return ring.context.from_dict(dict(zip(map(tuple, forms.exponents(n, order).tolist()), sums)))
+
+
+def _squares(error: Poly, ball: Poly, n: int, order: int) -> tuple[fmpq, float, list[Squares]]:
+    """τ, a bound below the least τ, and τ·ball + error and τ·ball − error as weighted squares."""
+    if error.is_zero():
+        return fmpq(0), 0.0, [[], []]
+    # Work in units of a power of ten near the error, which may be past the range of a double.
+    largest = max(map(abs, error.coeffs()))
+    unit = fmpq(10) ** math.floor(math.log10(int(largest.p)) - math.log10(int(largest.q)))
+    error = error / unit
+    form = form_of(error.monoms(), np.array(error.coeffs(), dtype=float), n, order)
+    bounds = [sphere.maximize(sign * form, n, order, tolerance=TOLERANCE) for sign in (-1, 1)]
+    tau = _rounded_up(MARGIN * max(bound.upper for bound in bounds))
+    sides = []
+    for sign, bound in zip((-1, 1), bounds):
+        gram = float(tau) * np.eye(len(bound.gram)) - bound.gram
+        squares = _rounded_squares(tau * ball - sign * error, gram, tau / 100, n, order // 2)
+        sides.append([(unit * weight, root) for weight, root in squares])
+    return tau * unit, max(bound.value for bound in bounds) * float(unit), sides
+
+
+def _rounded_squares(form: Poly, gram: np.ndarray, room: fmpq, n: int, half: int) -> Squares:
+    """`form` as weighted squares, from a Gram matrix in the scaled basis that exceeds `room`·I.
+
+    Round a Cholesky factor of gram − room·I. What that leaves is room·‖u‖ᵈ plus a small error,
+    which is diagonally dominant. The basis is complete, so unlike the prover's rounding this
+    solves no linear system.
+    """
+    context, scales = form.context(), forms.scales(n, half)
+    exponents = list(map(tuple, forms.exponents(n, half).tolist()))
+    factor = scales[:, None] * np.linalg.cholesky(gram - float(room) * np.eye(len(gram)))
+    for digits in range(2 + int(math.log10(len(gram))), 15):
+        columns = np.rint(factor.T * 10**digits).astype(np.int64).tolist()
+        roots = [context.from_dict(dict(zip(exponents, column))) for column in columns]
+        weight = fmpq(1, 100**digits)
+        rest = _dominant_squares(form - weight * sum(root**2 for root in roots), n, half)
+        if all(coefficient >= 0 for coefficient, _ in rest):
+            return [(weight, root) for root in roots] + [pair for pair in rest if pair[0]]
+    raise SolverError("The Gram matrix of the residual could not be rounded to rationals.")
+
+
+def _dominant_squares(form: Poly, n: int, half: int) -> Squares:
+    """`form` as squares of monomials and binomials. The former may have negative weights."""
+    context = form.context()
+    basis = [context.term(exp_vec=tuple(row)) for row in forms.exponents(n, half).tolist()]
+    # Each monomial is split into its variables at even places and those at odd ones, so a square
+    # falls on the diagonal.
+    rows = monomial_rows(form.monoms(), n, 2 * half)
+    pairs = zip(*(forms.locate(n, rows[:, start::2]).tolist() for start in (0, 1)))
+    diagonal, squares = [fmpq(0)] * len(basis), []
+    for (i, j), coefficient in zip(pairs, form.coeffs()):
+        if i == j:
+            diagonal[i] += coefficient
+        else:
+            # c·ab = |c|/2 · ((a ± b)² − a² − b²)
+            weight = abs(coefficient) / 2
+            squares.append((weight, basis[i] + (1 if coefficient > 0 else -1) * basis[j]))
+            diagonal[i] -= weight
+            diagonal[j] -= weight
+    return squares + list(zip(diagonal, basis))
+
+
+def _rounded_up(value: float) -> fmpq:
+    """The next decimal of three digits."""
+    step = fmpq(10) ** (math.floor(math.log10(value)) - 2)
+    return math.ceil(value / float(step) - 1e-6) * step

@@ -3,6 +3,9 @@
 from sosproof.algebra.expansion import Budget, as_fraction, expand_together
 from sosproof.proof.kernel import Theorem
 
+# The rules whose conclusion is the sum, product or square that they put together.
+BUILDING_RULES = ("constant", "square", "add", "multiply", "equality")
+
 
 def is_turned(step: Theorem) -> bool:
     """Whether a `rewrite` or `cancel` gave a fact about −p for one about p, as = and ≠ allow."""

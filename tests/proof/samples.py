@@ -1,7 +1,14 @@
 """Small proofs that between them use every rule, and names that try to be more than names."""
 
-import sympy
+import random
 
+import sympy
+from flint import fmpq
+
+from sosproof.algebra.relations import Relation
+from sosproof.algebra.rings import Ring
+from sosproof.algebra.terms import ZERO, number, product, total, variable
+from sosproof.errors import CertificateError, InputError
 from sosproof.proof import rules as r
 
 
@@ -152,3 +159,59 @@ SAMPLES = [
     *[nested_fraction, chain, turned_equality, turned_cancel, nonzero, strict, split],
     *[contradiction, impossible, derivation, opaque],
 ]
+
+
+def random_term(rng, depth, fractions=False):
+    """Unexpanded, with negative and rational numbers wherever they can stand."""
+    if depth == 0 or rng.random() < 0.15:
+        if rng.random() < 0.3:
+            return number(fmpq(rng.choice([-3, -1, 1, 2, 5]), rng.choice([1, 1, 2, 3])))
+        return variable(rng.choice("xyz"))
+    a, b, c = (random_term(rng, depth - 1, fractions) for _ in range(3))
+    forms = [a + b, a - b, total([a, b, c]), a * b, product([a, b, c]), -a, a**2]
+    return rng.choice(forms + [a / b, b**-1] if fractions and b is not ZERO else forms)
+
+
+def _random_step(rng, facts):
+    a, b, c = (rng.choice(facts) for _ in range(3))
+    p, q = random_term(rng, 2), random_term(rng, 1)
+    d, sign = a.relation.difference, a.relation.sign
+    turned = {">=": "<=", ">": "<"}.get(sign, sign)
+    hypothesis = Relation(random_term(rng, 2, True), rng.choice([">=", ">", "<", "==", "!="]), q)
+    positive = r.add(r.square(q), r.constant("1/2"))
+    m = positive.relation.difference
+    case = rng.choice(a.hypotheses or (Relation(p, "<=", q),))
+    image = {"x": q, "y": rng.choice([number(2), -variable("z"), p])}
+    return rng.choice(
+        [
+            lambda: r.assume(hypothesis),
+            lambda: r.square(p),
+            lambda: r.add(a, b, c),
+            lambda: r.multiply(a, b),
+            lambda: r.scale("3/2", a),
+            lambda: r.equality(a, q),
+            lambda: r.rewrite(a, Relation(p + Ring.of([d]).term(Ring.of([d]).poly(d)), sign, p)),
+            lambda: r.rewrite(a, Relation(p, turned, d + p), opaque=[d, p]),
+            lambda: r.rewrite(a, Relation(p, sign, d + p)),
+            lambda: r.substitute(a, image),
+            lambda: r.substitute(r.lemma(a, name="a lemma"), image),
+            lambda: r.lemma(a, name=rng.choice(["routine", "named"])),
+            lambda: r.cancel(a, positive, Relation(d / m, sign, ZERO), [positive]),
+            lambda: r.strict(a, r.assume(Relation(d, "!=", ZERO))),
+            lambda: r.cases(case, a, a),
+        ]
+    )()
+
+
+def random_derivation(seed, steps=25):
+    """Whatever the kernel accepts of random steps: the writers must follow all of it."""
+    rng = random.Random(seed)
+    facts = [r.assume("x > 0"), r.assume("y = z^2"), r.constant(2)]
+    while len(facts) < steps:
+        try:
+            step = _random_step(rng, facts[-6:])
+        except (CertificateError, InputError):
+            continue
+        if step.relation.difference.size < 150 and step.relation.difference.degree <= 10:
+            facts.append(step)
+    return r.lemma(*facts[-2:])

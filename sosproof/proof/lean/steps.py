@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from sosproof.algebra.expansion import denominators
 from sosproof.algebra.relations import Relation
 from sosproof.algebra.terms import Term, postorder, replace
-from sosproof.proof.identities import is_turned
+from sosproof.proof.identities import BUILDING_RULES, is_turned
 from sosproof.proof.kernel import Theorem
 from sosproof.proof.lean import shapes
 from sosproof.proof.lean.expressions import Printer
@@ -16,7 +16,6 @@ from sosproof.proof.lean.names import indexed, quoted
 from sosproof.proof.lean.shapes import Shape, Write, exactly
 
 _SIGNS = {">=": ".ge", ">": ".gt", "==": ".eq", "!=": ".ne"}
-_BUILT = ("constant", "square", "add", "multiply", "equality")
 _MAX_INLINE_DEPTH = 20
 
 
@@ -42,13 +41,13 @@ def _inline(steps: Sequence[Theorem], roots: Iterable[Theorem]) -> set[Theorem]:
     for step in reversed(steps):
         uses = depths.get(step, [])
         alone = len(uses) == 1 and uses[0] < _MAX_INLINE_DEPTH
-        fits = step.rule in _BUILT and alone and step.relation.difference not in opaque
+        fits = step.rule in BUILDING_RULES and alone and step.relation.difference not in opaque
         if step not in stated and (fits or step.rule == "constant"):
             inline.add(step)
         for index, premise in enumerate(map(_inside, step.premises * (step.rule != "lemma"))):
             if step in inline or (step.rule in ("rewrite", "cancel") and index < 2):
                 depths.setdefault(premise, []).append(uses[0] + 1 if step in inline else 0)
-            elif not (step.rule in _BUILT and premise.rule == "constant"):
+            elif not (step.rule in BUILDING_RULES and premise.rule == "constant"):
                 stated.add(premise)
     return inline
 
@@ -79,9 +78,10 @@ class Steps:
     def _data(self, term: Term) -> str:
         return f"⟪{self.printer.text(term)}⟫"
 
-    def fact(self, relation: Relation) -> str:
+    def fact(self, relation: Relation, point: str = "p") -> str:
         divisors = ", ".join(map(self._data, denominators([relation.difference])))
-        return f"Holds p {_SIGNS[relation.sign]} {self._data(relation.difference)} [{divisors}]"
+        term = self._data(relation.difference)
+        return f"Holds {point} {_SIGNS[relation.sign]} {term} [{divisors}]"
 
     def hypothesis(self, relation: Relation) -> str:
         return self.hypotheses.setdefault(relation, indexed("h", len(self.hypotheses) + 1))
@@ -118,7 +118,9 @@ class Steps:
 
     def _applied(self, step: Theorem, point: str, proofs: Sequence[str]) -> str:
         if step.rule == "assume":
-            return proofs[0]
+            (proof,) = proofs
+            # A proof that is more than a name takes its type from where it stands.
+            return f"({proof} : {self.fact(step.relation, point)})" if "(" in proof else proof
         return f"({' '.join([self.theorems[step], point, *proofs])})"
 
     def _built(self, step: Theorem) -> str:
@@ -151,7 +153,7 @@ class Steps:
 
     def _argument(self, step: Theorem) -> str:
         goal = step.relation
-        if step.rule in _BUILT:
+        if step.rule in BUILDING_RULES:
             shape = self._built_shape(step)
             return self._from_shape(self._built(step), shape, goal.difference, goal.fractional)
         if step.rule == "substitute":

@@ -6,23 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from sosproof.algebra.relations import Relation, replace_in, sides
 from sosproof.algebra.terms import Term, Variable, rebuild, subterms
 from sosproof.proof.kernel import Theorem
+from sosproof.proof.writing.lines import Code, Line, Listed, Part, lemma_line, statement
 from sosproof.proof.writing.marks import Abbreviation, Cited, OrbitSum, holds, mark
-from sosproof.proof.writing.outline import (
-    Code,
-    Line,
-    Listed,
-    Part,
-    argument,
-    lemma_line,
-    lemmas_of,
-    statement,
-)
+from sosproof.proof.writing.outline import argument, lemmas_of
 
 # In nodes of a term as a tree, which take one or two characters each.
 _WORTH_A_NAME, _MAX_STATEMENT = 40, 1500
 _MAX_NESTING = 30
 _MAX_LISTED_LEMMAS = 6
 _STEP_SIZE = 4
+_LEGEND = "[k] is the larger side of k minus the smaller."
 
 
 def _relations(lines: Iterable[Line]) -> list[Relation]:
@@ -126,6 +119,3 @@ def document(theorem: Theorem, limit: int | None, command: str) -> list[Line]:
     if any(holds(leaf, Cited) for leaf in _leaves(lines)):
         lines.append(Line("", [_LEGEND]))
     return lines
-
-
-_LEGEND = "Square brackets stand for the larger side of a step or lemma, minus the smaller."

@@ -1,7 +1,6 @@
 """Proofs as LaTeX that needs only amsmath, and as one formula for Jupyter."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from sosproof.algebra.relations import Relation
@@ -9,25 +8,20 @@ from sosproof.algebra.terms import Term
 from sosproof.proof.kernel import Theorem
 from sosproof.proof.writing import text
 from sosproof.proof.writing.document import document, variables_in
+from sosproof.proof.writing.lines import Code, Line, Listed, Name
 from sosproof.proof.writing.marks import Abbreviation, Cited, Side
 from sosproof.proof.writing.notation import POWER, PRODUCT, QUOTIENT, SUM, Formula, Notation
-from sosproof.proof.writing.outline import Code, Line, Listed, Name
 
 MAX_SIZE = 30_000  # symbols, about fifteen pages; a longer proof is summarised
 
 # In characters as typeset: a row in Jupyter, and what may be set without a break.
 _ROW, _UNBROKEN = 70, 45
 _BREAK = r"\allowbreak "
-_GREEK = (
+_GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
     "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
-).split()
-_LETTERS = {
-    unicodedata.lookup(
-        f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {name.replace('bda', 'da')}"
-    ): name
-    for name in _GREEK
-}
+)
+_LETTERS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK_NAMES.split(), strict=True))
 # What TeX, MathJax and KaTeX all set in a formula. Anything else appears as its code point.
 _ESCAPES = {
     **{sign: "\\" + sign for sign in "_{}%# "},
@@ -62,7 +56,7 @@ def _usual_name(name: str) -> str | None:
     stem, index = _LETTERS.get(found[1], found[1]), found[2] or found[3]
     if not (stem.isascii() and stem.isalpha()) or (stem == "T" and index):
         return None
-    if stem in _GREEK:
+    if stem in _LETTERS.values():
         stem = f"{{\\{stem}}}"
     elif len(stem) > 1:
         stem = rf"\mathsf{{{stem}}}"

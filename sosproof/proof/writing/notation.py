@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sosproof.algebra.relations import Relation
-from sosproof.algebra.terms import Term, Variable, subterms
-from sosproof.proof.writing.marks import Abbreviation, Cited, OrbitSum, Side
-from sosproof.proof.writing.outline import Code, Listed, Name, Part
+from sosproof.algebra.terms import ONE, Term, Variable, subterms
+from sosproof.proof.writing.lines import Code, Listed, Name, Part
+from sosproof.proof.writing.marks import Abbreviation, Cited, OrbitSum, Side, holds
 
 # How tightly a formula binds. A quotient or an orbit sum would swallow a factor after it.
 SUM, QUOTIENT, PRODUCT, POWER, ATOM = range(5)
@@ -94,29 +94,21 @@ class Notation(ABC):
 
     def fraction(self, factors: Sequence[Term], done: Mapping[Term, Formula]) -> Formula:
         """A product of a number, reciprocals and other factors."""
-        top, bottom, negative = [], [], False
-        for factor in factors:
-            if factor.kind == "const":
-                p, q, negative = abs(factor.value.p), factor.value.q, factor.value < 0
-                top += [Formula(self.digits(str(p)))] * (p != 1)
-                bottom += [Formula(self.digits(str(q)))] * (q != 1)
-            elif factor.kind == "inv":
-                bottom.append(done[factor.args[0]])
-            elif factor is factors[0] and factor not in factors[1:]:
-                negative = done[factor].negative
-                top.append(done[factor]._replace(negative=False))
-            elif isinstance(factor.value, OrbitSum) and len(factors) == 2 and not top[1:]:
-                # A number before or under an orbit sum means the same inside it.
-                last = factors[0].kind == "const"
-                top.append(done[factor]._replace(binding=PRODUCT) if last else done[factor])
-            else:
-                top.append(done[factor])
+        scale = factors[0].value if factors[0].kind == "const" else ONE.value
+        others = [factor for factor in factors if factor.kind != "const"]
+        top = [done[factor] for factor in others if factor.kind != "inv"]
+        bottom = [done[factor.args[0]] for factor in others if factor.kind == "inv"]
+        negative = scale < 0
+        if top and top[0].negative and (abs(scale.p) == 1 or len(top) == 1):
+            negative, top[0] = not negative, top[0]._replace(negative=False)
+        summed = len(others) == 1 and holds(others[0], OrbitSum)
+        if summed:
+            # A number before or under an orbit sum means the same inside it.
+            top[0] = top[0]._replace(binding=PRODUCT)
+        top[:0] = [Formula(self.digits(str(abs(scale.p))))] * (abs(scale.p) != 1)
+        bottom[:0] = [Formula(self.digits(str(scale.q)))] * (scale.q != 1)
         whole = self.quotient(top, bottom) if bottom else self.product(top)
-        if any(isinstance(factor.value, OrbitSum) for factor in factors):
-            whole = whole._replace(binding=min(whole.binding, QUOTIENT))
-        if whole.negative and negative:
-            whole = Formula(self.operand(whole, ATOM))
-        return whole._replace(negative=negative or whole.negative)
+        return Formula(whole.text, QUOTIENT if summed else whole.binding, negative)
 
     def relation(self, part: Relation | Listed) -> str:
         left = part.variables if isinstance(part, Listed) else (part.lhs,)

@@ -15,7 +15,8 @@ from sosproof.proof.writing.marks import OrbitSum, holds, mark
 
 # Past these, a shorter form would not be short either, and the search for it is slow.
 _MAX_SIZE, _MAX_DEGREE, _MAX_VARIABLES, _MAX_BITS = 600, 40, 16, 300
-_WORK = 10_000_000
+_WORK, _MAX_FACTORED = 10_000_000, 100
+_WORTH_A_SUM = 6  # characters saved
 
 Rows = tuple[tuple[Term, ...], ...]
 
@@ -24,7 +25,8 @@ def width(term: Term) -> int:
     """About how many characters the term takes."""
     widths: dict[Term, int] = {}
     for part in subterms([term]):
-        inner = sum(widths[arg] + 2 * (arg.kind == "add" != part.kind) for arg in part.args)
+        bracketed = ("add", "mul", "pow") if part.kind == "pow" else ("add",)
+        inner = sum(widths[arg] + 2 * (arg.kind in bracketed) for arg in part.args)
         if part.kind == "const":
             top, bottom = part.value.p, part.value.q
             widths[part] = len(str(abs(top))) * (top != -1) + (bottom > 1) * (1 + len(str(bottom)))
@@ -55,6 +57,8 @@ def joined(factors: Iterable[Term]) -> Term:
                 powers[part.args[0]] += part.value
             else:
                 powers[part] += 1
+    if not scale:
+        return number(0)
     first = sorted((base for base in powers if holds(base, Variable)), key=natural_order)
     rest = [base for base in powers if not holds(base, Variable)]
     return product([number(scale), *(base ** powers[base] for base in first + rest)])
@@ -71,8 +75,12 @@ def _small_ring(terms: Sequence[Term]) -> Ring | None:
     return Ring.of(terms) if plain and 0 < len(variables_of(terms)) <= _MAX_VARIABLES else None
 
 
-def _is_expanded(term: Term) -> bool:
-    return all(part.kind != "add" for part in subterms(summands(term)))
+def _expanded(terms: Sequence[Term], ring: Ring) -> list[Poly]:
+    """The terms multiplied out; none of them if that is much work."""
+    try:
+        return expand(terms, ring.variables, Budget(_WORK))
+    except InputError:
+        return []
 
 
 def _written(poly: Poly, ring: Ring) -> Term:
@@ -83,16 +91,29 @@ def _written(poly: Poly, ring: Ring) -> Term:
     return total(ring.term(ring.context.from_dict({monomial: c})) for monomial, c in terms)
 
 
-def factored(term: Term, exponent: int = 1) -> Term:
-    """A power of a polynomial, in factors if it is expanded and that is shorter."""
-    ring = _small_ring([term]) if term.kind == "add" and _is_expanded(term) else None
-    if ring is None or (poly := ring.poly(term)).is_constant():
-        return term**exponent
-    scale, factors = poly.factor()
-    parts = [_written(factor, ring) ** (count * exponent) for factor, count in factors]
-    split = joined([number(scale**exponent), *sorted(parts, key=width)])
-    whole = _written(poly, ring) ** exponent
-    return min(split, whole, key=width)
+def shortest(term: Term, exponent: int = 1) -> Term:
+    """A power of a polynomial: as it is written, multiplied out, or if a square in factors."""
+    forms, ring = [term**exponent], _small_ring([term])
+    polys = _expanded([term], ring) if ring else []
+    if ring is None or not polys or len(polys[0]) > _MAX_FACTORED:
+        return forms[0]
+    if polys[0].is_constant():
+        return ring.term(polys[0]) ** exponent
+    forms.append(_written(polys[0], ring) ** exponent)
+    # The sign of a hypothesis, unlike that of a square, can be seen only while it is whole.
+    if exponent == 2:
+        scale, factors = polys[0].factor()
+        # Two ways: every factor apart, or only the variables and the powers.
+        merged = [(f, k) for f, k in factors if len(f) == 1 or k > 1]
+        rest = [f for f, k in factors if len(f) > 1 and k == 1]
+        merged += [(math.prod(rest), 1)] if rest else []
+        forms = [_square(scale, factors, ring), _square(scale, merged, ring), *forms[::-1]]
+    return min(forms, key=width)
+
+
+def _square(scale: fmpq, factors: Iterable[tuple[Poly, int]], ring: Ring) -> Term:
+    parts = [_written(factor, ring) ** (2 * count) for factor, count in factors]
+    return joined([number(scale**2), *sorted(parts, key=width)])
 
 
 class _Summand(NamedTuple):
@@ -151,7 +172,7 @@ def _gathered(parts: dict[str, _Summand], rows: Rows, ring: Ring, shown: Rows) -
     left, terms = dict(parts), []
     while left:
         start = next(iter(left))
-        best, covered, saving = left[start].term, [start], 0
+        best, covered, saving = left[start].term, [start], _WORTH_A_SUM
         for group, order in groups:
             orbit = _orbit(start, left, moves[group])
             if len(orbit) > 1:
@@ -172,11 +193,8 @@ def _gathered(parts: dict[str, _Summand], rows: Rows, ring: Ring, shown: Rows) -
 def with_orbit_sums(term: Term, everything: tuple[Term, ...]) -> Term:
     """The sum with cyclic and symmetric sums. Those over `everything` need not list it."""
     ring = _small_ring(term.args) if term.kind == "add" else None
-    if ring is None or len(ring.variables) < 2:
-        return term
-    try:
-        polys = expand(term.args, ring.variables, Budget(_WORK))
-    except InputError:
+    polys = _expanded(term.args, ring) if ring and len(ring.variables) > 1 else []
+    if ring is None or not polys:
         return term
     parts: dict[str, _Summand] = {}
     repeats = []

@@ -9,9 +9,9 @@ from sosproof.algebra.printing import display_names
 from sosproof.algebra.terms import Term
 from sosproof.proof.kernel import Theorem
 from sosproof.proof.writing.document import document, variables_in
+from sosproof.proof.writing.lines import Code, Line, Name
 from sosproof.proof.writing.marks import Abbreviation, Cited, Side
 from sosproof.proof.writing.notation import POWER, PRODUCT, QUOTIENT, Formula, Notation
-from sosproof.proof.writing.outline import Code, Line, Name
 
 MAX_SIZE = 3_000  # symbols, about a page; a longer proof is summarised
 COLUMNS = 100
@@ -19,8 +19,8 @@ COLUMNS = 100
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Names that would read as the writer's own signs, and letters that look like exponents.
 _TAKEN = re.compile(r"(LHS|RHS|Σ\w*|T[0-9]+|.*[·ªºʰ-ˮᴬ-ᵪⁱⁿ].*?)('*)")
-# A line breaks before the sign of a term, after a comma, or between words.
-_UNBROKEN = re.compile(r"(?<= [-+=<>≥≤≠]) |(?<=Σ(?:cyc|sym)) ")
+# No line ends in a sign, or inside a short bracket.
+_UNBROKEN = re.compile(r"(?<= [-+=<>≥≤≠]) |Σ\S+ |\([^()]{,60}\)|Lemma ")
 
 
 class _Text(Notation):
@@ -31,8 +31,8 @@ class _Text(Notation):
             x: json.dumps(taken[1]) + taken[2] if (taken := _TAKEN.fullmatch(name)) else name
             for x, name in display_names(variables).items()
         }
-        # "ab" is a product only where no name is longer than a letter.
-        self.letters = all(len(name) == 1 for name in self.names.values())
+        # "ab" is a product only where no name has two letters.
+        self.letters = all(re.fullmatch(r"\w[0-9]*", name) for name in self.names.values())
 
     def leaf(self, sign: Side | Cited | Abbreviation) -> str:
         if isinstance(sign, Abbreviation):
@@ -49,7 +49,7 @@ class _Text(Notation):
         text = factors[0]
         for before, factor in zip(factors, factors[1:]):
             closed = before.isdecimal() or before.rstrip("⁰¹²³⁴⁵⁶⁷⁸⁹")[-1] in ")]"
-            word = any(re.search(r"[LR]HS|T[0-9]", each) for each in (before, factor))
+            word = any(re.search(r"[LR]HS|[^\W\d][0-9]", each) for each in (before, factor))
             touching = closed or factor[0] in "([" or (self.letters and not word)
             # 2e3 would read as a number.
             numeric = factor[0].isdecimal() or re.match(r"[eE][0-9]", factor)
@@ -62,14 +62,14 @@ class _Text(Notation):
 
     def words(self, part: str | Name | Code) -> str:
         if isinstance(part, Name) and not re.fullmatch(r"[\w .-]+", part.text):
-            return json.dumps(part.text)
+            return json.dumps(part.text, ensure_ascii=not part.text.isprintable())
         return part if isinstance(part, str) else part.text
 
 
 def _broken(line: Line, notation: _Text) -> str:
     text = " ".join(filter(None, [line.head, "".join(map(notation.part, line.parts))]))
     rows = textwrap.wrap(
-        _UNBROKEN.sub("\0", text),
+        _UNBROKEN.sub(lambda found: found[0].replace(" ", "\0"), text),
         COLUMNS,
         subsequent_indent="    ",
         break_long_words=False,

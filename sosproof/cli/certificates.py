@@ -66,8 +66,10 @@ def verify(
     required=True,
     help="Lean 4, LaTeX, or text to check by hand.",
 )
+@click.option("--full", is_flag=True, help="In LaTeX or text, write out every step.")
+@click.option("--fragment", is_flag=True, help="In LaTeX, leave out the document around the proof.")
 @json_option
-def export(file: Path, language: str, as_json: bool) -> None:
+def export(file: Path, language: str, full: bool, fragment: bool, as_json: bool) -> None:
     """Write a certificate's proof as Lean, LaTeX or text.
 
     The file is checked first, and the proof goes to standard output.
@@ -81,7 +83,10 @@ def export(file: Path, language: str, as_json: bool) -> None:
 
     with working(f"Exporting {file}"):
         theorem = load(file)
-        text = str(theorem) if language == "text" else getattr(theorem, f"to_{language}")()
+        if language == "latex":
+            text = theorem.to_latex(full=full, standalone=not fragment)
+        else:
+            text = theorem.to_lean() if language == "lean" else theorem.to_text(full=full)
     if as_json:
         print_json({"status": "verified", "file": str(file), "format": language, "text": text})
     else:

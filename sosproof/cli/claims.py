@@ -20,7 +20,9 @@ class ClaimCommand(click.Command):
             if isinstance(param, click.Option)
             for name in param.opts
         }
-        options, arguments, rest = [], [], iter(args)
+        options: list[str] = []
+        arguments: list[str] = []
+        rest = iter(args)
         for arg in rest:
             if arg == "--":
                 arguments += rest

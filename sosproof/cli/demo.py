@@ -11,7 +11,7 @@ import click
 from sosproof.cli.console import json_option, print_json, print_table, working
 from sosproof.errors import RecoveryError, SolverError
 
-CLAIM = "2*x^4 + 2*x^3*y + 5*y^4 >= x^2*y^2"
+CLAIM = "x^4 + y^4 + z^4 + x + 3 >= 4*x*y*z"  # too hard for the tries that come before the SDP
 SOURCES, SAMPLES, LEAST_COR = 4, 100_000, 0.9
 _METHODS = {"paper": "the paper's algorithm", "sos": "the default method"}
 

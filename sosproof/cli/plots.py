@@ -9,11 +9,11 @@ from matplotlib.ticker import MaxNLocator
 
 from sosproof.output import whole_file
 
-_SMALLEST_ERROR = 1e-8  # where the logarithmic axis starts
+_SMALLEST_ERROR = 1e-10  # smaller errors are drawn here, since the axis is logarithmic
 
 
 def _panels(vectors: np.ndarray, noun: str, title: str) -> tuple[Figure, Axes]:
-    """The vectors as the rows of a heat map, and axes for one bar beside each."""
+    """The vectors as the rows of a heat map, and axes for one figure beside each."""
     count, length = vectors.shape
     figure = Figure(figsize=(9, min(2.5 + 0.2 * count, 10)), layout="constrained")
     heat, bars = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
@@ -43,8 +43,8 @@ def plot_atoms(path: Path, atoms: np.ndarray, errors: np.ndarray, reliable: np.n
     figure, bars = _panels(atoms, "atom", f"{len(atoms)} atoms, {reliable.sum()} reliable")
     for chosen, label, colour in ((reliable, "reliable", "C0"), (~reliable, "not reliable", "C1")):
         if chosen.any():
-            bars.barh(np.flatnonzero(chosen) + 1, errors[chosen], color=colour, label=label)
-    bars.set(xlim=(_SMALLEST_ERROR, 1), xlabel="estimated 1 − Cor")
-    bars.set_xscale("log")
+            shown = np.maximum(errors[chosen], _SMALLEST_ERROR)
+            bars.scatter(shown, np.flatnonzero(chosen) + 1, color=colour, label=label)
+    bars.set(xscale="log", xlim=(_SMALLEST_ERROR / 5, 5), xlabel="estimated 1 − Cor")
     figure.legend(loc="outside upper right", ncols=2, frameon=False)
     _save(figure, path)

@@ -29,16 +29,21 @@ from sosproof.cli.console import (
 )
 from sosproof.cli.paths import check_output, prepare_folder
 from sosproof.cli.problems import Line, read_problems
-from sosproof.errors import InputError
+from sosproof.errors import CertificateError, InputError
 
 # In the order in which they decide the exit status of a file.
 _STATUSES = {"error": BAD_INPUT, "refuted": REFUTED, "unknown": UNKNOWN, "proved": DONE}
+_NO_EVIDENCE = {"counterexample": None, "certificate": None}
 
 
 def _save(certificate: Any, path: Path | None) -> Path | None:
     if certificate is None or path is None:
         return None
-    certificate.save(path)
+    try:
+        certificate.save(path)
+    except CertificateError as error:
+        # Its own exit status would say that the claim is refuted.
+        raise InputError(f"The claim is proved, but {path} is not written: {error}") from error
     return path
 
 
@@ -49,13 +54,6 @@ def _show(result: Any, saved: Path | None) -> None:
 
 
 def _record(result: Any, saved: Path | None) -> dict[str, Any]:
-    if isinstance(result, InputError):
-        return {
-            "status": "error",
-            "reason": str(result),
-            "counterexample": None,
-            "certificate": None,
-        }
     return {
         "status": result.status,
         "reason": result.reason,
@@ -100,9 +98,13 @@ def _prove_file(
         answers = answer_all([(line.claim, (*line.given, *given)) for line in lines], **options)
     records = []
     for line, answer, path in zip(lines, answers, paths):
-        if isinstance(answer, InputError):
-            note(f"{file}, line {line.number}: {answer}")
-        record = _record(answer, _save(getattr(answer, "certificate", None), path))
+        try:
+            if isinstance(answer, InputError):
+                raise answer
+            record = _record(answer, _save(answer.certificate, path))
+        except InputError as error:
+            note(f"{file}, line {line.number}: {error}")
+            record = {"status": "error", "reason": str(error), **_NO_EVIDENCE}
         records.append({"line": line.number, "name": line.name, "claim": line.claim, **record})
     if as_json:
         print_json(records)

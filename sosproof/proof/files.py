@@ -24,6 +24,7 @@ _RATIONAL = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*))?")
 _STEP_KEYS = {"rule", "premises", "terms", "relations", "name"}
 _KEYS = {"format", "version", "claim", "given", "degree", "terms", "steps"}
 
+_Step = tuple[str, tuple[Theorem, ...], tuple[Term, ...], tuple[Relation, ...], str]
 Checked = TypeVar("Checked", bound=Theorem)
 
 
@@ -124,7 +125,7 @@ def _decode_relation(entry: Any, terms: list[Term]) -> Relation:
     raise CertificateError("a relation is [term, comparison, term].")
 
 
-def _decode_step(entry: Any, terms: list[Term], steps: list[Any]) -> tuple[Any, ...]:
+def _decode_step(entry: Any, terms: list[Term], steps: list[Any]) -> _Step:
     if isinstance(entry, dict) and entry.keys() <= _STEP_KEYS:
         lists = [entry.get(key, []) for key in ("premises", "terms", "relations")]
         match entry.get("rule"), entry.get("name", ""), *lists:
@@ -196,4 +197,4 @@ def decode(data: bytes, kind: type[Checked]) -> Checked:
                 f"The file states the {key} {document[key]!r:.200}, "
                 f"but its steps give {proved!r:.200}."
             )
-    return theorem  # type: ignore[no-any-return]
+    return theorem

@@ -74,7 +74,7 @@ def _checked(reply: bytes, task: _Task) -> Answer:
             return _unknown("the worker's counterexample does not check")
     except CertificateError as error:
         return _unknown(f"the worker's certificate does not check: {error}")
-    return answer  # type: ignore[no-any-return]
+    return answer
 
 
 def _replies(

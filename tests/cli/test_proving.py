@@ -53,11 +53,16 @@ def test_prove_verify_export(run):
     assert "proof.json: proves x^3 >= 1, given x >= 1" in run("verify", "proof.json").stdout
     assert run("verify", "proof.json", "--claim", "1 <= x^3", "-g", "x > 1").exit_code == 0
     assert run("verify", "proof.json", "--claim", "1 <= x^3").exit_code == 1
-    for name, text in {"lean": theorem.to_lean(), "latex": theorem.to_latex()}.items():
-        assert run("export", "proof.json", "--to", name).stdout.strip() == text.strip()
-        assert (
-            json.loads(run("export", "proof.json", "--to", name, "--json").stdout)["text"] == text
-        )
+    exports = {
+        "lean": theorem.to_lean(),
+        "latex": theorem.to_latex(standalone=True),
+        "latex --fragment": theorem.to_latex(),
+        "text --full": theorem.to_text(full=True),
+    }
+    for options, text in exports.items():
+        args = ["export", "proof.json", "--to", *options.split()]
+        assert run(*args).stdout.strip() == text.strip()
+        assert json.loads(run(*args, "--json").stdout)["text"] == text
 
 
 def test_verify_reports_each_file(run):
@@ -134,6 +139,12 @@ def test_a_bad_output_is_refused_before_the_claim_is_read(run, command, output):
     Path("file").touch()
     result = run(command, "not a claim", "-o", output)
     assert (result.exit_code, "Cannot write" in result.stderr) == (2, True)
+
+
+def test_a_proof_too_large_to_save_is_not_called_refuted(run, monkeypatch):
+    monkeypatch.setattr("sosproof.proof.files.MAX_FILE_BYTES", 10)
+    result = run("prove", "x^2 >= 0", "-o", "proof.json")
+    assert (result.exit_code, "is proved, but" in result.stderr, os.listdir()) == (2, True, [])
 
 
 def test_a_problem_file_is_never_overwritten(run):

@@ -2,6 +2,7 @@ import json
 import os
 from fractions import Fraction
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import scipy.io
 
 from sosproof.recovery import models
 from sosproof.recovery.measures import best_cor
+from sosproof.sdp import interior
 
 READ = {
     "out.csv": lambda path: np.loadtxt(path, delimiter=","),
@@ -99,8 +101,9 @@ def test_refusals_change_no_file(run, args, cause):
 
 
 def test_demo(run):
-    result = run("demo")
-    assert result.exit_code == 0
+    with mock.patch.object(interior, "solve", wraps=interior.solve) as solve:
+        result = run("demo")
+    assert (result.exit_code, solve.called) == (0, True)
     for part in ("AM-GM", "Hölder lift", "Proof:", "The file proves", "the paper's algorithm"):
         assert part in result.stdout
     cors = [float(word) for word in result.stdout.split() if word[:2] in ("0.", "1.") and word[2:]]

@@ -1,8 +1,10 @@
 """Moments of samples, gathered in chunks, as forms (see `sosproof.sdp.forms`)."""
 
+from math import comb
+
 import numpy as np
 
-from sosproof.sdp.forms import dimension, flatten, monomials, scales, unflatten
+from sosproof.sdp.forms import dimension, monomials, scales, unflatten
 
 BLOCK_ENTRIES = 2**17
 
@@ -25,7 +27,7 @@ class Moments:
 
     def add(self, rows: np.ndarray) -> None:
         first, *others = monomials(self._n, self._half).T
-        step = max(2048, BLOCK_ENTRIES // len(first))
+        step = max(1024, BLOCK_ENTRIES // len(first))
         for start in range(0, len(rows), step):
             # With one variable a row, each factor is a copy of whole rows.
             columns = np.ascontiguousarray(rows[start : start + step].T)
@@ -41,31 +43,32 @@ class Moments:
         return unflatten(gram, self._n, self._half, self._half)
 
 
-class FourthCumulant:
-    """The form Σ κᵢ⟨aᵢ,u⟩⁴ that independent codes of excess kurtosis κᵢ leave in the samples.
+class Cumulants:
+    """The form Σ κᵢ⟨aᵢ,u⟩ᵈ that independent codes with d-th cumulants κᵢ leave in the samples.
 
-    It is the central fourth moment less its Gaussian part, so Gaussian noise does not bias it.
+    Neither the samples' mean nor Gaussian noise adds to it.
 
-    >>> cumulant = FourthCumulant(1)
-    >>> cumulant.add(np.array([[4.0], [6.0]]))
-    >>> cumulant.form().round(9).tolist()
+    >>> cumulants = Cumulants(1, 4)
+    >>> cumulants.add(np.array([[4.0], [6.0]]))
+    >>> cumulants.form().round(9).tolist()
     [-2.0]
     """
 
-    def __init__(self, n: int) -> None:
+    def __init__(self, n: int, degree: int) -> None:
         # A constant first variable carries the lower moments along, so that one pass is enough.
-        self._n, self._padded = n, Moments(n + 1, 4)
+        self._n, self._degree, self._padded = n, degree, Moments(n + 1, degree)
 
     def add(self, rows: np.ndarray) -> None:
         self._padded.add(np.insert(rows, 0, 1, axis=1))
 
     def form(self) -> np.ndarray:
-        n = self._n
-        linear, quadratic = slice(1, n + 1), slice(n + 1, None)
-        raw = flatten(self._padded.form(), n + 1, 2, 2)
-        mean, second = raw[0, linear] / np.sqrt(2), raw[0, quadratic]
-        third = unflatten(raw[linear, quadratic] / np.sqrt(2), n, 1, 2)
-        shift = unflatten(np.outer(mean, mean), n, 1, 1)
-        gram = raw[quadratic, quadratic] - 3 * np.outer(second, second)
-        gram += np.outer(12 * second - 6 * shift, shift)
-        return unflatten(gram, n, 2, 2) - 4 * unflatten(np.outer(mean, third), n, 1, 3)
+        n, degree = self._n, self._degree
+        ends = np.cumsum([dimension(n, k) for k in range(degree)])
+        parts = np.split(self._padded.form(), ends)
+        moments = [part / np.sqrt(comb(degree, k)) for k, part in enumerate(parts)]
+        cumulants = dict(enumerate(moments))
+        for k in range(2, degree + 1):
+            for j in range(1, k):
+                product = unflatten(np.outer(cumulants[j], moments[k - j]), n, j, k - j)
+                cumulants[k] = cumulants[k] - comb(k - 1, j - 1) * product
+        return cumulants[degree]

@@ -10,20 +10,20 @@ features it is maximum-likelihood ICA. The residual's covariance stands in for a
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import polygamma
 
 from sosproof.recovery.flattening import row_dots, unit_rows
 from sosproof.recovery.learning.reliability import Estimate, across, widest_axes
 from sosproof.recovery.learning.scores import denoise
 
-DAMPING = 0.7
+DAMPING = 0.6
 #: Sweeps that only infer the codes, before the atoms first move.
-import os
-WARM_UP = int(os.environ.get('WARM',3))
-HEAT=float(os.environ.get('HEAT',.03))
-HOT=int(os.environ.get('HOT',4))
+PRIOR = 1.0
+WARM_UP = 3
+HEAT = 0.03
+HOT = 4
 #: The angle by which atoms are knocked aside before each half of the samples must find them again.
 KNOCK = 0.25
+TWINS = 0.95
 SINGLE = np.float32
 
 
@@ -37,7 +37,7 @@ class Polish:
         self.weights = np.full(len(samples), 1 / len(samples), dtype=SINGLE)
         self._rng = rng
 
-    def run(self, sweeps: int) -> "Polish":
+    def run(self, sweeps: int = 32) -> "Polish":
         """Anneal, then sweep until the atoms move less than their standard errors, or `sweeps` times."""
         noise = self._rng.standard_normal(self.samples.shape, dtype=SINGLE)
         noise *= np.sqrt(HEAT)
@@ -46,12 +46,31 @@ class Polish:
         self._sweep(noise, HOT)
         for _ in range(sweeps // 4):
             before = unit_rows(self.atoms)
+            self._reseed_twins()
             self._sweep(self.samples, 4)
             moves = across(unit_rows(self.atoms), before)
             if np.mean(row_dots(moves, moves) > 2 * self.variances() + 1e-8) <= 0.05:
                 break
         self._update_residuals(self.samples)
         return self
+
+    def _reseed_twins(self) -> None:
+        """Of two atoms that have run together, send the weaker to a badly explained sample.
+
+        Left alone, such twins take huge opposite codes and explain a whole plane.
+        """
+        atoms = unit_rows(self.atoms)
+        order = np.argsort(-self.strengths())
+        twins = order[np.tril((atoms[order] @ atoms[order].T) ** 2 > TWINS, -1).any(axis=1)]
+        if twins.size:
+            self.codes[((atoms @ atoms[twins].T) ** 2 > TWINS).any(axis=1)] = 0
+            self.atoms[twins] = self.misfitted(twins.size)
+
+    def misfitted(self, count: int) -> np.ndarray:
+        """Directions of some of the samples that are explained worst."""
+        worst = np.argsort(-self.misfits)[: max(4 * count, len(self.misfits) // 100)]
+        rows = self.samples.T[self._rng.choice(worst, count)]
+        return unit_rows(rows + 0.05 * self._rng.standard_normal(rows.shape))
 
     def _sweep(self, samples: np.ndarray, times: int, learn: bool = True) -> None:
         for _ in range(times):
@@ -96,9 +115,7 @@ class Polish:
         Some samples are explained better than others. Their misfits count in so far as they
         vary more than those of Gaussian residuals would.
         """
-        n = len(self.samples)
-        excess = np.log(self.misfits[:2000] + 1e-9).var() - polygamma(1, n / 2)
-        prior = float(max(0.1, (1 / max(excess, 1e-3) + 0.5) / n))
+        n, prior = len(self.samples), PRIOR
         variances = (prior + self.misfits) / (prior + 1)
         self.weights = 1 / variances
         self.weights /= self.weights.sum()
@@ -111,9 +128,7 @@ class Polish:
         weighted = self.codes * self.weights
         gram = (weighted @ self.codes.T).astype(float)
         inertia = np.diag(0.02 * np.diag(gram) + 1e-6)
-        self.atoms = np.linalg.solve(
-            gram + inertia, weighted @ samples.T + inertia @ self.atoms
-        )
+        self.atoms = np.linalg.solve(gram + inertia, weighted @ samples.T + inertia @ self.atoms)
 
     def strengths(self) -> np.ndarray:
         """The variance that each atom explains."""
@@ -123,10 +138,23 @@ class Polish:
         """The squared standard error of each atom's direction, were the codes known."""
         return np.trace(self.covariance) / (len(self.weights) * self.strengths())
 
-    def couplings(self) -> np.ndarray:
-        """The correlations between different atoms' codes."""
+    def crosstalk(self) -> np.ndarray:
+        """A measure of the bias in each atom: its overlap with others, over its code's strength.
+
+        Message passing is exact for independent atoms, and in the limit of many dimensions.
+        """
+        gram = self.atoms @ np.linalg.solve(self.covariance, self.atoms.T)
+        lengths = np.diag(gram) + 1e-20
+        overlaps = np.sum((gram**2 / np.outer(lengths, lengths)) ** 2, axis=1) - 1
+        return overlaps / (np.square(self.codes) @ self.weights * lengths + 1e-12)
+
+    def ensembles(self) -> np.ndarray:
+        """Sums of atoms whose codes are correlated, as they are when they stand in for another."""
         codes = unit_rows(self.codes * np.sqrt(self.weights))
-        return codes @ codes.T - np.eye(len(codes))
+        values, vectors = np.linalg.eigh(codes @ codes.T)
+        chance = 1.1 + 3 * np.sqrt(len(codes) / len(self.weights))
+        sums = vectors[:, values > chance].T[::-1] * np.sqrt(self.strengths())
+        return sums @ unit_rows(self.atoms)
 
     def splits(self) -> np.ndarray:
         """For each atom, the direction and angle in which residuals grow with its code.
@@ -134,12 +162,12 @@ class Polish:
         Two atoms at a ± d, fitted as one, leave the residual ±d times the code.
         """
         energies = np.square(self.codes) * row_dots(self.atoms, self.atoms).astype(SINGLE)[:, None]
-        energies -= (energies @ self.weights)[:, None]
-        regressors = energies * self.weights
-        regressors /= row_dots(regressors, energies)[:, None] + 1e-20
+        regressors = (energies - (energies @ self.weights)[:, None]) * self.weights
+        regressors /= (np.square(energies) @ self.weights)[:, None] + 1e-20
         slices = np.stack([(self.residuals * row) @ self.residuals.T for row in regressors])
         widths, axes = widest_axes(slices, unit_rows(self.atoms))
-        return np.sqrt(widths)[:, None] * axes
+        room = row_dots(axes @ self.covariance, axes) / self.strengths()
+        return np.sqrt(np.minimum(widths, room))[:, None] * axes
 
     def shears(self) -> np.ndarray:
         """For each atom, the sum of the others that fire in proportion whenever it does.
@@ -154,10 +182,28 @@ class Polish:
         slopes = np.where(np.abs(agreement) > 0.35, gram / (np.diag(gram)[:, None] + 1e-20), 0)
         return slopes @ self.atoms / np.linalg.norm(self.atoms, axis=1, keepdims=True)
 
+    def echoes(self) -> np.ndarray:
+        """For each atom, the other that fires with either sign whenever it does, to scale.
+
+        That is how a split shows when another atom takes up its residual.
+        """
+        sizes = np.abs(self.codes - np.median(self.codes[:, :255], axis=1, keepdims=True))
+        firing = np.tanh(np.square(sizes / 2))
+        firing -= (firing @ self.weights)[:, None]
+        weighted = sizes * self.weights
+        excess = weighted @ firing.T / (weighted.sum(axis=1, keepdims=True) + 1e-20)
+        np.fill_diagonal(excess, 0)
+        others = excess.argmax(axis=1)
+        slopes = row_dots(weighted, sizes[others]) / (row_dots(weighted, sizes) + 1e-20)
+        slopes *= (excess.max(axis=1) > 0.35) / np.linalg.norm(self.atoms, axis=1)
+        return slopes[:, None] * self.atoms[others]
+
     def estimate(self) -> Estimate:
         """The atoms, with the errors that show on the samples that they were fitted to."""
-        doubts = np.stack([np.sqrt(2) * self.splits(), self.shears()])
-        return Estimate(unit_rows(self.atoms), doubts, 8 * self.variances())
+        doubts = np.stack([np.sqrt(2) * self.splits(), self.shears(), self.echoes()])
+        return Estimate(
+            unit_rows(self.atoms), doubts, 4 * self.variances() + 0.07 * self.crosstalk()
+        )
 
 
 def cross_check(estimate: Estimate, halves: list[np.ndarray], rng: np.random.Generator) -> Estimate:

@@ -59,6 +59,9 @@ class Estimate:
         chance[order[repeats]] = np.inf
         return replace(self, chance=chance)[order[np.argsort(repeats, kind="stable")]]
 
+    def reliable_count(self) -> int:
+        return int(np.sum(self.errors() < TOLERANCE))
+
     def merit(self) -> float:
         """A soft count of the reliable atoms."""
         return float(np.sum(1 / (1 + self.errors() / TOLERANCE)))
@@ -73,4 +76,4 @@ def widest_axes(slices: np.ndarray, atoms: np.ndarray) -> tuple[np.ndarray, np.n
     """For each symmetric matrix, its top eigenvalue and eigenvector across its unit atom."""
     projectors = np.eye(atoms.shape[1]) - atoms[:, :, None] * atoms[:, None, :]
     values, vectors = np.linalg.eigh(projectors @ slices @ projectors)
-    return np.maximum(values[:, -1], 0), vectors[:, :, -1]
+    return np.maximum(values[:, -1] + np.minimum(values[:, 0], 0), 0), vectors[:, :, -1]

@@ -1,25 +1,35 @@
-"""The search for a dictionary: start from the cumulant, then polish, prune and add atoms."""
+"""The search for a dictionary: start from a cumulant, then polish, prune and add atoms in rounds.
+
+The polish is accurate when codes are sparse and needs few samples. Cumulants need many but stay
+unbiased when codes are dense. Both state their errors, and the better one gives the answer.
+"""
 
 import logging
-from dataclasses import replace
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from sosproof.recovery.flattening import row_dots, unit_rows
+from sosproof.recovery.flattening import unit_rows
+from sosproof.recovery.learning import proposals
 from sosproof.recovery.learning.cumulants import Cumulant
 from sosproof.recovery.learning.polish import Polish, cross_check
-from sosproof.recovery.learning.reliability import OVERLAP, TOLERANCE, Estimate
+from sosproof.recovery.learning.reliability import TOLERANCE, Estimate
 from sosproof.recovery.learning.whitening import fit_whitening
 from sosproof.recovery.samples import Samples
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
-#: Above this dimension the cumulant costs more than it saves, and atoms start from samples.
-CUMULANT_DIMENSION = 40
-#: The polish holds a code for each atom and sample: about this many, or SAMPLES_PER_ATOM each.
-CODE_ENTRIES = 2**20
+#: The highest dimensions in which fourth cumulants, their relaxation and sixth cumulants pay.
+FOURTH_DIMENSION = 40
+RELAXATION_DIMENSION = 20
+SIXTH_DIMENSION = 16
+#: The polish starts on this many samples for each atom, and takes more as it needs them.
 SAMPLES_PER_ATOM = 150
+#: It ends on twice as many, or on as many as have this many codes.
+CODE_ENTRIES = 2**20
 ROUNDS = 40
+#: The search ends after this many rounds without progress, or this much work in them.
 PATIENCE = 8
 STALLED_WORK = 2e8
 
@@ -35,138 +45,160 @@ def learn_sos(
     return search.whitening.restore(best.atoms[order]), errors[order]
 
 
+class Round(NamedTuple):
+    polish: Polish
+    ranked: Estimate
+    merit: float
+
+
 class Search:
+    """The state of one search. Atoms are in whitened coordinates throughout."""
+
     def __init__(self, samples: Samples, n_atoms: int | None, rng: np.random.Generator) -> None:
         self.samples, self.n_atoms, self.rng = samples, n_atoms, rng
-        expected = n_atoms or 2 * samples.features
-        size = max(CODE_ENTRIES // max(expected, samples.features), 2 * SAMPLES_PER_ATOM * expected)
-        halves = samples.draw(size, rng)
-        self.whitening = fit_whitening(halves, n_atoms)
-        self.halves = [self.whitening.inliers(half) for half in halves]
+        rows = max(n_atoms or 2 * samples.features, samples.features)
+        drawn = samples.draw(max(CODE_ENTRIES // rows, 2 * SAMPLES_PER_ATOM * rows), rng)
+        self.whitening = fit_whitening(drawn, n_atoms)
         self.n = self.whitening.rank
-        self.has_moments = 2 <= self.n <= CUMULANT_DIMENSION
-        self.available = 2 * max(map(len, self.halves))
-
-    def _filled(self, atoms: np.ndarray) -> np.ndarray:
-        count = max((self.n_atoms or self.n) - len(atoms), 0)
-        picks = self.halves[0][self.rng.integers(len(self.halves[0]), size=count)]
-        return unit_rows(np.vstack([atoms, picks + 0.1 * self.rng.standard_normal(picks.shape)]))
-
-    def _start(self, cut: bool) -> np.ndarray:
-        if not self.has_moments:
-            return np.empty((0, self.n))
-        radius = np.median(np.linalg.norm(self.halves[0][:1000], axis=1)) + 1e-6
-
-        def treated(rows: np.ndarray) -> np.ndarray:
-            norms = np.sqrt(row_dots(rows, rows)) / radius
-            return rows[norms <= 1] if cut else rows / np.maximum(norms, 1)[:, None]
-
-        chunks = self._white() if cut else [self.halves]
-        cumulant = Cumulant((list(map(treated, halves)) for halves in chunks), self.n)
-        return cumulant.decompose(self.n_atoms, self.rng)
-
-    def _white(self):
-        return (list(map(self.whitening.inliers, halves)) for halves in self.samples.halves())
-
-    def _subsample(self) -> list[np.ndarray]:
-        return [half[: self.size // 2] for half in self.halves]
+        self.drawn = [self.whitening.inliers(half) for half in drawn]
+        self.radius = float(np.median(np.linalg.norm(self.drawn[0][:1000], axis=1))) + 1e-6
+        self.size = 0  # How many rows of each half the polish takes.
+        self.cumulant: Cumulant | None = None
+        self.answers: list[Estimate] = []
 
     def run(self) -> Estimate:
-        atoms = self._filled(self._start(False))
-        self.size, stalls, work = max(4000, SAMPLES_PER_ATOM * len(atoms)), 0, 0
-        best, finalists, self.cumulant = None, [], None
-        merit, record = -1, -1
-        for number in range(ROUNDS):
-            polish = Polish(np.vstack(self._subsample()), atoms, self.rng).run(32)
-            estimate = polish.estimate().ranked()
-            grow = False
-            if self._complete(estimate):
-                estimate = cross_check(estimate, self._subsample(), self.rng).ranked()
-                worst = self._trimmed(estimate).errors_in(self.whitening).max()
-                if self._complete(estimate) and (worst < TOLERANCE / 2 or self.size >= self.available):
-                    return self._trimmed(estimate)
-                finalists.append(self._trimmed(estimate))
-                grow = True
-            now = self._trimmed(estimate).merit()
-            logger.info("Round %d: %d of %d, merit %.1f %.1f size %d", number + 1, np.sum(estimate.errors() < TOLERANCE), len(atoms), now, merit, self.size)
-            if now > merit:
-                best, best_polish, merit = estimate, polish, now
-            if now > record + 0.5:
-                stalls, work, record = 0, 0, now
-            else:
-                stalls, work = stalls + 1, work + polish.codes.size * (self.n + 40)
-            if stalls == PATIENCE or work > STALLED_WORK:
+        atoms = self._filled(self._first_atoms())
+        self.size = max(2000, SAMPLES_PER_ATOM * len(atoms) // 2)
+        best = latest = self._round(atoms)
+        restarts, record, stalls, work = self._restarts(), best.merit, 0, 0
+        for _ in range(ROUNDS):
+            if self._is_done(latest) or stalls >= self._patience(best) or work > STALLED_WORK:
                 break
-            if grow and self._complete(estimate):
-                self.size *= 4
-                atoms = self._trimmed(estimate).atoms
-                continue
-            if stalls or grow:
+            restart = next(restarts, None) if self._is_poor(best) or stalls == 2 else None
+            if self._is_settled(best):
+                break
+            latest = self._round(self._next_atoms(latest, best, restart))
+            best = max(best, latest, key=lambda candidate: candidate.merit)
+            if latest.merit > record + 0.5:
+                record, stalls, work = latest.merit, 0, 0
+            else:
+                stalls, work = stalls + 1, work + latest.polish.codes.size * (self.n + 40)
                 self.size *= 2
-            poor = np.sum(best.errors() < TOLERANCE) < 0.7 * len(atoms)
-            if self.has_moments and self.cumulant is None and (poor or stalls):
-                self.cumulant = Cumulant(self._white(), self.n)
-                new = self.cumulant.decompose(self.n_atoms, self.rng)
-                whole = self._trimmed(self.cumulant.estimate(new).ranked())
-                logger.info("cumulant merit %.1f", whole.merit())
-                if len(whole) == (self.n_atoms or len(whole)):
-                    finalists.append(whole)
-                    if self.n_atoms and whole.errors().max() < 4 * TOLERANCE and whole.merit() > merit:
-                        return whole
-                if whole.merit() > merit:
-                    atoms = self._merged(best, new)
-                    continue
-            if self.has_moments and number == 2 and poor:
-                atoms = self._merged(best, self._start(True))
-                continue
-            if now < 0.8 * merit:
-                estimate, polish = best, best_polish
-            atoms = self._renewed(estimate, polish, number)
-        finalists.append(self._trimmed(cross_check(best, self._subsample(), self.rng).ranked()))
-        return max(finalists, key=Estimate.merit)
+        if not (self._is_done(latest) or self._is_settled(best)):
+            self._checked(best.ranked)
+        return max(self.answers, key=Estimate.merit)
 
-    def _merged(self, estimate: Estimate, new: np.ndarray) -> np.ndarray:
-        good = estimate.atoms[estimate.errors() < TOLERANCE]
-        return self._filled(np.vstack([good, new[((new @ good.T) ** 2 < OVERLAP).all(axis=1)]]))
+    def _round(self, atoms: np.ndarray) -> Round:
+        """Polish the atoms. If that seems to leave enough reliable ones, cross-check them."""
+        polish = Polish(np.vstack(self._halves()), atoms, self.rng).run()
+        ranked = polish.estimate().ranked()
+        if self._is_complete(ranked):
+            ranked = self._checked(ranked)
+        count, used = ranked.reliable_count(), len(polish.weights)
+        _log.info("Polished %d atoms on %d samples: %d look reliable", len(atoms), used, count)
+        return Round(polish, ranked, self._wanted(ranked).merit())
 
-    def _complete(self, estimate: Estimate) -> bool:
-        return self.n_atoms is not None and np.sum(estimate.errors() < TOLERANCE) >= self.n_atoms
+    def _checked(self, estimate: Estimate) -> Estimate:
+        ranked = cross_check(estimate, self._halves(), self.rng).ranked()
+        self.answers.append(self._wanted(ranked))
+        return ranked
 
-    def _trimmed(self, ranked: Estimate) -> Estimate:
-        if self.n_atoms:
-            return ranked[: self.n_atoms]
+    def _halves(self) -> list[np.ndarray]:
+        return [half[: self.size] for half in self.drawn]
+
+    def _wanted(self, ranked: Estimate) -> Estimate:
+        """The best `n_atoms` atoms; with no number given, those that are not far behind."""
         errors = ranked.errors()
         likely = errors[errors < 5 * TOLERANCE]
-        if not likely.size:
-            return ranked[: self.n]
+        if self.n_atoms or not likely.size:
+            return ranked[: self.n_atoms or self.n]
         return ranked[errors < np.clip(5 * np.median(likely), TOLERANCE, 5 * TOLERANCE)]
 
-    def _renewed(self, ranked: Estimate, polish: Polish, number: int) -> np.ndarray:
-        errors = ranked.errors()
-        reliable = np.sum(errors < TOLERANCE)
-        sheared = np.linalg.norm(ranked.doubts[1], axis=1) > 0.1
-        if self.n_atoms:
-            total = self.n_atoms + 1 + number % 2 + max(self.n_atoms - reliable, 0) // 4
-            keep = np.flatnonzero((errors < 0.3) | sheared & np.isfinite(errors))[: self.n_atoms]
-        else:
-            keep = np.flatnonzero((errors < 0.1) | sheared & np.isfinite(errors))
-            total = max(len(keep) + max(3, len(keep) // 4), self.n)
-        kept = ranked[keep]
-        atoms, splits = unit_rows(kept.atoms + kept.doubts[1]), kept.doubts[0]
-        widths = np.linalg.norm(splits, axis=1)
-        wide = np.argsort(-widths)[: min((total - len(keep) + 1) // 2, np.sum(widths**2 > TOLERANCE))]
-        steps = 0.3 * unit_rows(splits[wide])
-        twins = atoms[wide] - steps
-        atoms[wide] += steps
-        count = total - len(keep) - len(wide)
-        worst = np.argsort(-polish.misfits)[: max(4 * count, len(polish.misfits) // 100)]
-        values, vectors = np.linalg.eigh(polish.couplings())
-        bar = 3 * np.sqrt(len(values) / len(polish.misfits)) + 0.1
-        joint = (vectors[:, values > bar].T[::-1] * np.sqrt(polish.strengths())) @ unit_rows(polish.atoms)
-        sources = [joint, polish.samples.T[self.rng.choice(worst, count)]]
-        if self.cumulant and count and len(atoms) and number % 2 == 0:
-            sources.insert(0, self.cumulant.overlooked(atoms, count, self.rng))
-        fresh = unit_rows(np.vstack(sources))
-        fresh = fresh[((fresh @ atoms.T) ** 2 < 0.9).all(axis=1)]
-        fresh = np.vstack([fresh, self.rng.standard_normal((count, atoms.shape[1]))])[:count]
-        return unit_rows(np.vstack([atoms, twins, fresh]))
+    def _is_complete(self, ranked: Estimate) -> bool:
+        return self.n_atoms is not None and ranked.reliable_count() >= self.n_atoms
+
+    def _is_done(self, latest: Round) -> bool:
+        """Whether all the atoms are found, and more samples are not needed or not to be had."""
+        if not self._is_complete(latest.ranked):
+            return False
+        worst = self._wanted(latest.ranked).errors_in(self.whitening).max()
+        return worst < 0.75 * TOLERANCE or len(latest.polish.weights) == sum(map(len, self.drawn))
+
+    def _is_poor(self, best: Round) -> bool:
+        wanted = self.n_atoms or max(len(self._wanted(best.ranked)), self.n)
+        return best.merit < 0.55 * wanted
+
+    def _is_settled(self, best: Round) -> bool:
+        """Whether a cumulant has found all the atoms, and is well ahead of the polish."""
+        return self.n_atoms is not None and any(
+            answer.errors().max() < 4 * TOLERANCE and answer.merit() > 1.2 * best.merit
+            for answer in self.answers
+        )
+
+    def _patience(self, best: Round) -> int:
+        """With no number of atoms given, added atoms that come to nothing are the sign to stop."""
+        return PATIENCE if self.n_atoms or self._is_poor(best) else PATIENCE // 2
+
+    def _next_atoms(self, latest: Round, best: Round, restart: np.ndarray | None) -> np.ndarray:
+        if self._is_complete(latest.ranked):
+            self.size *= 4
+            return self._wanted(latest.ranked).atoms
+        if restart is not None:
+            good = best.ranked.atoms[: best.ranked.reliable_count()]
+            return self._filled(np.vstack([good, proposals.novel(restart, good)]))
+        polish, ranked, _ = latest if latest.merit > 0.8 * best.merit else best
+        kept, count = proposals.survivors(ranked, self.n_atoms)
+        hints = kept.atoms[:0]
+        if self.cumulant and self.rng.random() < 0.5:
+            hints = self.cumulant.overlooked(kept.atoms, count, self.rng)
+        return proposals.renewed(kept, count, polish, hints)
+
+    def _filled(self, atoms: np.ndarray) -> np.ndarray:
+        """The atoms, and random samples for those that are lacking."""
+        count = max((self.n_atoms or self.n) - len(atoms), 0)
+        rows = self.rng.choice(self.drawn[0], count)
+        return unit_rows(np.vstack([atoms, rows + 0.1 * self.rng.standard_normal(rows.shape)]))
+
+    def _first_atoms(self) -> np.ndarray:
+        """Shortening the long samples biases the cumulant a little and removes most of its noise."""
+        if not 2 <= self.n <= FOURTH_DIMENSION:
+            return np.empty((0, self.n))
+        shortened = [half / np.maximum(self._lengths(half), 1)[:, None] for half in self.drawn]
+        self.cumulant = Cumulant([shortened], self.n, 4)
+        return self.cumulant.decompose(self.n_atoms, self.rng)
+
+    def _lengths(self, rows: np.ndarray) -> np.ndarray:
+        return np.sqrt(np.einsum("ij,ij->i", rows, rows)) / self.radius
+
+    def _restarts(self) -> Iterator[np.ndarray]:
+        """Atoms from the cumulants of all the samples, cheapest first."""
+        if self.cumulant is None:
+            return
+        fourth = self.cumulant = Cumulant(self._chunks(), self.n, 4)
+        atoms = self._answered(fourth, fourth.decompose(self.n_atoms, self.rng))
+        yield atoms
+        # Codes of zero kurtosis, such as ±1 at density 1/3, are sparser in the short samples.
+        short = ([rows[self._lengths(rows) <= 1] for rows in halves] for halves in self._chunks())
+        yield Cumulant(short, self.n, 4).decompose(self.n_atoms, self.rng)
+        if self.n <= SIXTH_DIMENSION and self.samples.count >= 5000:
+            sixth = Cumulant(self._chunks(), self.n, 6)
+            yield self._answered(sixth, sixth.decompose(self.n_atoms, self.rng))
+            yield from self._thorough(sixth)
+        yield from self._thorough(fourth)
+
+    def _thorough(self, cumulant: Cumulant) -> Iterator[np.ndarray]:
+        if self.n <= RELAXATION_DIMENSION and self.n_atoms and self.n_atoms <= cumulant.capacity:
+            yield self._answered(cumulant, cumulant.decompose_fully(self.n_atoms, self.rng))
+
+    def _chunks(self) -> Iterator[list[np.ndarray]]:
+        _log.info("Gathering the moments of %d samples", self.samples.count)
+        return (list(map(self.whitening.inliers, halves)) for halves in self.samples.halves())
+
+    def _answered(self, cumulant: Cumulant, atoms: np.ndarray) -> np.ndarray:
+        """Fit the atoms to the cumulant, and keep the result as a possible answer."""
+        lacking = max((self.n_atoms or 0) - len(atoms), 0)
+        atoms = self._filled(np.vstack([atoms, cumulant.overlooked(atoms, lacking, self.rng)]))
+        if len(atoms) > cumulant.capacity:
+            return atoms
+        self.answers.append(self._wanted(cumulant.estimate(atoms).ranked()))
+        return self.answers[-1].atoms

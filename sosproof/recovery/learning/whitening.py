@@ -114,7 +114,9 @@ def _without_noise(whitening: Whitening, rows: np.ndarray, n_atoms: int | None) 
     gaps = np.flatnonzero(flat & (deviations[:-1] >= 2 * deviations[1:])) + 1
     for rank in gaps:
         holds_all = n_atoms is not None and rank >= n_atoms
-        if holds_all or _looks_gaussian(whitening.whiten(rows) @ axes[:, rank:]):
+        # A few such directions cost little, and may only be where the atoms are nearly dependent.
+        is_wide = whitening.rank - rank >= max(4, rank // 3)
+        if holds_all or (is_wide and _looks_gaussian(whitening.whiten(rows) @ axes[:, rank:])):
             signal = axes[:, :rank]
             return replace(
                 whitening,

@@ -21,7 +21,7 @@ from sosproof.lemmas.toolbox import raise_both, squared_triangle
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, equality, lemma, multiply, rewrite, scale
 
-MAX_TRIANGLE = 20  # the dimension, which is squared
+MAX_DIMENSION = 20  # of `triangle`, which squares it
 
 
 def sphere(u: Sequence[Term]) -> Certificate:
@@ -62,7 +62,7 @@ def triangle(n: int) -> Certificate:
     >>> len(triangle(3).given)
     3
     """
-    n = inputs.integer("n", n, 1, MAX_TRIANGLE)
+    n = inputs.integer("n", n, 1, MAX_DIMENSION)
     s, c, u = (variables(prefix, n) for prefix in "scu")
     tensors = ([a * b for a in x for b in x] for x in (s, c, u))
     # ‖x⊗x − y⊗y‖² = ‖x‖⁴ + ‖y‖⁴ − 2⟨x, y⟩², and ‖x‖⁴ − 1 is a multiple of ‖x‖² − 1.

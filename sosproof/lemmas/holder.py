@@ -26,6 +26,7 @@ from sosproof.lemmas.steps import (
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, lemma, multiply, rewrite
 
+MAX_ENTRIES = 200
 MAX_PAIR_STEPS = 200_000  # of n²s
 
 
@@ -65,7 +66,7 @@ def power_mean(w: Any, s: int, weights: Any = None) -> Certificate:
     >>> power_mean(["x", "y^2"], 3)
     <Certificate: (x + y^2)^3 <= 4*(x^3 + (y^2)^3), given x >= 0>
     """
-    s, w = inputs.integer("s", s), inputs.entries("w", w)
+    s, w = inputs.integer("s", s), inputs.entries("w", w, MAX_ENTRIES)
     n = len(w)
     _check_size(n, s)
     values, masses = inputs.vectors(w=w, weights=[1] * n if weights is None else weights)
@@ -82,11 +83,13 @@ def power_mean(w: Any, s: int, weights: Any = None) -> Certificate:
 def holder_lift(v: Any, d: int, s: int) -> Certificate:
     """(Σ vᵢᵈ)ˢ ≤ (Σ vᵢ^((d−2)s)) · (Σ vᵢ²)ˢ for polynomials v and an even d, in degree ds.
 
+    v may have n ≤ 200 entries, with n²s ≤ 200,000.
+
     >>> holder_lift(["x", "x + y"], 4, 3)
     <Certificate: (x^4 + (x + y)^4)^3 <= (x^6 + (x + y)^6)*(x^2 + (x + y)^2)^3>
     """
     d, s = inputs.even("d", d), inputs.integer("s", s)
-    (terms,) = inputs.vectors(v=v)
+    (terms,) = inputs.vectors(MAX_ENTRIES, v=v)
     n, k = len(terms), (d - 2) * s
     _check_size(n, s)
     inputs.check_power(terms, d * s)

@@ -18,9 +18,9 @@ Matrix = list[list[fmpq]]
 
 
 def integer(name: str, value: Any, least: int = 1, most: int = MAX_POWER) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise InputError(f"{name}={value!r:.40} must be an integer of at least {least}.")
-    if value > most:
+    if int(value) > most:
         raise InputError(f"{name}={value} is past the limit of {most:,}.")
     return int(value)
 

@@ -28,7 +28,7 @@ def equal(left: Operand, right: Operand) -> Relation:
 
 def dot(a: Iterable[Operand], b: Iterable[Term]) -> Term:
     """⟨a, b⟩, without the terms that a zero coefficient removes."""
-    return total((ZERO + x) * y for x, y in zip(a, b) if ZERO + x is not ZERO)
+    return total((ZERO + x) * y for x, y in zip(a, b) if x and x is not ZERO)
 
 
 def power_sum(v: Iterable[Term], exponent: int) -> Term:

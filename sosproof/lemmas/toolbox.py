@@ -26,7 +26,8 @@ from sosproof.lemmas.steps import (
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, lemma, multiply, rewrite, scale, square
 
-MAX_CAUCHY_SCHWARZ = 300  # entries; the proof has a square for each pair
+MAX_CAUCHY_SCHWARZ = 200  # entries; the proof has a square for each pair
+MAX_TRIANGLE = 500  # entries
 
 
 def cauchy_schwarz(a: Any, b: Any) -> Certificate:
@@ -54,7 +55,7 @@ def squared_triangle(x: Any, y: Any, z: Any) -> Certificate:
     >>> squared_triangle(["x"], ["y"], ["z"])
     <Certificate: (x - z)^2 <= 2*(x - y)^2 + 2*(y - z)^2>
     """
-    images = [term for vector in inputs.vectors(x=x, y=y, z=z) for term in vector]
+    images = [term for vector in inputs.vectors(MAX_TRIANGLE, x=x, y=y, z=z) for term in vector]
     n = len(images) // 3
     p, q, r = (variables(prefix, n) for prefix in "xyz")
     fact = rewrite(

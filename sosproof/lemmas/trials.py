@@ -45,8 +45,9 @@ def _mean(pe: PseudoExpectation, term: Term) -> float:
 def _improper() -> PseudoExpectation:
     """No distribution has these moments: Motzkin's nonnegative form gets a negative mean."""
     x, y, z = (entry**2 for entry in U)
-    pe = _on_sphere(3 * x * y * z - x * y * (x + y) - z**3, U, 6)
-    compare("-pE Motzkin", pe.value, "a clear margin", 1000 * TOLERANCE)
+    negated = 3 * x * y * z - x * y * (x + y) - z**3
+    pe = _on_sphere(negated, U, 6)
+    compare("-pE Motzkin", _mean(pe, negated), "a clear margin", 1000 * TOLERANCE)
     return pe
 
 
@@ -93,7 +94,7 @@ def boost(c: list[fmpq], M: int) -> str:
 def gaussian_round(c: list[fmpq], epsilon: fmpq) -> str:
     alpha = dot(c, U) ** 2
     pe = _on_sphere(alpha, U, 2, at_most(alpha, 1 - epsilon))
-    compare("pE <c,u>^2", pe.value, "1 - eps", float(1 - epsilon))
+    compare("pE <c,u>^2", _mean(pe, alpha), "1 - eps", float(1 - epsilon))
     xi = pe.sample(SAMPLES, random_state=0)
     cor = (xi @ np.array(c, dtype=float)) ** 2 / (xi**2).sum(axis=1)
     share = np.mean(cor >= float(1 - 2 * epsilon))
@@ -104,7 +105,7 @@ def gaussian_round(c: list[fmpq], epsilon: fmpq) -> str:
 def column(A: Dictionary, d: int, s: int, rho: fmpq) -> str:
     norm, _, bound = decomposition.column(A, d, s, rho).relation
     pe = _on_sphere(-norm, A.u, d * s, at_most(rho, power_sum(A.v, d)))
-    compare("pE |A^T u|_k^k", -pe.value, "(rho/sigma)^s", float(bound.value))
+    compare("pE |A^T u|_k^k", _mean(pe, norm), "(rho/sigma)^s", float(bound.value))
     best = max(_mean(pe, v ** ((d - 2) * s)) for v in A.v)
     seen = compare("pE <c,u>^k", best, "(rho/sigma)^s/m", float(bound.value) / len(A.v))
     return f"On the worst pseudo-distribution of degree {d * s}, some column has {seen}."
@@ -123,8 +124,9 @@ def sample_boost(A: Dictionary, x: Distribution, k: int) -> str:
 
 
 def averaging(A: Dictionary, k: int, rho: fmpq, epsilon: fmpq) -> str:
-    pe = _on_sphere(power_sum(A.v, 2 + 2 * k), A.u, 2 + 2 * k)
-    compare("the maximum", pe.value, "(1 + eps) rho sigma", float((1 + epsilon) * rho * A.sigma))
+    norm, premise = power_sum(A.v, 2 + 2 * k), (1 + epsilon) * rho * A.sigma
+    pe = _on_sphere(norm, A.u, 2 + 2 * k)
+    compare("the maximum", _mean(pe, norm), "(1 + eps) rho sigma", float(premise))
     heavy = [v for v in A.v if _mean(pe, v**2) >= float(epsilon * rho) / len(A.v)]
     best = max((_mean(pe, v ** (2 + 2 * k)) / _mean(pe, v**2) for v in heavy), default=0.0)
     seen = compare("pE alpha^(1+k) / pE alpha", best, "rho", float(rho))

@@ -144,7 +144,7 @@ def test_any_sequence_will_do(kind):
         (lambda: holder_lift([x], 4.5, 1), "integer"),
         (lambda: holder_lift([x], 4, True), "integer"),
         (lambda: holder_lift([x], 4, 10**9), "limit"),
-        (lambda: holder_lift([x] * 500, 4, 100), "limit"),
+        (lambda: holder_lift([x] * 100, 4, 100), "limit"),
         (lambda: holder_lift([x**100] * 30, 4, 100), "limit"),
         (lambda: sosproof.cauchy_schwarz([x], [x, y]), "same number"),
         (lambda: sosproof.quadratic_bound([[1, 0]], [x, y]), "1 by 2"),
@@ -193,6 +193,22 @@ def test_quadratic_bound(u, data):
         sosproof.quadratic_bound(M, u, bound - Rational(2, 1000))
     default = sosproof.quadratic_bound(M, symbols("u", n)).claim.rhs.coeff("u1", 2)
     assert top - 1e-12 <= default <= top + 0.1
+
+
+@pytest.mark.parametrize("size", [1e-30, 1, 1e30])
+def test_a_large_quadratic_form_keeps_its_numbers_short(size, tmp_path):
+    M, u = np.random.default_rng(0).normal(size=(30, 30)) * size, symbols("u", 30)
+    sosproof.quadratic_bound(M, u).save(tmp_path / "form.json")
+    bound = load(tmp_path / "form.json").claim.rhs.coeff(u[0], 2)
+    assert 1 <= bound / np.linalg.eigvalsh(M + M.T)[-1] * 2 < 1.02
+    assert (tmp_path / "form.json").stat().st_size < 300_000
+
+
+def test_a_large_quadratic_form_at_its_eigenvalue():
+    u, ones = symbols("u", 30), np.ones((30, 30), dtype=int)
+    verify(sosproof.quadratic_bound(ones, u), le(sum(u) ** 2, 30 * norm(u)))
+    with pytest.raises(InputError, match="30 is enough"):
+        sosproof.quadratic_bound(ones, u, 30 - Rational(1, 10**40))
 
 
 @given(polynomials(), polynomials(), st.integers(1, 4), st.booleans())

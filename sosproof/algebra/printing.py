@@ -1,4 +1,8 @@
-"""Terms and relations as one line of text that the grammar reads back."""
+"""Terms and relations as one line of text that the grammar reads back.
+
+A certificate file states its claim in this form, and a reader compares it as text, so a change to
+the output is a change of the file format.
+"""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -7,6 +11,7 @@ from sosproof.algebra.relations import Relation, sides
 from sosproof.algebra.terms import ONE, Term, subterms, variables_of
 
 MAX_PRINTED_SIZE = 100_000
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 
 
@@ -16,7 +21,8 @@ def display_names(terms: Iterable[Term]) -> dict[Term, str]:
     taken = set()
     for term in variables_of(terms):
         name = term.value.name
-        name = name if name.isidentifier() and name.isprintable() else json.dumps(name)
+        plain = name.translate(_SUBSCRIPTS).isidentifier() and name.isprintable()
+        name = name if plain else json.dumps(name)
         while name in taken:
             name += "'"
         taken.add(name)

@@ -41,10 +41,14 @@ def rational(value: fmpq) -> sympy.Rational:
     return sympy.Rational(int(value.p), int(value.q))
 
 
-def from_symbol(symbol: sympy.Symbol) -> Term:
+def _real(symbol: sympy.Symbol) -> sympy.Symbol:
     if symbol.is_real is False or not symbol.is_commutative:
         raise InputError(f"The symbol {symbol} is declared not to be real; variables are real.")
-    facts = symbol.assumptions0
+    return symbol
+
+
+def from_symbol(symbol: sympy.Symbol) -> Term:
+    facts = _real(symbol).assumptions0
     assumptions = () if facts == _PLAIN else tuple(sorted(facts.items()))
     return variable(Variable(symbol.name, assumptions, int(getattr(symbol, "dummy_index", -1))))
 
@@ -53,8 +57,8 @@ def to_symbol(term: Term) -> sympy.Symbol:
     name, assumptions, dummy = term.value
     try:
         if dummy >= 0:
-            return sympy.Dummy(name, dummy_index=dummy, **dict(assumptions))
-        return sympy.Symbol(name, **dict(assumptions))
+            return _real(sympy.Dummy(name, dummy_index=dummy, **dict(assumptions)))
+        return _real(sympy.Symbol(name, **dict(assumptions)))
     except (TypeError, ValueError) as error:
         raise InputError(f"sympy refuses the assumptions of the variable {name!r}.") from error
 

@@ -8,18 +8,11 @@ from sosproof.lemmas import inputs
 from sosproof.lemmas.holder import holder_lift
 from sosproof.lemmas.models import Dictionary
 from sosproof.lemmas.overview import dictionary, sup_bound
-from sosproof.lemmas.steps import (
-    at_least,
-    at_most,
-    dot,
-    equal,
-    nonnegative,
-    power_sum,
-    variables,
-)
+from sosproof.lemmas.steps import at_most, dot, equal, power_sum, variables
 from sosproof.lemmas.toolbox import raise_both, squared_triangle
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, equality, lemma, multiply, rewrite, scale
+from sosproof.proof.signs import at_least, nonnegative
 
 MAX_DIMENSION = 20  # of `triangle`, which squares it
 

@@ -12,19 +12,10 @@ from sosproof.algebra.terms import Term, total
 from sosproof.errors import InputError
 from sosproof.lemmas import inputs
 from sosproof.lemmas.means import PAIR, two_variables
-from sosproof.lemmas.steps import (
-    at_least,
-    at_most,
-    even_power,
-    identical,
-    instance,
-    nonnegative,
-    power_sum,
-    raised,
-    variables,
-)
+from sosproof.lemmas.steps import at_most, identical, instance, power_sum, variables
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, lemma, multiply, rewrite
+from sosproof.proof.signs import at_least, even_power, nonnegative, raised
 
 MAX_ENTRIES = 200
 MAX_PAIR_STEPS = 200_000  # of n²s

@@ -11,10 +11,11 @@ from sosproof.lemmas import inputs
 from sosproof.lemmas.means import MAX_MEANS, am_gm
 from sosproof.lemmas.models import Dictionary, Distribution
 from sosproof.lemmas.overview import dictionary
-from sosproof.lemmas.steps import at_least, at_most, dot, instance, power_sum, variables
+from sosproof.lemmas.steps import at_most, dot, instance, power_sum, variables
 from sosproof.lemmas.toolbox import monomial_term, raise_both, square_monomials
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, lemma, multiply, rewrite, scale, square, substitute
+from sosproof.proof.signs import at_least
 
 
 def niceness(alpha: Any) -> Certificate:

@@ -16,17 +16,10 @@ from flint import fmpq
 
 from sosproof.algebra.terms import ZERO, Term, number, product, total, variable
 from sosproof.lemmas import inputs
-from sosproof.lemmas.steps import (
-    at_least,
-    at_most,
-    identical,
-    instance,
-    nonnegative,
-    power_sum,
-    variables,
-)
+from sosproof.lemmas.steps import at_most, identical, instance, power_sum, variables
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, constant, lemma, multiply, rewrite, scale, square
+from sosproof.proof.signs import at_least, nonnegative
 
 MAX_MEANS = 50  # entries of am_gm, and the degree of a monomial
 MAX_WRITTEN_OUT = 6  # entries; up to here the proof with each R_k in full is the shorter to read

@@ -10,21 +10,11 @@ from sosproof.lemmas import inputs
 from sosproof.lemmas.means import MAX_MEANS, PAIR, am_gm
 from sosproof.lemmas.models import Dictionary, expectation, gaussian_moments
 from sosproof.lemmas.quadratic import factorise, quadratic_bound
-from sosproof.lemmas.steps import (
-    at_least,
-    at_most,
-    dot,
-    equal,
-    identical,
-    instance,
-    nonnegative,
-    power_sum,
-    raised,
-    variables,
-)
+from sosproof.lemmas.steps import at_most, dot, equal, identical, instance, power_sum, variables
 from sosproof.lemmas.toolbox import cauchy_schwarz, monomial_term, raise_both
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, lemma, multiply, rewrite, scale, square
+from sosproof.proof.signs import at_least, nonnegative, raised
 
 MAX_GAUSSIAN = 8  # the dimension, where a Gaussian mean is multiplied out
 

@@ -15,18 +15,11 @@ from sosproof.lemmas import inputs
 from sosproof.lemmas.decomposition import dictionary_on_sphere, sphere
 from sosproof.lemmas.models import Dictionary, Distribution
 from sosproof.lemmas.overview import dictionary
-from sosproof.lemmas.steps import (
-    at_least,
-    at_most,
-    instance,
-    nonnegative,
-    power_sum,
-    raised,
-    variables,
-)
+from sosproof.lemmas.steps import at_most, instance, power_sum, variables
 from sosproof.lemmas.toolbox import cauchy_schwarz, raise_both, square_monomials
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, equality, lemma, multiply, rewrite, scale, square
+from sosproof.proof.signs import at_least, nonnegative, raised
 
 MAX_K = 50
 ALPHA, BETA = variable("alpha"), variable("beta")

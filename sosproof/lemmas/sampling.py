@@ -14,21 +14,11 @@ from sosproof.lemmas import inputs
 from sosproof.lemmas.means import PAIR, two_variables
 from sosproof.lemmas.models import expectation, gaussian_moments, unit_vector
 from sosproof.lemmas.overview import MAX_GAUSSIAN
-from sosproof.lemmas.steps import (
-    at_least,
-    at_most,
-    dot,
-    equal,
-    identical,
-    instance,
-    nonnegative,
-    power_sum,
-    raised,
-    variables,
-)
+from sosproof.lemmas.steps import at_most, dot, equal, identical, instance, power_sum, variables
 from sosproof.lemmas.toolbox import cauchy_schwarz, raise_both
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, lemma, multiply, rewrite, scale, square
+from sosproof.proof.signs import at_least, nonnegative, raised
 
 ALPHA = variable("alpha")
 

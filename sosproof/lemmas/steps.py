@@ -1,13 +1,11 @@
 """The small moves that every lemma makes, as compositions of the kernel's rules."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from sosproof.algebra.relations import Relation
-from sosproof.algebra.symbolic import sign_hypothesis
-from sosproof.algebra.terms import ZERO, Operand, Term, subterms, total, variable
+from sosproof.algebra.terms import ZERO, Operand, Term, total, variable
 from sosproof.proof.certificate import Certificate
-from sosproof.proof.rules import add, assume, constant, equality, multiply, rewrite, square
+from sosproof.proof.rules import constant, equality, rewrite
 
 
 def variables(prefix: str, count: int) -> list[Term]:
@@ -16,10 +14,6 @@ def variables(prefix: str, count: int) -> list[Term]:
 
 def at_most(small: Operand, large: Operand) -> Relation:
     return Relation(ZERO + small, "<=", ZERO + large)
-
-
-def at_least(large: Operand, small: Operand = 0) -> Relation:
-    return Relation(ZERO + large, ">=", ZERO + small)
 
 
 def equal(left: Operand, right: Operand) -> Relation:
@@ -54,64 +48,3 @@ def identical(relation: Relation) -> Certificate:
     """`rules.identity`, from 0·p = 0 for the left side p, so that it counts at the degree of p."""
     opaque = [relation.lhs] if relation.lhs is relation.rhs else []
     return rewrite(equality(constant(0), relation.lhs), relation, opaque)
-
-
-def even_power(base: Term, exponent: int) -> Certificate:
-    """pᵏ ≥ 0 for an even k."""
-    half = square(base ** (exponent // 2))
-    goal = at_least(base**exponent)
-    return half if half.relation == goal else rewrite(half, goal, [base])
-
-
-def raised(fact: Certificate, exponent: int) -> Certificate:
-    """From p ≥ 0, that pᵏ ≥ 0."""
-    base = fact.relation.difference
-    if exponent % 2 == 0:
-        return even_power(base, exponent)
-    if exponent == 1:
-        return fact
-    odd = multiply(square(base ** (exponent // 2)), fact)
-    return rewrite(odd, at_least(base**exponent), [base])
-
-
-def _is_even_power(term: Term) -> bool:
-    return term.kind == "pow" and term.value % 2 == 0
-
-
-def _leaf_signs(leaf: Term) -> list[Certificate]:
-    """That a number or its negative is nonnegative; the same for a symbol that sympy signs."""
-    if leaf.kind == "const":
-        return [constant(abs(leaf.value))]
-    return [assume(at_least(h.difference)) for h in sign_hypothesis(leaf) if h.sign != "!="]
-
-
-def _evident_product(term: Term, known: dict[Term, Certificate]) -> Certificate | None:
-    """A product whose factors are nonnegative, or repeated or nonpositive in pairs."""
-    others = Counter(arg for arg in term.args if arg not in known)
-    turned = [-arg for arg, count in others.items() if count % 2]
-    if len(turned) % 2 or not all(arg in known for arg in turned):
-        return None
-    facts = [known[arg] for arg in (*term.args, *turned) if arg in known]
-    if not others:
-        return multiply(*facts)
-    squares = [square(arg ** (count // 2)) for arg, count in others.items() if count > 1]
-    return rewrite(multiply(*facts, *squares), at_least(term), dict.fromkeys(term.args))
-
-
-def nonnegative(terms: Sequence[Term]) -> list[Certificate]:
-    """That each term is nonnegative: by its form where that is evident, else as a hypothesis."""
-    known: dict[Term, Certificate] = {}
-    for term in subterms(terms, {term for term in subterms(terms) if _is_even_power(term)}):
-        if term in known:
-            continue
-        if not term.args:
-            known.update((fact.relation.difference, fact) for fact in _leaf_signs(term))
-        elif _is_even_power(term):
-            known[term] = even_power(term.args[0], term.value)
-        elif term.kind == "pow" and term.args[0] in known:
-            known[term] = raised(known[term.args[0]], term.value)
-        elif term.kind == "add" and all(arg in known for arg in term.args):
-            known[term] = add(*(known[arg] for arg in term.args))
-        elif term.kind == "mul" and (fact := _evident_product(term, known)):
-            known[term] = fact
-    return [known.get(term) or assume(at_least(term)) for term in terms]

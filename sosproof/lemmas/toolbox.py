@@ -12,19 +12,10 @@ from sosproof.algebra.terms import Term, product
 from sosproof.errors import CertificateError, InputError
 from sosproof.lemmas import inputs
 from sosproof.lemmas.means import PAIR
-from sosproof.lemmas.steps import (
-    at_least,
-    at_most,
-    dot,
-    identical,
-    instance,
-    nonnegative,
-    power_sum,
-    raised,
-    variables,
-)
+from sosproof.lemmas.steps import at_most, dot, identical, instance, power_sum, variables
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, lemma, multiply, rewrite, scale, square
+from sosproof.proof.signs import at_least, nonnegative, raised
 
 MAX_CAUCHY_SCHWARZ = 200  # entries; the proof has a square for each pair
 MAX_TRIANGLE = 500  # entries

@@ -114,6 +114,7 @@ def _add(step: Theorem, budget: Budget) -> Outcome:
     facts = [premise.relation for premise in step.premises]
     signs = {fact.sign for fact in facts}
     _require("!=" not in signs, "a fact with != cannot be added")
+    budget.fold(sides(facts))
     sign = "==" if signs == {"=="} else ">" if ">" in signs else ">="
     return _follows(step, Relation(total(fact.difference for fact in facts), sign, ZERO))
 
@@ -123,6 +124,7 @@ def _multiply(step: Theorem, budget: Budget) -> Outcome:
     facts = [premise.relation for premise in step.premises]
     signs = {fact.sign for fact in facts}
     _require("==" in signs or not signs >= {">=", "!="}, "a product of >= and != has no sign")
+    budget.fold(sides(facts))
     sign = next(sign for sign in ("==", ">=", "!=", ">") if sign in signs)
     return _follows(step, Relation(product(fact.difference for fact in facts), sign, ZERO))
 
@@ -160,7 +162,14 @@ def _substitute(step: Theorem, budget: Budget) -> Outcome:
     _polynomial(*images.values())
     _require(len(proofs) == len(lemma.hypotheses), "each hypothesis of the lemma needs a proof")
     statement = [lemma.relation, *lemma.hypotheses]
-    budget.spend(NODE_WORK * len(subterms(sides(statement))))
+    nodes = subterms(sides(statement))
+    budget.visit(nodes)
+    # Where a number replaces a variable, each node above it may fold into a longer number.
+    bits = max((t.value.height_bits() for t in images.values() if t.kind == "const"), default=0)
+    budget.spend(
+        sum((bits * arg.degree / 64) ** 1.5 for node in nodes for arg in (node, *node.args))
+    )
+    budget.fold(arg for node in nodes for arg in node.args)
     conclusion, *needs = replace_in(statement, images)
     for index, (proof, need) in enumerate(zip(proofs, needs), 1):
         fact = proof.relation

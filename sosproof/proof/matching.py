@@ -31,6 +31,11 @@ def _defined_wherever(have: Term, want: Term, budget: Budget) -> bool:
     )
 
 
+def _collected(term: Term) -> Any:
+    """A form that does not depend on the order of operands or on where constant factors sit."""
+    return to_expression(term).as_content_primitive()
+
+
 def _gives(have: Relation, want: Relation) -> bool:
     """Whether `want` is `have` in another form, up to a constant factor, or weaker in sign."""
     if have == want:
@@ -42,7 +47,7 @@ def _gives(have: Relation, want: Relation) -> bool:
         if want.fractional and not _defined_wherever(a, b, budget):
             return False
         # sympy sorts and collects without multiplying out, which settles large statements.
-        if a.degree > 8 and to_expression(a) == to_expression(b):
+        if a.degree > 8 and _collected(a) == _collected(b):
             return True
         (top_a, bottom_a), (top_b, bottom_b) = as_fraction(a, budget), as_fraction(b, budget)
         p, q = expand_together([top_a * bottom_b, top_b * bottom_a], budget)

@@ -16,13 +16,14 @@ from sosproof.prover.reduction import vanishing_at
 from sosproof.prover.sparsity import Pattern, SignSymmetry, cliques, variable_cliques
 from sosproof.prover.symmetry import Group, Permutation, permute
 from sosproof.sdp.deadline import Deadline
-from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis, numeric
+from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis
 
 # The limits of SDP size. They keep each step that cannot be interrupted under a second.
 MAX_WEIGHTS = 3_000
 MAX_ENTRIES = 2_000_000  # of the equations, before any reduction
 MAX_DENSE = 30_000_000  # equations × Gram entries, after it
 MAX_WORK = 2e10  # equations² × Gram entries
+_SMALLEST = fmpq(1, 10**100)  # coefficient, so that floats hold the squares of products
 
 Sparsity = Literal["terms", "variables", "dense"]
 
@@ -36,8 +37,8 @@ class Setting:
     """What stays the same along the ladder of degrees.
 
     The identity may use the `claims`, which are negated already, and products of `inequalities`.
-    At `zeros`, all of these are nonnegative and the equalities hold. `sizes` are typical
-    magnitudes of the variables.
+    At `zeros`, all of these are nonnegative and the equalities hold; at `precise_zeros`, all but
+    exactly. `sizes` are typical magnitudes of the variables.
     """
 
     one: Poly
@@ -49,6 +50,7 @@ class Setting:
     sizes: np.ndarray
     homogeneous: bool = False
     symmetric: bool = True
+    precise_zeros: Sequence[Sequence[fmpq]] = ()
 
     @property
     def count(self) -> int:
@@ -151,22 +153,6 @@ class Setting:
         return list({np.sort(self.group.canonical(b)).tobytes(): b for b in bases}.values())
 
 
-def is_homogeneous(poly: Poly) -> bool:
-    return poly == 0 or sum(poly.monomial(len(poly) - 1)) == degree(poly)
-
-
-def typical_sizes(polys: Sequence[Poly], count: int) -> np.ndarray:
-    """Magnitudes of the variables at which the terms of each polynomial are most nearly level."""
-    rows, logs = [0.3 * np.eye(count)], [np.zeros(count)]
-    for exponents, values in map(numeric, polys):
-        if len(values) > 1:
-            size = np.log(np.clip(np.abs(values), 1e-150, 1e150))
-            rows.append(exponents - exponents.mean(axis=0))
-            logs.append(size.mean() - size)
-    fit = np.linalg.lstsq(np.concatenate(rows), np.concatenate(logs))[0]
-    return np.asarray(np.exp(np.where(np.abs(fit) > 0.7, fit, 0)))
-
-
 def _piece(
     slot: Slot, basis: np.ndarray, members: np.ndarray, entries: Sequence[np.ndarray]
 ) -> Piece:
@@ -205,6 +191,10 @@ def build_face(
     """The face of the slots on their bases, less all that exact reasoning can remove."""
     if sum(len(slot.weight) * len(basis) ** 2 / 2 for slot, basis in blocks) > MAX_ENTRIES:
         raise TooLarge
+    if not all(
+        _SMALLEST < abs(c) < 1 / _SMALLEST for slot, _ in blocks for c in slot.weight.coeffs()
+    ):
+        raise TooLarge
     relaxation = Relaxation(setting.one, [Block(slot.weight, basis) for slot, basis in blocks])
     deadline.check()
     equations = Equations(relaxation, setting.group, setting.ideal, deadline)
@@ -227,7 +217,9 @@ def build_face(
             parts = (
                 [whole] if len(spans) == 1 and len(members) == 1 else map(whole.restricted, spans)
             )
-            pieces += vanishing_at(list(parts), setting.zeros)
+            deadline.check()
+            reduced = vanishing_at(list(parts), setting.zeros)
+            pieces += vanishing_at(reduced, setting.precise_zeros, exact=False)
     logs = equations.monomials @ np.log(setting.sizes)
     face = Face(pieces, equations, np.exp(np.clip(logs, -100, 100)))
     rows = len(face.touched) if face.pieces else 0

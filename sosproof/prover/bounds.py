@@ -66,9 +66,10 @@ class _Bounding:
     def _exact_guesses(self, estimate: fmpq) -> list[fmpq]:
         """What the minimum is if it is a simple rational."""
         error = max(abs(estimate), 1) / fmpq(10**10)
-        guesses = simple_near(estimate, error)
+        # A point that is feasible only to rounding may lie a little under the minimum.
+        guesses = simple_near(estimate, error) or simple_near(estimate, 300 * error)
         for value, point in self.incumbent.points[:1]:
-            if all(x.q <= 10**4 for x in point) and value - estimate <= error:
+            if all(x.q <= 10**4 for x in point) and value - estimate <= 1000 * error:
                 guesses.insert(0, value)
             guesses = [guess for guess in guesses if guess <= value]
         return guesses[:1]
@@ -169,8 +170,11 @@ class _Bounding:
         exact = [point for point in incumbent.best() if respects_assumptions(ring, point)]
         points = [as_values(ring, point) for point in exact]
         upper = rational(incumbent.value(exact[0])) if exact else None
-        if not incumbent.points and incumbent.approximate:
-            value, x = min(incumbent.approximate, key=lambda item: item[0])
+        value, x = min(incumbent.approximate, key=lambda item: item[0], default=(None, ()))
+        if value is not None and not any(
+            v - value <= (1 + abs(v)) / 10**6 for v, _ in incumbent.points
+        ):
+            # No rational point is near, as on x² = 2. Floats show that this one is not exact.
             points = [{to_symbol(v): sympy.Float(c) for v, c in zip(ring.variables, x)}]
             upper = rational(value).evalf()
         if self.lower is None:

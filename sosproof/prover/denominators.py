@@ -54,7 +54,7 @@ class Clearing:
         self.search = replace(self.search, facts=[*self.search.facts, Fact(poly, proof)])
 
     def _sign(self, factor: Poly, thorough: bool) -> Fact:
-        """That an irreducible polynomial or its negative is positive, or else that it is nonzero."""
+        """That an irreducible factor or its negative is positive, or else that it is nonzero."""
         search = replace(self.search, limit=None)
         for poly in (factor, -factor):
             for proof in evident(self.ring, poly, search.facts):

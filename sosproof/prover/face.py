@@ -21,6 +21,7 @@ from flint import fmpq
 
 from sosproof.algebra.rings import Monomial, Poly, coefficients
 from sosproof.prover.ideal import Ideal
+from sosproof.prover.points import to_float
 from sosproof.prover.symmetry import Group
 from sosproof.sdp import interior
 from sosproof.sdp.conic import Conic, pack, triangle, unpack
@@ -80,7 +81,7 @@ class Equations:
             mean = ring.from_dict(dict.fromkeys(orbit, fmpq(1, len(orbit))))
             form = coefficients(ideal.normal_form(mean))
             self._forms.append({rows.setdefault(m, len(rows)): c for m, c in form.items()})
-        values = [float(c) for form in self._forms for c in form.values()]
+        values = [to_float(c) for form in self._forms for c in form.values()]
         indices = [row for form in self._forms for row in form]
         starts = np.cumsum([0, *map(len, self._forms)])
         reduce = sp.csc_array((values, indices, starts), shape=(len(rows), len(self._forms)))
@@ -166,6 +167,7 @@ class Face:
         # Scalars come first, as the conic form wants them.
         self.pieces = sorted((p for p in pieces if p.size), key=lambda piece: piece.size > 1)
         self.equations, self.scales = equations, scales
+        self._centre: list[Iterate | None] = []
         self.offsets = np.cumsum([0] + [p.size * (p.size + 1) // 2 for p in self.pieces])
 
     def with_pieces(self, pieces: Sequence[Piece]) -> "Face":
@@ -256,6 +258,11 @@ class Face:
 
     def centre(self, deadline: Deadline) -> Iterate | None:
         """The solution whose least eigenvalue is largest, with the eigenvalues averaging 1."""
+        if not self._centre:
+            self._centre.append(self._solve(deadline))
+        return self._centre[0]
+
+    def _solve(self, deadline: Deadline) -> Iterate | None:
         identity = np.concatenate([pack(np.eye(piece.size)) for piece in self.pieces])
         dimension = identity.sum()
         if np.linalg.norm(self.system @ identity) ** 2 < 1e-20 * dimension:
@@ -265,7 +272,7 @@ class Face:
         matrix = np.column_stack([matrix @ identity, matrix])
         right = np.zeros(len(matrix))
         right[-1] = np.sqrt(dimension)
-        solution = interior.solve(self.conic(matrix, right, [-1.0]), deadline)
+        solution = interior.solve(self.conic(matrix, right, [-1.0]), deadline, rough=True)
         if not solution.x.size:
             return None
         margin = float(solution.x[0])

@@ -1,60 +1,41 @@
 """From a claim and its facts to a setting for the ladder, and from an identity back to a proof."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 
-import numpy as np
 from flint import fmpq
 
 from sosproof.algebra.rings import Poly, Ring, degree
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.prover.ansatz import Setting, is_homogeneous, typical_sizes
-from sosproof.prover.face import Square
+from sosproof.prover.ansatz import Setting
+from sosproof.prover.closed_forms import closed_form
+from sosproof.prover.face import Slot, Square
 from sosproof.prover.facts import Fact, evident, plus, positive_square, routine, square_fact
 from sosproof.prover.ideal import Ideal
-from sosproof.prover.points import Condition, grid_points, to_float, variables_in
+from sosproof.prover.ladder import Effort, Identity, Ladder, Rung
+from sosproof.prover.points import Condition, grid_points, variables_in
+from sosproof.prover.scaling import (
+    centre,
+    homogenised,
+    is_homogeneous,
+    translated,
+    unit_form,
+    variable_sizes,
+)
 from sosproof.sdp.deadline import Deadline
 
 _MOST_ZEROS = 40
 
-
-def _by_degree(poly: Poly) -> dict[int, Poly]:
-    parts: dict[int, dict[object, fmpq]] = {}
-    for exponents, c in poly.terms():
-        parts.setdefault(int(sum(exponents)), {})[exponents] = c
-    return {d: poly.context().from_dict(terms) for d, terms in parts.items()}
-
-
-def _unit_form(equalities: Sequence[Poly], others: Sequence[Poly]) -> tuple[int, Poly] | None:
-    """An equality that sets a form in all variables to 1, and can make everything homogeneous."""
-    for k, h in sorted(enumerate(equalities), key=lambda item: degree(item[1])):
-        parts = _by_degree(h)
-        if len(parts) == 2 and 0 in parts and len(variables_in(h)) == h.context().nvars():
-            rest = [*equalities, *others]
-            if all((degree(p) - d) % degree(h) == 0 for p in rest for d in _by_degree(p)):
-                return k, parts[degree(h)] / -parts[0].leading_coefficient()
-    return None
-
-
-def _homogenised(poly: Poly, unit: Poly) -> Poly:
-    parts = _by_degree(poly).items()
-    return sum((p * unit ** ((degree(poly) - d) // degree(unit)) for d, p in parts), 0 * poly)
-
-
-def _sizes(claims: Sequence[Poly], hypotheses: Sequence[Poly], count: int) -> np.ndarray:
-    sizes = typical_sizes([*claims, *hypotheses], count)
-    bounds: dict[int, list[float]] = {}
-    for g in hypotheses:
-        if degree(g) == 1 and len(used := variables_in(g)) == 1:
-            bounds.setdefault(used[0], []).append(abs(to_float(g(*[0] * count) / g.coefficient(0))))
-    for i, ends in bounds.items():
-        if len(ends) > 1 and max(ends) > 0:
-            sizes[i] = max(ends)
-    return sizes
+Finder = Callable[[], Identity | None]
 
 
 class Formulation:
-    """The facts as lists of `inequalities` and `equalities`, numbered as in `setting`."""
+    """The facts as lists of `inequalities` and `equalities`, numbered as in `setting`.
+
+    With `transform`, the setting may be homogenised or centred.
+    """
 
     def __init__(
         self,
@@ -63,9 +44,10 @@ class Formulation:
         facts: Sequence[Fact],
         deadline: Deadline,
         strict: bool = False,
-        homogenise: bool = True,
+        transform: bool = True,
     ) -> None:
-        self.ring, self.claim = ring, claim
+        self.ring, self.claim, self.deadline, self.strict = ring, claim, deadline, strict
+        self._back: list[fmpq] | None = None
         self.equalities = [fact for fact in facts if fact.sign == "=="]
         self.ideal = Ideal([fact.poly for fact in self.equalities], deadline)
         useful = [fact for fact in facts if fact.sign in (">=", ">")]
@@ -81,20 +63,26 @@ class Formulation:
             if best[str(fact.poly)] is fact
             and not (fact.poly.is_constant() and fact.condition.holds_at([0] * len(ring.variables)))
         ]
-        self.setting = self._setting(strict, homogenise, deadline)
+        self.setting = self._setting(transform)
 
-    def _setting(self, strict: bool, homogenise: bool, deadline: Deadline) -> Setting:
-        one, ideal = self.ring.context.constant(1), self.ideal
+    def _setting(self, transform: bool) -> Setting:
+        one, ideal, deadline = self.ring.context.constant(1), self.ideal, self.deadline
         claims = [] if self.claim is None else [-self.claim]
         polys = [fact.poly for fact in self.inequalities]
-        if homogenise and claims and (found := _unit_form(ideal.generators, claims + polys)):
+        if transform and claims and (found := unit_form(ideal.generators, claims + polys)):
             k, unit = found
-            rest = [_homogenised(h, unit) for j, h in enumerate(ideal.generators) if j != k]
-            claims, polys = ([_homogenised(p, unit) for p in part] for part in (claims, polys))
+            rest = [homogenised(h, unit) for j, h in enumerate(ideal.generators) if j != k]
+            claims, polys = ([homogenised(p, unit) for p in part] for part in (claims, polys))
             ideal = Ideal([h for h in rest if h != 0], deadline)
-            if strict or not evident(self.ring, unit, self.inequalities):
+            if self.strict or not evident(self.ring, unit, self.inequalities):
                 self.inequalities.append(Fact(one, rules.constant(1)))
                 polys.append(unit)
+        elif transform and claims and (shift := centre(claims[0], polys)):
+            self._back = [-c for c in shift]
+            claims, polys, rest = (
+                [translated(p, shift) for p in part] for part in (claims, polys, ideal.generators)
+            )
+            ideal = Ideal(rest, deadline)
         count = len(self.ring.variables)
         conditions = [Condition(h, "==") for h in ideal.generators]
         conditions += [Condition(p, ">=") for p in claims + polys]
@@ -103,9 +91,35 @@ class Formulation:
         if homogeneous:
             rays = {str([x / max(map(abs, z)) for x in z]): z for z in zeros[::-1] if any(z)}
             zeros = list(rays.values())
-        sizes = _sizes(claims, polys + ideal.generators, count)
+        sizes = variable_sizes(claims, polys + ideal.generators, count)
         flags = [fact.sign == ">" for fact in self.inequalities]
         return Setting(one, claims, polys, flags, ideal, zeros, sizes, homogeneous)
+
+    def identities(self, limit: int | None, effort: Effort) -> Iterator[tuple[float, Finder]]:
+        """Ways to look for an identity, with their costs, cheapest first."""
+        ladder = Ladder(self.setting, self.strict, effort, limit)
+        tries = ((rung.cost, partial(self._solve, ladder, rung)) for rung in ladder.rungs())
+        p = self.claim
+        if p is not None and (limit is None or degree(p) <= limit):
+            # The first rung gives shorter proofs than a closed form, where it is cheap.
+            yield from islice(tries, len(p) < 40)
+            if degree(p) <= 2 or len(variables_in(p)) == 1:
+                yield 0, partial(self._closed_form, p)
+        yield from tries
+
+    def _closed_form(self, p: Poly) -> Identity | None:
+        pairs = closed_form(p, self.deadline)
+        return Identity([Square(c, Slot(p**0), q) for c, q in pairs]) if pairs else None
+
+    def _solve(self, ladder: Ladder, rung: Rung) -> Identity | None:
+        identity, back = ladder.solve(rung, self.deadline), self._back
+        if identity is None or back is None:
+            return identity
+        squares, multiplier = (
+            [square._replace(root=translated(square.root, back)) for square in part]
+            for part in (identity.squares, identity.multiplier)
+        )
+        return identity._replace(squares=squares, multiplier=multiplier)
 
     def sum_of(self, squares: Sequence[Square]) -> Fact:
         facts = [square_fact(self.ring, square, self.inequalities) for square in squares]

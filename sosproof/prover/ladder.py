@@ -1,9 +1,11 @@
 """The ladder of relaxations for one claim, cheapest first, and the solving of one rung."""
 
 import heapq
+import logging
 import math
 from collections.abc import Iterator, Sequence
-from itertools import count
+from dataclasses import dataclass, replace
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,36 +13,52 @@ from flint import fmpq
 
 from sosproof.algebra.rings import Poly, degree
 from sosproof.prover.ansatz import Setting, Sparsity, TooLarge, build_face
-from sosproof.prover.face import Face, Slot, Square
-from sosproof.prover.reduction import definite_points
+from sosproof.prover.face import Slot, Square
+from sosproof.prover.newton import precise_zeros
+from sosproof.prover.points import Condition
+from sosproof.prover.reduction import ZERO_BITS, definite_points, is_singular
 from sosproof.prover.rounding import combine, round_solution
 from sosproof.prover.symmetry import Permutation, permute
 from sosproof.sdp.deadline import Deadline
 
+logger = logging.getLogger(__name__)
+
 MAX_EXTRA_DEGREE = 16  # above the claim's own
 MAX_SQUARES = 20_000  # in one proof
 _FEW_WEIGHTS = 20  # so few products of hypotheses are all tried at once
+_DEAR_FACE = 250  # Gram entries, from which a solve costs more than a search for zeros
 _LARGE_BLOCK = 30  # from here on, sparsity is tried first
 
 
 class Rung(NamedTuple):
-    """Blocks of degree at most `top`. A fixed multiplier of the claim is a product of sums."""
+    """Blocks of degree at most `top`, for the claim times (Σ `multiplier`)^`power`."""
 
     cost: float
     top: int
     blocks: list[tuple[Slot, np.ndarray]]
     sparsity: Sparsity
-    multiplier: tuple[list[Square], ...]
+    multiplier: Sequence[Square]
+    power: int
 
 
 class Identity(NamedTuple):
-    """(the product of the sums in `multiplier`) · claim ≡ Σ `squares`, modulo the equalities.
+    """(Σ `multiplier`)^`power` · claim ≡ Σ `squares`, modulo the equalities.
 
-    If `multiplier` is None the left side is zero: the hypotheses contradict each other.
+    If it is `absurd` the left side is zero instead: the hypotheses contradict each other.
     """
 
-    multiplier: list[list[Square]] | None
-    squares: list[Square]
+    squares: Sequence[Square]
+    multiplier: Sequence[Square] = ()
+    power: int = 0
+    absurd: bool = False
+
+
+@dataclass
+class Effort:
+    """What was tried, to explain an "unknown"."""
+
+    degree: int = 0
+    too_large: bool = False
 
 
 def total(squares: Sequence[Square]) -> Poly:
@@ -53,9 +71,11 @@ class Ladder:
     With `limit`, only plain proofs up to that degree are tried.
     """
 
-    def __init__(self, setting: Setting, strict: bool, limit: int | None = None) -> None:
+    def __init__(
+        self, setting: Setting, strict: bool, effort: Effort, limit: int | None = None
+    ) -> None:
         self.setting, self.strict, self.limit = setting, strict, limit
-        self.too_large = False
+        self.effort, self._sharpened = effort, False
         self._seen: set[tuple[object, ...]] = set()
         polys = setting.claims or [*setting.inequalities, setting.one]
         reduced = [setting.ideal.normal_form(poly) for poly in polys]
@@ -68,8 +88,9 @@ class Ladder:
         top: int,
         most: int,
         sparsity: Sparsity,
-        multiplier: tuple[list[Square], ...] = (),
-        unknown: int = 0,
+        multiplier: Sequence[Square],
+        power: int,
+        unknown: int,
     ) -> Rung:
         """`unknown` is the degree of a multiplier that the search chooses."""
         setting = self.setting
@@ -77,7 +98,7 @@ class Ladder:
         blocks = []
         for claim in setting.claims:
             if not unknown:
-                weight = math.prod(map(total, multiplier), start=claim)
+                weight = claim * total(multiplier) ** power
                 blocks.append((Slot(weight, (), "claim"), one))
             for slot in setting.products(unknown, most) if unknown else ():
                 bases = setting.bases(slot, unknown - degree(slot.weight), "dense")
@@ -87,12 +108,14 @@ class Ladder:
         for slot in setting.products(top, most):
             blocks += [(slot, b) for b in setting.bases(slot, top - degree(slot.weight), sparsity)]
         cost = sum(300 + len(basis) ** 3 for _, basis in blocks) * (3 if unknown else 1)
-        return Rung(cost / (4 if sparsity == "terms" else 1), top, blocks, sparsity, multiplier)
+        return Rung(
+            cost / (4 if sparsity == "terms" else 1), top, blocks, sparsity, multiplier, power
+        )
 
     def _stream(self, most: int, sparsity: Sparsity, kind: str) -> Iterator[Rung]:
         """Rungs of one kind, by degree."""
         setting = self.setting
-        factor = fixed_multipliers(setting).get(kind)
+        factor = fixed_multipliers(setting).get(kind, [])
         step = degree(total(factor)) if factor else 1
         # Without hypotheses, or where all is homogeneous, a higher degree alone adds nothing.
         stuck = kind == "plain" and bool(setting.claims)
@@ -103,11 +126,11 @@ class Ladder:
                 self.limit is not None and top > self.limit
             ):
                 return
-            multiplier = (factor,) * (extra // step) if factor else ()
+            power = extra // step if factor else 0
             try:
-                yield self._rung(top, most, sparsity, multiplier, extra * (kind == "unknown"))
+                yield self._rung(top, most, sparsity, factor, power, extra * (kind == "unknown"))
             except TooLarge:
-                self.too_large = True
+                self.effort.too_large = True
                 return
 
     def rungs(self) -> Iterator[Rung]:
@@ -141,17 +164,40 @@ class Ladder:
             self._seen.add(name)
             yield rung
 
-    def face(self, rung: Rung, deadline: Deadline) -> Face | None:
+    def _sharpen(self, deadline: Deadline) -> bool:
+        """Look once for the zeros that the grid missed. Returns whether there are any."""
+        setting = self.setting
+        if self._sharpened or not setting.claims:
+            return False
+        self._sharpened = True
+        conditions = [Condition(h, "==") for h in setting.ideal.generators]
+        conditions += [Condition(g, ">=") for g in setting.inequalities]
+        zeros = precise_zeros(-setting.claims[0], conditions, setting.zeros, ZERO_BITS, deadline)
+        orbits = (setting.group.orbit(z, lambda z, g: tuple(z[i] for i in g), str) for z in zeros)
+        found = [image for orbit in orbits for image in islice(orbit, 3)]
+        self.setting = replace(setting, precise_zeros=found[:6])
+        return bool(found)
+
+    def _squares(self, rung: Rung, deadline: Deadline) -> list[Square] | None:
         try:
             face = build_face(self.setting, rung.blocks, deadline, rung.sparsity)
         except TooLarge:
-            self.too_large = True
+            self.effort.too_large = True
             return None
-        return face if face.goal else None
+        if squares := combine(face):
+            return squares
+        singular = bool(face.goal) and is_singular(face, deadline)
+        if singular and face.offsets[-1] > _DEAR_FACE and self._sharpen(deadline):
+            return self._squares(rung, deadline)
+        for smaller, iterate in definite_points(face, deadline):
+            if squares := round_solution(smaller, iterate, deadline):
+                return squares
+        return self._squares(rung, deadline) if singular and self._sharpen(deadline) else None
 
     def solve(self, rung: Rung, deadline: Deadline) -> Identity | None:
-        face = self.face(rung, deadline)
-        squares = solve_face(face, deadline) if face else None
+        logger.info("Trying a proof of degree %d", rung.top)
+        squares = self._squares(rung, deadline)
+        self.effort.degree = max(self.effort.degree, rung.top)
         if not squares:
             return None
         own = [square for square in squares if square.slot.role == "claim"]
@@ -161,11 +207,11 @@ class Ladder:
         try:
             rest = self._summed(rest, scale, deadline)
             if not fixed:
-                return Identity([self._summed(own, scale, deadline)], rest)
+                return Identity(rest, self._summed(own, scale, deadline), 1)
         except TooLarge:
-            self.too_large = True
+            self.effort.too_large = True
             return None
-        return Identity(list(rung.multiplier) if own else None, rest)
+        return Identity(rest, rung.multiplier, rung.power, absurd=not own)
 
     def _summed(self, squares: list[Square], scale: fmpq, deadline: Deadline) -> list[Square]:
         """The mean over the group, divided by `scale`, with like terms collected."""
@@ -193,16 +239,6 @@ class Ladder:
                 share += collected[key].coefficient if key in collected else 0
                 collected[key] = Square(share, setting.slot(item[0]), item[1])
         return list(collected.values())
-
-
-def solve_face(face: Face, deadline: Deadline) -> list[Square] | None:
-    """An exact solution: by a linear program if that is enough, else by SDP and rounding."""
-    if squares := combine(face):
-        return squares
-    for smaller, iterate in definite_points(face, deadline):
-        if squares := round_solution(smaller, iterate, deadline):
-            return squares
-    return None
 
 
 def fixed_multipliers(setting: Setting) -> dict[str, list[Square]]:

@@ -8,8 +8,8 @@ import scipy.optimize
 import scipy.sparse as sp
 
 from sosproof.algebra.rings import Poly
-from sosproof.prover.ansatz import is_homogeneous, typical_sizes
 from sosproof.prover.points import Condition
+from sosproof.prover.scaling import is_homogeneous, typical_sizes
 from sosproof.sdp.deadline import Deadline
 from sosproof.sdp.relaxation import normalised, numeric
 

@@ -30,6 +30,23 @@ def integer_kernel(rows: fmpq_mat, span: np.ndarray) -> np.ndarray | None:
     return _columns(kernel, size) if len(kernel) == size - rank else None
 
 
+def integer_relations(rows: fmpq_mat, span: np.ndarray, bits: int) -> np.ndarray | None:
+    """Like `integer_kernel`, for rows that are only known to `bits` bits.
+
+    LLL sees two thirds of the bits. A relation that it finds by chance fails on the rest.
+    """
+    size, values = span.shape[1], rows * fmpz_mat(span.tolist())
+    seen = min(2 * bits // 3, 60 + 12 * size // values.nrows())
+    columns = (values * 2**seen).transpose().tolist()
+    units = np.eye(size, dtype=int).tolist()
+    lattice = fmpz_mat([unit + [x.round() for x in row] for unit, row in zip(units, columns)])
+    vectors = [row[:size] for row in lattice.lll().tolist()]
+    errors = (fmpz_mat(vectors) * values.transpose()).tolist()
+    return _columns(
+        [v for v, e in zip(vectors, errors) if max(map(abs, e)) * 2 ** (bits - 100) < 1], size
+    )
+
+
 def reduce_basis(metric: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """A basis of Zⁿ, as columns, that is short under v ↦ |metric·v|; and its Gram-Schmidt norms."""
     size = len(metric)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpq_poly
+from flint import arb, fmpq, fmpq_poly
 
 from sosproof.algebra.relations import COMPARE
 from sosproof.algebra.rings import Poly
@@ -37,6 +37,12 @@ def univariate(poly: Poly) -> fmpq_poly:
     for exponents, c in poly.terms():
         dense[int(sum(exponents))] = c
     return fmpq_poly(dense)
+
+
+def dyadic(ball: arb) -> fmpq:
+    """The midpoint of one of FLINT's real intervals."""
+    mantissa, exponent = ball.mid().man_exp()
+    return mantissa * fmpq(2) ** int(exponent)
 
 
 def rational_roots(poly: fmpq_poly) -> list[fmpq]:
@@ -99,7 +105,7 @@ def _size(axes: list[list[fmpq]], width: int) -> int:
 
 
 def to_float(value: fmpq) -> float:
-    """The nearest float, or a huge one where that would overflow."""
-    if value.p.bit_length() - value.q.bit_length() > 1000:
-        return 1e300 if value > 0 else -1e300
+    """The nearest float, but at most 1e100 in size, which leaves room to compute with."""
+    if value.p.bit_length() - value.q.bit_length() > 330:
+        return 1e100 if value > 0 else -1e100
     return float(value)

@@ -13,11 +13,12 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.algebra.rings import Poly, Ring, degree
-from sosproof.prover.ansatz import TooLarge, build_face, typical_sizes
+from sosproof.prover.ansatz import TooLarge, build_face
 from sosproof.prover.face import Face, Iterate, Slot, Square
 from sosproof.prover.facts import Fact
 from sosproof.prover.formulation import Formulation
 from sosproof.prover.ladder import fixed_multipliers, total
+from sosproof.prover.scaling import variable_sizes
 from sosproof.sdp import interior
 from sosproof.sdp.deadline import Deadline
 
@@ -40,7 +41,7 @@ class Level(NamedTuple):
 
 
 class Program:
-    """The ring's last variable is the spare one. With `limit`, proofs are plain up to that degree."""
+    """The ring's last variable is the spare one. `limit` caps the degree, as in a ladder."""
 
     def __init__(
         self,
@@ -85,9 +86,7 @@ class Program:
             for column in columns
         )
         count = self._setting.count
-        sizes = typical_sizes(
-            [claim.parts[0] for claim in claims] + [*self._setting.inequalities], count
-        )
+        sizes = variable_sizes([c.parts[0] for c in claims], self._setting.inequalities, count)
         setting = replace(
             self._setting, claims=[known, *unknown], zeros=[], sizes=sizes, homogeneous=False
         )

@@ -13,11 +13,13 @@ from sosproof.algebra.symbolic import rational, to_symbol
 from sosproof.errors import InputError
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
+from sosproof.proof.signs import nonnegative
 from sosproof.prover.denominators import Clearing, MayVanish
+from sosproof.prover.ladder import Effort
 from sosproof.prover.points import Point
 from sosproof.prover.refutation import Refuter
 from sosproof.prover.results import ProofResult
-from sosproof.prover.search import Effort, Search
+from sosproof.prover.search import Search
 from sosproof.sdp.deadline import Deadline, OutOfTime
 
 _REFUTATION_SHARE = 0.15  # of the time, once the first tries at a proof have failed
@@ -83,6 +85,18 @@ def _why(effort: Effort, degree: int | None) -> str:
     return f"no proof{tried} and no rational counterexample was found{limit}"
 
 
+def _by_form(claims: Sequence[Relation], given: Sequence[Relation]) -> Certificate | None:
+    """A proof of claims that are already written as sums and products of what is nonnegative."""
+    if any(claim.fractional or claim.sign != ">=" for claim in claims):
+        return None
+    facts = [rules.assume(h) for h in given if h.sign in (">=", ">") and not h.fractional]
+    signs = nonnegative([claim.difference for claim in claims], facts)
+    if not all(set(sign.hypotheses) <= set(given) for sign in signs):
+        return None
+    proofs = [rules.rewrite(s, c, [c.difference]) for s, c in zip(signs, claims)]
+    return rules.lemma(*proofs, given=given)
+
+
 def decide(
     ring: Ring,
     claims: Sequence[Relation],
@@ -92,6 +106,8 @@ def decide(
     tries: int | None = None,
 ) -> Certificate | Point | str:
     """A proof of all the claims, a counterexample to one, or the reason why there is neither."""
+    if (proof := _by_form(claims, given)) and (degree is None or proof.degree in range(degree + 1)):
+        return proof
     refuters = [Refuter(ring, claim, given) for claim in claims]
     for refuter in refuters:
         if (point := refuter.on_grid()) is not None:

@@ -12,23 +12,39 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sosproof.prover.face import Face, Iterate, Piece
-from sosproof.prover.lattice import integer_kernel, reduce_basis
+from sosproof.prover.lattice import integer_kernel, integer_relations, reduce_basis
 from sosproof.sdp.deadline import Deadline
 
 _ROUNDS = 14
 _DEFINITE, _INFEASIBLE = 1e-7, -3e-6  # margins; between them the solution counts as singular
 _CLEAR_GAP = 25.0  # between the norms of the vectors that are kept and of those that are not
-_MAX_LATTICE = 130
+_MAX_LATTICE, _MAX_RELATIONS = 100, 60  # sizes of a basis that LLL reduces within a second
+ZERO_BITS = 600
 
 
-def vanishing_at(pieces: list[Piece], zeros: Sequence[Sequence[fmpq]]) -> list[Piece]:
-    """Pieces of one block, on the polynomials that vanish at each zero where its weight does not."""
-    weight, exponents = pieces[0].slot.weight, pieces[0].monomials.tolist()
-    rows = [[_power_product(z, m) for m in exponents] for z in zeros if weight(*z) != 0]
-    if not rows or len(exponents) > _MAX_LATTICE:
+def vanishing_at(
+    pieces: list[Piece], zeros: Sequence[Sequence[fmpq]], exact: bool = True
+) -> list[Piece]:
+    """Pieces of one block, on the polynomials that vanish at each zero where its weight does not.
+
+    Zeros that are not `exact` are known to ZERO_BITS bits.
+    """
+    if not (pieces and zeros):
         return pieces
-    values = fmpq_mat(rows)
-    kernels = [integer_kernel(values, piece.span) for piece in pieces]
+    weight, exponents = pieces[0].slot.weight, pieces[0].monomials.tolist()
+    least = 0 if exact else fmpq(1, 2 ** (ZERO_BITS // 2))
+    zeros = [zero for zero in zeros if abs(weight(*zero)) > least]
+    if not zeros or max(piece.size for piece in pieces) > (
+        _MAX_LATTICE if exact else _MAX_RELATIONS
+    ):
+        return pieces
+    values = fmpq_mat([[_power_product(zero, m) for m in exponents] for zero in zeros])
+    kernels = [
+        integer_kernel(values, piece.span)
+        if exact
+        else integer_relations(values, piece.span, ZERO_BITS)
+        for piece in pieces
+    ]
     return [
         piece if kernel is None or kernel.shape[1] == piece.size else piece.restricted(kernel)
         for piece, kernel in zip(pieces, kernels)
@@ -95,6 +111,12 @@ def _reduced(face: Face, iterate: Iterate, gap: float) -> tuple[Face, Face]:
     if all(cut is None or cut is piece for cut, piece in zip(cuts, face.pieces)):
         return magnified, magnified
     return face.with_pieces([cut or piece for cut, piece in zip(cuts, face.pieces)]), magnified
+
+
+def is_singular(face: Face, deadline: Deadline) -> bool:
+    """Whether the face seems to have solutions, but none that is safely definite."""
+    iterate = face.centre(deadline)
+    return iterate is not None and _INFEASIBLE <= iterate.margin <= 100 * _DEFINITE
 
 
 def definite_points(face: Face, deadline: Deadline) -> Iterator[tuple[Face, Iterate]]:

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
+import numpy as np
+from flint import fmpq
+
 from sosproof.algebra.expansion import denominators
 from sosproof.algebra.relations import Relation, sides
 from sosproof.algebra.rings import Ring
 from sosproof.prover.denominators import fraction
 from sosproof.prover.landscape import Landscape
+from sosproof.prover.newton import refine
 from sosproof.prover.points import Condition, Point, grid_points
 from sosproof.prover.snapping import Snapper, on_axes
 from sosproof.sdp.deadline import Deadline
@@ -60,8 +64,15 @@ class Refuter:
         landscapes = [Landscape(s * top, bottom, conditions, projective=True) for s in signs]
         snapper = Snapper(conditions, self.count)
         tight = Snapper([Condition(top, "=="), *self.others], self.count)
-        seen = set()
+        equalities = [poly for poly, sign in conditions if sign == "=="]
+        seen, rng = set(), np.random.default_rng(0)
         for k, start in enumerate(landscapes[0].starts()):
+            if equalities:
+                # Some curves have only a few rational points, and those tend to be small.
+                wholes = rng.integers(-3 - k, 4 + k, (6, self.count)).tolist()
+                targets = (snapper.complete(equalities, [*map(fmpq, row)]) for row in wholes)
+                if point := self._first(filter(None, targets)):
+                    yield point
             landscape = landscapes[k % len(landscapes)]
             found = landscape.descend(start, deadline)
             name = found and (found.point.round(3) + 0).tobytes()
@@ -73,6 +84,11 @@ class Refuter:
             point = self._first(points)
             if point is None and self.claim.sign == ">":
                 point = self._first(islice(tight.near(found.point, deadline), 5))
+            if point is None and abs(found.value) < 100 * found.slack and bottom.is_constant():
+                # Floats cannot tell the sign here.
+                point = self._first(
+                    filter(None, [refine(top, self.others, found.point, 200, deadline)])
+                )
             if point is None and found.value < -found.slack:
                 # The violation is real, so step inside the hypotheses before rounding.
                 inside = (landscape.descend(found.point, deadline, m) for m in (1e-3, 1e-7, 1e-11))

@@ -18,6 +18,7 @@ from sosproof.sdp.conic import pack, triangle
 from sosproof.sdp.deadline import Deadline
 
 _MAX_LP = 3e7  # equations² × candidate squares
+_SHORTENING_WORK = 1e7  # in the same unit, for all tries at a shorter proof
 
 
 def _square(coefficient: fmpq, piece: Piece, root: Poly) -> Square:
@@ -30,6 +31,36 @@ def _binomials(size: int) -> np.ndarray:
     """The vectors eᵢ and eᵢ ± eⱼ, as rows."""
     units, (i, j) = np.eye(size, dtype=np.int64), np.tril_indices(size, -1)
     return np.concatenate([units, units[i] - units[j], units[i] + units[j]])
+
+
+def _lengths(piece: Piece, rows: np.ndarray) -> np.ndarray:
+    """About how many characters each candidate square takes in print."""
+    sizes = np.abs(rows @ piece.span.T.astype(float))
+    terms = np.where(sizes > 0, 5 + np.log10(np.maximum(sizes, 1)) + (sizes > 1), 0)
+    return np.asarray(12 + 4 * len(piece.slot.factors) + terms.sum(axis=1))
+
+
+def _short_vertex(matrix: np.ndarray, lengths: np.ndarray) -> np.ndarray | None:
+    """The support of a nonnegative x whose image is the last unit vector, of small total length.
+
+    The active-set method ends on a vertex, so it uses no more squares than there are equations.
+    It takes long columns first, so scaling them steers it to different vertices.
+    """
+    right, rng = np.eye(len(matrix))[-1], np.random.default_rng(0)
+    best: np.ndarray | None = None
+    for attempt in range(int(np.clip(_SHORTENING_WORK / (len(matrix) * matrix.size), 1, 12))):
+        scales = (lengths.min() / lengths) ** (1, 0, 2, 1)[attempt % 4]
+        scales *= np.exp(rng.normal(size=len(scales)) * (attempt > 2) * 0.7)
+        try:
+            weights, residual = scipy.optimize.nnls(matrix * scales, right)
+        except RuntimeError:  # its iteration limit
+            break
+        if residual > 1e-11:
+            break
+        support = np.flatnonzero(weights * scales > 1e-13)
+        if best is None or lengths[support].sum() < lengths[best].sum():
+            best = support
+    return best
 
 
 def combine(face: Face, candidates: Sequence[np.ndarray] | None = None) -> list[Square] | None:
@@ -52,15 +83,13 @@ def combine(face: Face, candidates: Sequence[np.ndarray] | None = None) -> list[
     matrix /= np.maximum(np.linalg.norm(matrix, axis=0), 1e-300)
     goal = face.goal
     wanted = np.array([piece.slot.role == goal for piece, _ in owners])
-    right = np.eye(len(matrix) + 1)[-1]
-    # The active-set method ends on a vertex, so it uses no more squares than there are equations.
-    try:
-        weights, residual = scipy.optimize.nnls(np.vstack([matrix, wanted]), right)
-    except RuntimeError:  # its iteration limit
+    lengths = np.concatenate(
+        [_lengths(piece, rows) for piece, rows in zip(face.pieces, candidates)]
+    )
+    support = _short_vertex(np.vstack([matrix, wanted]), lengths)
+    if support is None:
         return None
-    if residual > 1e-11:
-        return None
-    chosen = [(owners[k][0], owners[k][0].poly(owners[k][1])) for k in np.flatnonzero(weights)]
+    chosen = [(owners[k][0], owners[k][0].poly(owners[k][1])) for k in support]
     columns = [face.equations.exact(piece.slot.weight * root**2) for piece, root in chosen]
     table = [[column.get(row, 0) for column in columns] for row in set().union(*columns)]
     table.append([int(piece.slot.role == goal) for piece, _ in chosen])

@@ -1,7 +1,6 @@
 """The logic around the ladder: multipliers that may vanish, strictness, =, ≠ and contradictions."""
 
 import heapq
-import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,9 +11,10 @@ from flint import fmpq
 
 from sosproof.algebra.relations import Relation, implies
 from sosproof.algebra.rings import Poly, Ring
-from sosproof.algebra.terms import MINUS_ONE, ZERO, product
+from sosproof.algebra.terms import MINUS_ONE, ZERO
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
+from sosproof.prover.face import Square
 from sosproof.prover.facts import (
     FALSE,
     Fact,
@@ -25,12 +25,11 @@ from sosproof.prover.facts import (
     times,
     vanishing,
 )
-from sosproof.prover.formulation import Formulation
-from sosproof.prover.ladder import Identity, Ladder, Rung
+from sosproof.prover.formulation import Finder, Formulation
+from sosproof.prover.ladder import Effort, Identity
 from sosproof.prover.points import Condition, grid_points
 from sosproof.sdp.deadline import Deadline, OutOfTime
-
-logger = logging.getLogger(__name__)
+from sosproof.sdp.relaxation import normalised
 
 IMPOSSIBLE = Relation(MINUS_ONE, ">=", ZERO)
 _MAX_DEPTH = 4  # of case distinctions
@@ -38,14 +37,6 @@ _SIDE_TRIES = 8  # rungs for a side case, before the main search goes on
 _MAX_VANISHING = 60  # squares whose zeros are followed up
 
 Try = tuple[float, Callable[[], Certificate | None]]
-
-
-@dataclass
-class Effort:
-    """What was tried, to explain an "unknown"."""
-
-    degree: int = 0
-    too_large: bool = False
 
 
 @dataclass(frozen=True)
@@ -114,19 +105,44 @@ class Search:
     def _formulate(self, claim: Poly | None, strict: bool) -> Formulation:
         return Formulation(self.ring, claim, self.facts, self.deadline, strict, self.limit is None)
 
-    def _climb(self, goal: Relation, formulation: Formulation, strict: bool) -> Iterator[Try]:
-        ladder = Ladder(formulation.setting, strict, self.limit)
-
-        def attempt(rung: Rung) -> Certificate | None:
-            logger.info("Trying a proof of degree %d", rung.top)
-            identity = ladder.solve(rung, self.deadline)
-            self.effort.degree = max(self.effort.degree, rung.top)
+    def _climb(self, goal: Relation, formulation: Formulation) -> Iterator[Try]:
+        def attempt(find: Finder) -> Certificate | None:
+            identity = find()
             return self._conclude(goal, formulation, identity) if identity else None
 
-        for rung in ladder.rungs():
-            yield rung.cost, partial(attempt, rung)
-            self.effort.too_large |= ladder.too_large
-        self.effort.too_large |= ladder.too_large
+        for cost, find in formulation.identities(self.limit, self.effort):
+            yield cost, partial(attempt, find)
+
+    def _simpler(self, goal: Relation, p: Poly) -> Iterator[Try]:
+        """Claims that imply the goal and are easier: rescaled, or without a square factor or margin.
+
+        A tiny margin at a simple point is hard for a solver, while a zero there is easy.
+        """
+
+        def without_square(root: Poly) -> Certificate | None:
+            proof = self.given().briefly(Relation(self.ring.term(p / root**2), ">=", ZERO))
+            square = rules.square(self.ring.term(root))
+            return rules.rewrite(rules.multiply(square, proof), goal) if proof else None
+
+        def without_margin(margin: fmpq) -> Certificate | None:
+            proof = self.given().briefly(Relation(self.ring.term(p - margin), ">=", ZERO))
+            return rules.rewrite(rules.add(proof, rules.constant(margin)), goal) if proof else None
+
+        def rescaled(scale: fmpq) -> Certificate | None:
+            proof = self.given().briefly(Relation(self.ring.term(p / scale), goal.sign, ZERO))
+            return rules.rewrite(times(scale, [proof]), goal) if proof else None
+
+        if not fmpq(1, 10**50) < (largest := max(map(abs, p.coeffs()))) < 10**50:
+            yield 0, partial(rescaled, largest)
+        root = math.prod(factor ** (k // 2) for factor, k in p.factor_squarefree()[1])
+        if goal.sign == ">=" and len(root) > 1:
+            yield 0, partial(without_square, root)
+        near = Condition(fmpq(1, 10**6) - normalised(p), ">")
+        points = grid_points(
+            [near, *(f.condition for f in self.facts)], len(self.ring.variables), 50
+        )
+        if (margin := min((p(*point) for point in points), default=0)) > 0:
+            yield 0, partial(without_margin, margin)
 
     def _inequality(self, goal: Relation, p: Poly) -> Iterator[Try]:
         formulation = self._formulate(p, goal.sign == ">")
@@ -140,9 +156,9 @@ class Search:
             multiples = formulation.multiples(p - rest) or []
             proof = plus([*map(rules.constant, rest.coeffs()), *multiples])
             yield 0, partial(rules.rewrite, proof, goal)
-        direct = self._climb(goal, formulation, goal.sign == ">")
+        direct = self._climb(goal, formulation)
         yield from islice(direct, 1)
-        streams = [direct]
+        streams = [self._simpler(goal, p), direct]
         if self.limit is None and self.facts:
             streams += [self._split(goal), _dearer(self._by_contradiction(goal), 8)]
         yield from heapq.merge(*streams, key=lambda each: each[0])
@@ -155,7 +171,7 @@ class Search:
         if multiples := formulation.multiples(self.ring.context.constant(-1)):
             yield 0, partial(self._from_false, goal, rules.rewrite(plus(multiples), IMPOSSIBLE))
             return
-        yield from self._climb(goal, formulation, strict=True)
+        yield from self._climb(goal, formulation)
 
     def _by_contradiction(self, goal: Relation) -> Iterator[Try]:
         def attempt(refute: Callable[[], Certificate | None]) -> Certificate | None:
@@ -204,54 +220,56 @@ class Search:
     def _conclude(
         self, goal: Relation, formulation: Formulation, identity: Identity
     ) -> Certificate | None:
-        if identity.multiplier is None or formulation.claim is None:
+        if identity.absurd or formulation.claim is None:
             return self._conclude_absurd(goal, formulation, identity)
-        scale, factors, made = fmpq(1), [], {}
-        for squares in identity.multiplier:
-            fact = made.setdefault(id(squares), formulation.sum_of(squares))
-            value = formulation.ideal.normal_form(fact.poly)
-            if value == 0:
+        factor = formulation.sum_of(identity.multiplier)
+        value, power, squares = (
+            formulation.ideal.normal_form(factor.poly),
+            identity.power,
+            identity.squares,
+        )
+        if power and value.is_constant():
+            if (scale := sum(value.coeffs())) <= 0:
                 return None
-            if value.is_constant() and value.leading_coefficient() > 0:
-                scale *= value.leading_coefficient()
-            else:
-                factors.append((squares, fact))
-        squares = [s._replace(coefficient=s.coefficient / scale) for s in identity.squares]
-        left = math.prod((fact.poly for _, fact in factors), start=formulation.claim)
+            squares = [s._replace(coefficient=s.coefficient / scale**power) for s in squares]
+            power = 0
+        left = factor.poly**power * formulation.claim
         body = formulation.equal_to(left, squares)
         if body is None:
             return None
-        proofs = [fact.proof for _, fact in factors]
         if not implies(body.relation.sign, goal.sign):
             # Were the claim zero, each square would be.
-            if self.limit is not None or len(squares) > _MAX_VANISHING:
-                return None
             negation = rules.assume(goal.negation())
             multiples = formulation.multiples(left - formulation.sum_of(squares).poly) or []
-            opposite = plus([times(fmpq(1), [*proofs, negation]), *multiples])
-            zeros = vanishing(self.ring, squares, formulation.inequalities, opposite)
-            false = self.given(Fact(-formulation.claim, negation), *zeros).briefly(IMPOSSIBLE)
+            opposite = plus([times(fmpq(1), [factor.proof] * power + [negation]), *multiples])
+            side = self.given(Fact(-formulation.claim, negation))
+            false = side._where_zero(IMPOSSIBLE, formulation, squares, opposite)
             return rules.by_contradiction(goal, false) if false else None
-        if not factors:
+        if not power:
             return rules.rewrite(body, goal)
-        factor_squares, factor = factors[0]  # a multiplier is a power of one sum
-        term = self.ring.term(factor.poly)
-        case = Relation(term, ">", ZERO)
-        positive = rules.rewrite(factor.proof, case) if factor.sign == ">" else rules.assume(case)
-        scaled = Relation(product([term ** len(factors), goal.difference]), goal.sign, ZERO)
-        multiplier = times(
-            fmpq(1), [positive if factor.sign != ">" else routine(positive)] * len(factors)
-        )
-        proof = rules.cancel(rules.rewrite(body, scaled), multiplier, goal)
-        if factor.sign == ">":
+        case = Relation(self.ring.term(factor.poly), ">", ZERO)
+        known = factor.sign == ">"
+        positive = routine(rules.rewrite(factor.proof, case)) if known else rules.assume(case)
+        scaled = rules.rewrite(body, Relation(case.lhs**power * goal.difference, goal.sign, ZERO))
+        proof = rules.cancel(scaled, times(fmpq(1), [positive] * power), goal)
+        if known:
             return proof
-        if len(factor_squares) > _MAX_VANISHING:
-            return None
-        # Where the multiplier is zero each of its squares is, and the claim is proved again.
         opposite = rules.assume(case.negation())
-        zeros = vanishing(self.ring, factor_squares, formulation.inequalities, opposite)
-        otherwise = self.given(*zeros).briefly(goal)
+        otherwise = self.given()._where_zero(goal, formulation, identity.multiplier, opposite)
         return rules.cases(case, proof, otherwise) if otherwise else None
+
+    def _where_zero(
+        self,
+        goal: Relation,
+        formulation: Formulation,
+        squares: Sequence[Square],
+        opposite: Certificate,
+    ) -> Certificate | None:
+        """The goal, in the case that a sum of squares is at most zero, so that each is zero."""
+        if self.limit is not None or len(squares) > _MAX_VANISHING:
+            return None
+        zeros = vanishing(self.ring, squares, formulation.inequalities, opposite)
+        return replace(self, facts=[*self.facts, *zeros]).briefly(goal)
 
     def _conclude_absurd(
         self, goal: Relation, formulation: Formulation, identity: Identity

@@ -12,12 +12,14 @@ from sosproof.algebra.rings import Poly, degree
 from sosproof.prover.points import (
     Condition,
     Point,
+    dyadic,
     rational_roots,
     to_float,
     univariate,
     variables_in,
 )
 from sosproof.sdp.deadline import Deadline
+from sosproof.sdp.relaxation import normalised
 
 _DENOMINATORS = (1, 4, 12, 100, 10**3, 10**4, 10**6, 10**8, 10**11, 10**15)
 _MAX_ROOT_DEGREE = 80
@@ -78,10 +80,7 @@ def _cells(polys: Sequence[fmpq_poly]) -> Iterator[fmpq]:
         if 0 < poly.degree() <= _MAX_ROOT_DEGREE:
             yield from rational_roots(poly)
             # FLINT isolates the roots, so that close ones come with as many digits as they need.
-            for root, _ in poly.complex_roots():
-                if root.imag.is_zero():
-                    mantissa, exponent = root.real.mid().man_exp()
-                    roots.append(mantissa * fmpq(2) ** int(exponent))
+            roots += [dyadic(root.real) for root, _ in poly.complex_roots() if root.imag.is_zero()]
     roots.sort()
     if roots:
         yield fmpq(roots[0].floor() - 1)
@@ -99,6 +98,15 @@ def on_axes(point: Point, conditions: Sequence[Condition], deadline: Deadline) -
             yield (*point[:i], value, *point[i + 1 :])
 
 
+def tight_at(conditions: Sequence[Condition], point: Sequence[fmpq]) -> list[Poly]:
+    """The equalities, and the non-strict inequalities that are all but zero at the point."""
+    return [
+        poly
+        for poly, sign in conditions
+        if sign == "==" or (sign == ">=" and abs(normalised(poly)(*point)) * 10**7 < 1)
+    ]
+
+
 class Snapper:
     def __init__(self, conditions: Sequence[Condition], count: int) -> None:
         self.conditions, self.count = conditions, count
@@ -107,22 +115,17 @@ class Snapper:
     def near(self, x: np.ndarray, deadline: Deadline) -> Iterator[Point]:
         """Finer and finer roundings, with and without the inequalities that are tight at x."""
         equalities = [c.poly for c in self.conditions if c.sign == "=="]
-        at = [exactly(value) for value in x]
-        tight = [
-            poly
-            for poly, sign in self.conditions
-            if sign == ">=" and abs(poly(*at)) * 10**7 < max(map(abs, poly.coeffs()), default=0)
-        ]
+        tight = tight_at(self.conditions, [exactly(value) for value in x])
         seen = set()
         for denominator in _DENOMINATORS:
-            for polys in [equalities + tight] * bool(tight) + [equalities]:
+            for polys in [tight] * (len(tight) > len(equalities)) + [equalities]:
                 deadline.check()
-                point = self._complete(polys, [rounded(value, denominator) for value in x])
+                point = self.complete(polys, [rounded(value, denominator) for value in x])
                 if point is not None and str(point) not in seen:
                     seen.add(str(point))
                     yield point
 
-    def _complete(self, polys: list[Poly], target: list[fmpq]) -> Point | None:
+    def complete(self, polys: list[Poly], target: list[fmpq]) -> Point | None:
         """Solve the equations one at a time, keeping the variables that are free at `target`."""
         if not polys:
             return tuple(target)
@@ -178,5 +181,5 @@ class Snapper:
         return self._bases[name]
 
 
-def as_floats(point: Point) -> np.ndarray:
+def as_floats(point: Sequence[fmpq]) -> np.ndarray:
     return np.array([to_float(x) for x in point])

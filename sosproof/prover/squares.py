@@ -12,7 +12,7 @@ from sosproof.algebra.symbolic import rational, to_expression
 from sosproof.algebra.terms import ZERO
 from sosproof.proof import rules
 from sosproof.prover.formulation import Formulation
-from sosproof.prover.ladder import Ladder
+from sosproof.prover.ladder import Effort
 from sosproof.prover.proving import start_clock
 from sosproof.prover.refutation import Refuter
 from sosproof.prover.results import Squares
@@ -28,9 +28,8 @@ def _squares(ring: Ring, claim: Relation, p: Poly, deadline: Deadline) -> Square
         proof = rules.constant(sum(p.coeffs()))
         return Squares("sos", terms, certificate=rules.rewrite(proof, claim))
     formulation = Formulation(ring, p, [], deadline)
-    ladder = Ladder(formulation.setting, strict=False, limit=degree(p))
-    for rung in ladder.rungs():
-        identity = ladder.solve(rung, deadline)
+    for _, find in formulation.identities(degree(p), Effort()):
+        identity = find()
         if identity and (body := formulation.equal_to(p, identity.squares)):
             certificate = rules.rewrite(body, claim)
             terms = [(rational(c), to_expression(ring.term(q))) for c, _, q in identity.squares]

@@ -13,8 +13,8 @@ from sosproof.algebra.rings import Monomial, Poly, Ring, coefficients, degree
 from sosproof.algebra.symbolic import from_symbol, rational, to_symbol
 from sosproof.algebra.terms import variables_of
 from sosproof.errors import InputError
-from sosproof.prover.ansatz import typical_sizes
 from sosproof.prover.points import Point
+from sosproof.prover.scaling import typical_sizes
 from sosproof.prover.snapping import exactly
 from sosproof.prover.sparsity import SignSymmetry
 from sosproof.sdp import interior
@@ -72,7 +72,7 @@ def at_point(ring: Ring, p: Poly, point: Point) -> Witness:
 
 
 def _is_definite(matrix: list[list[fmpq]]) -> bool:
-    """Sylvester's criterion: without row swaps, fraction-free LU has the leading minors as pivots."""
+    """Sylvester's criterion: the pivots of fraction-free LU are the leading minors."""
     swaps, _, _, upper = fmpq_mat(matrix).numer_denom()[0].fflu()
     return all(swaps[i, i] == 1 and upper[i, i] > 0 for i in range(len(matrix)))
 

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from sosproof.sdp.conic import Conic, Solution, Status, pack, triangle
+from sosproof.sdp.conic import Conic, Solution, Status, pack, triangle, unpack
 from sosproof.sdp.deadline import Deadline
 
 _TOLERANCE = 1e-10
@@ -21,13 +21,16 @@ _LOOSE = 1e-4  # a solve that stops further than this from an optimum has stalle
 _ITERATIONS = 60
 
 
-def solve(problem: Conic, deadline: Deadline) -> Solution:
-    """The solution, or OutOfTime."""
+def solve(problem: Conic, deadline: Deadline, rough: bool = False) -> Solution:
+    """The solution, or OutOfTime. With `rough`, two digits of a nonzero optimum will do."""
     rows = problem.A.shape[0]
     # Seconds for one iteration, roughly.
     with_clarabel = sum((n * (n + 1) / 2 + min(rows, n * n / 2)) ** 3 for n in problem.psd) / 3e10
     with_cvxopt = 1.2e-3 + 2.5e-4 * len(problem.psd) + rows**3 / 5e10
-    solution = (_clarabel if with_clarabel < with_cvxopt else _cvxopt)(problem, deadline)
+    if with_clarabel < with_cvxopt:
+        solution = _clarabel(problem, deadline)
+    else:
+        solution = _cvxopt(problem, deadline, rough)
     deadline.check()
     return solution
 
@@ -36,7 +39,7 @@ def _near_optimum(problem: Conic, x: np.ndarray, y: np.ndarray, solved: bool) ->
     primal, dual = problem.c @ x, problem.b @ y
     gap = abs(primal - dual) / (1 + abs(primal))
     residual = np.abs(problem.A @ x - problem.b).max() / (1 + np.abs(problem.b).max())
-    if not (gap < _LOOSE and residual < _LOOSE):
+    if not (solved or (gap < _LOOSE and residual < _LOOSE)):
         return Solution.failed("stalled")
     return Solution("solved" if solved else "inaccurate", x, y)
 
@@ -64,50 +67,88 @@ def _clarabel(problem: Conic, deadline: Deadline) -> Solution:
     return _near_optimum(problem, np.array(result.z), np.array(result.x), status == "Solved")
 
 
+class _Block:
+    """One PSD block's part of the equations: `matrix` on the `rows` that it touches."""
+
+    def __init__(self, part: sp.csc_array, size: int) -> None:
+        self.size, self.rows = size, np.unique(part.indices)
+        self.sparse = part[self.rows]
+        i, j, scale = triangle(size)
+        self.tensor = None
+        # Flops of the two ways to the Schur complement, the second without BLAS.
+        dense = len(self.rows) * (4 * size**3 + len(self.rows) * len(i))
+        if dense < 200 * len(i) ** 2 + 40 * self.sparse.nnz * (len(i) + len(self.rows)):
+            self.tensor = np.empty((len(self.rows), size, size))
+            self.tensor[:, i, j] = self.tensor[:, j, i] = self.sparse.toarray() / scale
+        self.matrix = self.sparse if self.tensor is None else self.sparse.toarray()
+        self.transpose = self.matrix.T
+
+    def combination(self, weights: np.ndarray) -> np.ndarray:
+        """The sum of the equations' matrices with the given weights."""
+        return unpack(self.transpose @ weights[self.rows], self.size)
+
+    def schur(self, root: np.ndarray, deadline: Deadline) -> np.ndarray:
+        """The inner products of the equations' matrices A, after A ↦ rootᵀ·A·root."""
+        i, j, scale = triangle(self.size)
+        deadline.check()
+        if self.tensor is not None:
+            half = (self.tensor.reshape(-1, self.size) @ root).reshape(self.tensor.shape)
+            packed = (root.T @ half)[:, i, j] * scale
+            return np.asarray(packed @ packed.T)
+        metric, scaled = root @ root.T, (self.sparse * scale).tocsr()
+        product = np.empty((len(i), len(self.rows)))
+        for start in range(0, len(i), 64):  # columns of the symmetric Kronecker product, in cache
+            a, b = metric[:, i[start : start + 64]], metric[:, j[start : start + 64]]
+            product[start : start + 64] = (scaled @ (a[i] * b[j] + b[i] * a[j])).T
+        return np.asarray(scaled @ product / 2)
+
+
 class _Schur:
-    """CVXOPT's linear solver, by Cholesky on the equations, using only the rows a block touches."""
+    """CVXOPT's linear solver, by Cholesky on the equations."""
 
     def __init__(self, problem: Conic, deadline: Deadline) -> None:
         self.deadline = deadline
         start = problem.free + problem.nonneg
         self.free = problem.A[:, : problem.free].toarray()
         self.linear = problem.A[:, problem.free : start].toarray()
-        self.blocks = []
-        for size in problem.psd:
-            i, j, scale = triangle(size)
-            part = problem.A[:, start : start + len(i)]
-            rows = np.unique(part.indices)
-            tensor = np.empty((len(rows), size, size))
-            tensor[:, i, j] = tensor[:, j, i] = part[rows].toarray() / scale
-            self.blocks.append((rows, tensor))
-            start += len(i)
+        ends = np.cumsum([start, *(size * (size + 1) // 2 for size in problem.psd)])
+        self.blocks = [_Block(problem.A[:, a:b], n) for a, b, n in zip(ends, ends[1:], problem.psd)]
 
-    def full(self) -> sp.coo_array:
-        """CVXOPT's G: the cone columns of A, transposed, with matrices in full."""
-        parts = [sp.coo_array(self.linear.T)]
-        for rows, tensor in self.blocks:
-            flat = tensor.reshape(len(rows), tensor.shape[1] ** 2)
-            row, entry = np.nonzero(flat)
-            shape = (flat.shape[1], len(self.free))
-            parts.append(sp.coo_array((flat[row, entry], (entry, rows[row])), shape=shape))
-        return sp.vstack(parts, format="coo")
+    def cone_map(self, x: Any, y: Any, alpha: float = 1, beta: float = 0, trans: str = "N") -> None:
+        """CVXOPT's G, as y ← α·G·x + β·y. Building it as one of CVXOPT's sparse matrices takes
+        quadratic time."""
+        source, target = np.asarray(x).ravel(), np.asarray(y).ravel()
+        target *= beta
+        start = self.linear.shape[1]
+        if trans == "N":
+            target[:start] += alpha * (source @ self.linear)
+        else:
+            target += alpha * (self.linear @ source[:start])
+        for block in self.blocks:
+            part = slice(start, start := start + block.size**2)
+            if trans == "N":
+                target[part] += alpha * block.combination(source).ravel()
+            else:
+                lower = source[part].reshape(block.size, block.size).T
+                target[block.rows] += alpha * (block.matrix @ pack(lower))
+
+    def free_map(self, x: Any, y: Any, alpha: float = 1, beta: float = 0, trans: str = "N") -> None:
+        """CVXOPT's A, likewise."""
+        free, target = self.free.T if trans == "N" else self.free, np.asarray(y).ravel()
+        target[:] = alpha * (free @ np.asarray(x).ravel()) + beta * target
 
     def __call__(self, scaling: dict[str, Any]) -> Callable[[Any, Any, Any], None]:
         weights = np.asarray(scaling["di"]).ravel()
+        roots = [np.array(root) for root in scaling["rti"]]
         linear = self.linear * weights
-        schur = linear @ linear.T
-        scaled = []
-        for (rows, tensor), root in zip(self.blocks, map(np.asarray, scaling["rti"])):
-            self.deadline.check()
-            i, j, scale = triangle(len(root))
-            half = (tensor.reshape(-1, len(root)) @ root).reshape(tensor.shape)
-            packed = (root.T @ half)[:, i, j] * scale
-            schur[np.ix_(rows, rows)] += packed @ packed.T
-            scaled.append((rows, packed, root, i, j, scale))
         # Adding F Fᵀ keeps the matrix definite where a row has only free variables.
-        schur += self.free @ self.free.T
+        schur = linear @ linear.T + self.free @ self.free.T
+        for block, root in zip(self.blocks, roots):
+            rows = block.rows
+            place = np.s_[:] if len(rows) == len(schur) else np.ix_(rows, rows)
+            schur[place] += block.schur(root, self.deadline)
         schur.flat[:: len(schur) + 1] *= 1 + 1e-15
-        factor, failed = scipy.linalg.lapack.dpotrf(schur, lower=True, overwrite_a=True)
+        factor, failed = scipy.linalg.lapack.dpotrf(schur.T, lower=True, overwrite_a=True)
         if failed:
             raise ArithmeticError("singular KKT matrix")
         through = scipy.linalg.cho_solve((factor, True), self.free, check_finite=False)
@@ -119,39 +160,42 @@ class _Schur:
             z[:start] *= weights
             right = x + linear @ z[:start] + self.free @ y
             views = []
-            for rows, packed, root, i, j, scale in scaled:
-                # Column-major with only the lower triangle set, so our row-major view is upper.
+            for block, root in zip(self.blocks, roots):
+                # Only the lower triangle is set, which in this row-major view is the upper.
                 view = z[start : start + root.size].reshape(root.shape)
+                i, j, _ = triangle(block.size)
                 view[i, j] = view[j, i]
-                own = (root.T @ view @ root)[i, j] * scale
-                right[rows] += packed @ own
-                views.append((view, own))
+                view[:] = root.T @ view @ root
+                right[block.rows] += block.matrix @ pack(root @ view @ root.T)
+                views.append(view)
                 start += root.size
             x[:] = scipy.linalg.lapack.dpotrs(factor, right, lower=True)[0]
             y[:] = border @ (self.free.T @ x - y)
             x -= through @ y
             z[: len(weights)] = x @ linear - z[: len(weights)]
-            for (rows, packed, _, i, j, scale), (view, own) in zip(scaled, views):
-                view[i, j] = view[j, i] = (x[rows] @ packed - own) / scale
+            for block, root, view in zip(self.blocks, roots, views):
+                view[:] = root.T @ block.combination(x) @ root - view
 
         return solve_kkt
 
 
-def _cvxopt(problem: Conic, deadline: Deadline) -> Solution:
-    from cvxopt import matrix, solvers, spmatrix
+def _cvxopt(problem: Conic, deadline: Deadline, rough: bool) -> Solution:
+    from cvxopt import matrix, solvers
 
     if problem.c[problem.free :].any():
         raise ValueError("Only free variables may have a cost.")
     schur = _Schur(problem, deadline)
-    G = schur.full()
+    ends = np.cumsum([problem.nonneg, *(size**2 for size in problem.psd)])
     options = dict.fromkeys(("abstol", "reltol", "feastol"), 10 * _TOLERANCE)
+    if rough:
+        options.update(reltol=0.03, feastol=1e-4)
     try:
         result = solvers.conelp(
             matrix(-problem.b),
-            spmatrix(G.data, G.row.astype(int), G.col.astype(int), G.shape),
-            matrix(0.0, (G.shape[0], 1)),
+            schur.cone_map,
+            matrix(0.0, (int(ends[-1]), 1)),
             {"l": problem.nonneg, "q": [], "s": list(problem.psd)},
-            matrix(schur.free.T),
+            schur.free_map,
             matrix(problem.c[: problem.free]),
             kktsolver=schur,
             options={**options, "maxiters": _ITERATIONS, "show_progress": False},
@@ -164,8 +208,7 @@ def _cvxopt(problem: Conic, deadline: Deadline) -> Solution:
     }
     if result["status"] in failures:
         return Solution.failed(failures[result["status"]])
-    ends = np.cumsum([problem.nonneg, *(size**2 for size in problem.psd)])
     linear, *blocks, _ = np.split(np.asarray(result["z"]).ravel(), ends)
-    packed = [pack(block.reshape(size, size)) for block, size in zip(blocks, problem.psd)]
+    packed = [pack(block.reshape(size, size).T) for block, size in zip(blocks, problem.psd)]
     x = np.concatenate([np.asarray(result["y"]).ravel(), linear, *packed])
     return _near_optimum(problem, x, np.asarray(result["x"]).ravel(), result["status"] == "optimal")

@@ -172,6 +172,10 @@ def stating(index):
 
 
 BOMBS = {
+    "added constants": (
+        ["999999/999998", ["pow", 0, 9999]],
+        [{"rule": "constant", "terms": [1]}, {"rule": "add", "premises": [0] * 9999}],
+    ),
     "power": (["0", X, Y, Z, ["add", 1, 2, 3], ["pow", 4, 9999]], expanding(5)),
     "exponent": (["0", X, ["pow", 1, 10**18]], expanding(2)),
     "degree": ([X, *(["mul", i, i] for i in range(60))], stating(60)),

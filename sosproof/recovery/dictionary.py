@@ -14,6 +14,8 @@ from sosproof.recovery.learning.search import learn_sos
 from sosproof.recovery.samples import Samples
 
 METHODS = ("sos", "paper", "erspud")
+MAX_FEATURES = 4096
+MAX_ATOMS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,25 +33,104 @@ class Dictionary:
         """One bool an atom: whether its estimated error is below 0.02."""
         return self.errors < TOLERANCE
 
+    def __repr__(self) -> str:
+        atoms, features = self.components.shape
+        return f"Dictionary(atoms={atoms}, features={features}, reliable={self.reliable.sum()})"
+
 
 def learn_dictionary(
-    Y: Any, n_atoms: int | None = None, *, method: str = "sos", random_state: RandomState = None
+    Y: Any,
+    n_atoms: int | None = None,
+    *,
+    method: str = "sos",
+    random_state: RandomState = None,
+    **options: Any,
 ) -> Dictionary:
-    """Learn atoms from the samples in the rows of `Y`."""
-    one_of(method, "method", METHODS)
-    if n_atoms is not None:
-        n_atoms = positive_count(n_atoms, "n_atoms")
-    samples, rng = Samples(Y), generator(random_state)
-    if method == "sos":
-        atoms, errors = learn_sos(samples, n_atoms, rng)
-    elif method == "erspud":
-        if n_atoms not in (None, samples.features):
-            raise InputError("square")
-        atoms = learn_erspud(samples.whole(), rng)
-        errors = np.zeros(len(atoms))
-    else:
-        from sosproof.recovery.paper import learn_paper
+    """Learn the atoms of which each row of `Y` is a sparse combination.
 
-        atoms = learn_paper(samples.whole(), n_atoms, rng)
-        errors = np.ones(len(atoms))
-    return Dictionary(unit_rows(atoms), np.minimum(errors, 1))
+    `Y` may be in memory, memory-mapped, sparse or a Dask array. With no `n_atoms`, their number is
+    estimated. The methods are "sos", the tuned pipeline; "paper", the algorithm of Barak, Kelner
+    and Steurer, which takes the `options` of `learn_paper`; and "erspud", exact for a square
+    dictionary and no noise, which takes `max_pairs`.
+
+    >>> rng = np.random.default_rng(0)
+    >>> codes = rng.normal(size=(2000, 3)) * (rng.random((2000, 3)) < 0.2)
+    >>> found = learn_dictionary(codes @ [[1, 0], [0, 1], [0.6, 0.8]], 3, random_state=0)
+    >>> found
+    Dictionary(atoms=3, features=2, reliable=3)
+    >>> sorted(abs(found.components).round(2).tolist())
+    [[0.0, 1.0], [0.6, 0.8], [1.0, 0.0]]
+    """
+    one_of(method, "method", METHODS)
+    samples, rng = Samples(Y), generator(random_state)
+    n_atoms = None if n_atoms is None else positive_count(n_atoms, "n_atoms")
+    _check_sizes(samples, n_atoms)
+    learn = {"sos": _by_sos, "paper": _by_paper, "erspud": _by_erspud}[method]
+    atoms, errors = learn(samples, n_atoms, rng, options)
+    return Dictionary(_signed(atoms), np.minimum(errors, 1))
+
+
+def _check_sizes(samples: Samples, n_atoms: int | None) -> None:
+    n = samples.features
+    if n > MAX_FEATURES:
+        raise InputError(
+            f"Y has {n:,} features, past the limit of {MAX_FEATURES:,}. Check that the samples are "
+            "the rows, or project them on their leading principal components."
+        )
+    if n_atoms is None:
+        return
+    most = 1 if n == 1 else max(n * (n + 1) // 2, 4 * n)
+    if n_atoms > most:
+        raise InputError(
+            f"n_atoms={n_atoms} is impossible: with n_features={n}, at most {most} atoms can be "
+            "told apart. Ask for fewer."
+        )
+    if n_atoms > samples.count:
+        raise InputError(
+            f"n_atoms={n_atoms} is impossible: with n_samples={samples.count}, there are more atoms "
+            "than samples. Ask for fewer, and check that the samples are the rows."
+        )
+    if n_atoms > MAX_ATOMS:
+        raise InputError(f"n_atoms={n_atoms} is past the limit of {MAX_ATOMS:,}. Ask for fewer.")
+
+
+def _by_sos(
+    samples: Samples, n_atoms: int | None, rng: np.random.Generator, options: dict[str, Any]
+) -> tuple[np.ndarray, np.ndarray]:
+    _refuse(options.keys(), "sos")
+    return learn_sos(samples, n_atoms, rng)
+
+
+def _by_erspud(
+    samples: Samples, n_atoms: int | None, rng: np.random.Generator, options: dict[str, Any]
+) -> tuple[np.ndarray, np.ndarray]:
+    _refuse(options.keys() - {"max_pairs"}, "erspud")
+    if n_atoms not in (None, samples.features):
+        raise InputError(
+            f"n_atoms={n_atoms}, but ER-SpUD finds a square dictionary, with one atom for each of "
+            f"the {samples.features} features. Leave n_atoms out, or use method='sos'."
+        )
+    return learn_erspud(samples.whole(), rng, **options), np.zeros(samples.features)
+
+
+def _by_paper(
+    samples: Samples, n_atoms: int | None, rng: np.random.Generator, options: dict[str, Any]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The paper gives no error for a finite sample, so atoms are judged by those of "sos"."""
+    from sosproof.recovery.paper import learn_paper  # It loads the solvers.
+
+    atoms = learn_paper(samples.whole().astype(float, copy=False), n_atoms, rng, **options)
+    witnesses, errors = learn_sos(samples, len(atoms), rng)
+    squared_sines = np.maximum(1 - (unit_rows(atoms) @ _signed(witnesses).T) ** 2, 0)
+    return atoms, np.min(np.sqrt(squared_sines) + np.sqrt(errors), axis=1) ** 2
+
+
+def _refuse(names: Any, method: str) -> None:
+    if names:
+        raise InputError(f"method={method!r} has no option {min(names)!r}. Leave it out.")
+
+
+def _signed(atoms: np.ndarray) -> np.ndarray:
+    """Unit rows, each with its largest entry positive."""
+    largest = np.take_along_axis(atoms, np.abs(atoms).argmax(axis=1, keepdims=True), axis=1)
+    return unit_rows(atoms / largest)

@@ -12,7 +12,7 @@ import numpy as np
 from sosproof.errors import RecoveryError
 from sosproof.recovery.fitting import Fit, NormalEquations, fit_weights, pulls, refine
 from sosproof.recovery.flattening import Target, leading_pairs, row_dots
-from sosproof.recovery.learning.reliability import Estimate, widest_axes
+from sosproof.recovery.learning.reliability import Estimate
 from sosproof.recovery.moments import Cumulants
 from sosproof.recovery.pipeline import best_fit
 from sosproof.recovery.selection import peaks
@@ -104,9 +104,19 @@ class Cumulant:
 
         def widest(form: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             slices = lifted @ forms.flatten(form, n, order - 2, 2)
-            return widest_axes(slices[:, index] * weight, fit.components)
+            return _widest_axes(slices[:, index] * weight, fit.components)
 
         widths, axes = widest(forms.unflatten(fit.residual, n, half, half))
         noise, _ = widest(self.noise.form)
         excess = np.maximum(widths - 1.5 * np.maximum(noise, np.median(noise)), 0)
         return np.sqrt(excess)[:, None] * axes
+
+
+def _widest_axes(slices: np.ndarray, atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each symmetric matrix, its top eigenvalue and eigenvector across its unit atom.
+
+    Noise spreads the eigenvalues both ways, so the most negative one is taken off.
+    """
+    projectors = np.eye(atoms.shape[1]) - atoms[:, :, None] * atoms[:, None, :]
+    values, vectors = np.linalg.eigh(projectors @ slices @ projectors)
+    return np.maximum(values[:, -1] + values[:, 0], 0), vectors[:, :, -1]

@@ -13,18 +13,20 @@ def novel(candidates: np.ndarray, atoms: np.ndarray) -> np.ndarray:
     return candidates[((candidates @ atoms.T) ** 2 < OVERLAP).all(axis=1)]
 
 
-def survivors(ranked: Estimate, n_atoms: int | None) -> tuple[Estimate, int]:
+def survivors(ranked: Estimate, n_atoms: int | None, spare: bool) -> tuple[Estimate, int]:
     """The polished atoms that are worth keeping, and how many to add to them.
 
-    A few more atoms than are wanted open paths out of local optima.
+    `spare` atoms, beyond those wanted, open paths out of local optima, but they disturb dense codes.
     """
     errors = ranked.errors()
     _, shears, *_ = ranked.doubts
     can_mend = shears.any(axis=1) & np.isfinite(errors)
-    kept = ranked[(errors < (0.3 if n_atoms else 0.1)) | can_mend][:n_atoms]
+    kept = ranked[(errors < (0.3 if n_atoms else 0.1)) | can_mend]
     if n_atoms is None:
-        return kept, max(3, len(kept) // 3, ranked.atoms.shape[1] - len(kept))
-    return kept, n_atoms + 1 + max(n_atoms - ranked.reliable_count() + 3, 0) // 4 - len(kept)
+        return kept, max(3, len(kept) // 4, ranked.atoms.shape[1] - len(kept))
+    kept = kept[: n_atoms if spare else n_atoms - 1]
+    doubtful = max(n_atoms - ranked.reliable_count(), 0)
+    return kept, n_atoms + spare * (2 + doubtful // 6) - len(kept)
 
 
 def renewed(kept: Estimate, count: int, polish: Polish, hints: np.ndarray) -> np.ndarray:
@@ -40,6 +42,15 @@ def renewed(kept: Estimate, count: int, polish: Polish, hints: np.ndarray) -> np
     steps = 0.3 * unit_rows(splits[wide])
     halves = atoms[wide] - steps
     atoms[wide] += steps
-    others = novel(np.vstack([hints, polish.ensembles()]), atoms)
+    others = novel(np.vstack([hints, _ensembles(polish)]), atoms)
     added = np.vstack([halves, others, polish.misfitted(count)])[:count]
     return unit_rows(np.vstack([atoms, added]))
+
+
+def _ensembles(polish: Polish) -> np.ndarray:
+    """Sums of atoms whose codes are correlated, as they are when they stand in for another."""
+    codes = unit_rows(polish.codes * np.sqrt(polish.weights))
+    values, vectors = np.linalg.eigh(codes @ codes.T)
+    chance = 1.1 + 3 * np.sqrt(len(codes) / len(polish.weights))
+    sums = vectors[:, values > chance].T[::-1] * np.sqrt(polish.strengths())
+    return sums @ unit_rows(polish.atoms)

@@ -70,10 +70,3 @@ class Estimate:
 def across(vectors: np.ndarray, atoms: np.ndarray) -> np.ndarray:
     """The part of each row that is orthogonal to its unit atom."""
     return vectors - row_dots(vectors, atoms)[:, None] * atoms
-
-
-def widest_axes(slices: np.ndarray, atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each symmetric matrix, its top eigenvalue and eigenvector across its unit atom."""
-    projectors = np.eye(atoms.shape[1]) - atoms[:, :, None] * atoms[:, None, :]
-    values, vectors = np.linalg.eigh(projectors @ slices @ projectors)
-    return np.maximum(values[:, -1] + np.minimum(values[:, 0], 0), 0), vectors[:, :, -1]

@@ -25,8 +25,8 @@ _SLOPES = _BASIS(_WARPED, 1) * ((1 - np.abs(_WARPED)) ** 2 / KNEE)[:, None]
 _PRODUCTS = (_VALUES[:, :, None] * _VALUES[:, None, :]).reshape(BINS, -1)
 
 
-def denoise(noisy: np.ndarray) -> np.ndarray:
-    """Denoise each row, up to a constant. Rows are single precision, with their peaks near 0."""
+def denoise(noisy: np.ndarray, factor: float) -> np.ndarray:
+    """`factor` times each row denoised, up to a constant. Rows are float32 and peak near 0."""
     m, count = noisy.shape
     places = np.abs(noisy)
     places += KNEE
@@ -35,9 +35,9 @@ def denoise(noisy: np.ndarray) -> np.ndarray:
     places += BINS * (np.arange(m, dtype=np.float32)[:, None] + 0.5)
     bins = places.astype(np.intp)
     histograms = np.bincount(bins.ravel(), minlength=m * BINS).reshape(m, BINS) / count
-    tables, slopes = _fit(histograms, count)
-    denoised = tables.astype(np.float32).take(bins, mode="clip")
-    denoised -= np.multiply(noisy, slopes.astype(np.float32), out=places)
+    tables, slopes = ((factor * part).astype(np.float32) for part in _fit(histograms, count))
+    denoised = tables.take(bins, mode="clip")
+    denoised -= np.multiply(noisy, slopes, out=places)
     return denoised
 
 

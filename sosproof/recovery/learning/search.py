@@ -13,7 +13,9 @@ import numpy as np
 from sosproof.recovery.flattening import unit_rows
 from sosproof.recovery.learning import proposals
 from sosproof.recovery.learning.cumulants import Cumulant
-from sosproof.recovery.learning.polish import Polish, cross_check
+from sosproof.recovery.learning.diagnosis import cross_check, diagnose
+from sosproof.recovery.learning.polish import Polish
+from sosproof.recovery.learning.pursuit import Pursuit
 from sosproof.recovery.learning.reliability import TOLERANCE, Estimate
 from sosproof.recovery.learning.whitening import fit_whitening
 from sosproof.recovery.samples import Samples
@@ -26,8 +28,12 @@ RELAXATION_DIMENSION = 20
 SIXTH_DIMENSION = 16
 #: The polish starts on this many samples for each atom, and takes more as it needs them.
 SAMPLES_PER_ATOM = 150
-#: It ends on twice as many, or on as many as have this many codes.
-CODE_ENTRIES = 2**20
+#: The first cumulant is taken on about this many numbers.
+GUIDE_ENTRIES = 2**19
+#: The polish never takes more samples than this, unless it starts on more.
+DRAWN = 50_000
+#: Nor does it hold many more codes than this, which bounds its memory.
+DRAWN_ENTRIES = 2**24
 ROUNDS = 40
 #: The search ends after this many rounds without progress, or this much work in them.
 PATIENCE = 8
@@ -56,23 +62,24 @@ class Search:
 
     def __init__(self, samples: Samples, n_atoms: int | None, rng: np.random.Generator) -> None:
         self.samples, self.n_atoms, self.rng = samples, n_atoms, rng
-        rows = max(n_atoms or 2 * samples.features, samples.features)
-        drawn = samples.draw(max(CODE_ENTRIES // rows, 2 * SAMPLES_PER_ATOM * rows), rng)
+        width = max(n_atoms or 2 * samples.features, samples.features)
+        affordable = max(DRAWN_ENTRIES // width, 2 * width)
+        drawn = samples.draw(min(max(DRAWN, SAMPLES_PER_ATOM * width), affordable), rng)
         self.whitening = fit_whitening(drawn, n_atoms)
         self.n = self.whitening.rank
         self.drawn = [self.whitening.inliers(half) for half in drawn]
         self.radius = float(np.median(np.linalg.norm(self.drawn[0][:1000], axis=1))) + 1e-6
         self.size = 0  # How many rows of each half the polish takes.
-        self.cumulant: Cumulant | None = None
+        self.guide = self._first_guide()
         self.answers: list[Estimate] = []
 
     def run(self) -> Estimate:
-        atoms = self._filled(self._first_atoms())
+        atoms = self._filled(self.guide.decompose(self.n_atoms, self.rng))
         self.size = max(2000, SAMPLES_PER_ATOM * len(atoms) // 2)
         best = latest = self._round(atoms)
         restarts, record, stalls, work = self._restarts(), best.merit, 0, 0
         for _ in range(ROUNDS):
-            if self._is_done(latest) or stalls >= self._patience(best) or work > STALLED_WORK:
+            if self._is_done(latest) or stalls >= self._patience(best, work):
                 break
             restart = next(restarts, None) if self._is_poor(best) or stalls == 2 else None
             if self._is_settled(best):
@@ -91,7 +98,7 @@ class Search:
     def _round(self, atoms: np.ndarray) -> Round:
         """Polish the atoms. If that seems to leave enough reliable ones, cross-check them."""
         polish = Polish(np.vstack(self._halves()), atoms, self.rng).run()
-        ranked = polish.estimate().ranked()
+        ranked = diagnose(polish).ranked()
         if self._is_complete(ranked):
             ranked = self._checked(ranked)
         count, used = ranked.reliable_count(), len(polish.weights)
@@ -122,7 +129,10 @@ class Search:
         if not self._is_complete(latest.ranked):
             return False
         worst = self._wanted(latest.ranked).errors_in(self.whitening).max()
-        return worst < 0.75 * TOLERANCE or len(latest.polish.weights) == sum(map(len, self.drawn))
+        return worst < 0.75 * TOLERANCE or self._used_all(latest)
+
+    def _used_all(self, latest: Round) -> bool:
+        return len(latest.polish.weights) == sum(map(len, self.drawn))
 
     def _is_poor(self, best: Round) -> bool:
         wanted = self.n_atoms or max(len(self._wanted(best.ranked)), self.n)
@@ -135,22 +145,25 @@ class Search:
             for answer in self.answers
         )
 
-    def _patience(self, best: Round) -> int:
+    def _patience(self, best: Round, work: int) -> int:
         """With no number of atoms given, added atoms that come to nothing are the sign to stop."""
-        return PATIENCE if self.n_atoms or self._is_poor(best) else PATIENCE // 2
+        rounds = PATIENCE if work < STALLED_WORK else 3
+        return rounds if self.n_atoms or self._is_poor(best) else (rounds + 1) // 2
 
     def _next_atoms(self, latest: Round, best: Round, restart: np.ndarray | None) -> np.ndarray:
-        if self._is_complete(latest.ranked):
-            self.size *= 4
-            return self._wanted(latest.ranked).atoms
+        wanted = self._wanted(latest.ranked)
+        can_improve = len(latest.ranked) > len(wanted) or not self._used_all(latest)
+        if self.n_atoms and restart is None and can_improve and wanted.errors().max() < 0.1:
+            self.size *= 3
+            return wanted.atoms
         if restart is not None:
             good = best.ranked.atoms[: best.ranked.reliable_count()]
             return self._filled(np.vstack([good, proposals.novel(restart, good)]))
         polish, ranked, _ = latest if latest.merit > 0.8 * best.merit else best
-        kept, count = proposals.survivors(ranked, self.n_atoms)
-        hints = kept.atoms[:0]
-        if self.cumulant and self.rng.random() < 0.5:
-            hints = self.cumulant.overlooked(kept.atoms, count, self.rng)
+        spare = (self.n_atoms or 0) > self.n or self.rng.random() < 0.3
+        kept, count = proposals.survivors(ranked, self.n_atoms, spare)
+        # The guide would offer the same false peaks every time.
+        hints = self.guide.overlooked(kept.atoms, count * (self.rng.random() < 0.7), self.rng)
         return proposals.renewed(kept, count, polish, hints)
 
     def _filled(self, atoms: np.ndarray) -> np.ndarray:
@@ -159,22 +172,22 @@ class Search:
         rows = self.rng.choice(self.drawn[0], count)
         return unit_rows(np.vstack([atoms, rows + 0.1 * self.rng.standard_normal(rows.shape)]))
 
-    def _first_atoms(self) -> np.ndarray:
-        """Shortening the long samples biases the cumulant a little and removes most of its noise."""
+    def _first_guide(self) -> Cumulant | Pursuit:
+        """Shortening long samples biases the cumulant a little and removes most of its noise."""
+        halves = [half[: max(GUIDE_ENTRIES // 2 // self.n, 200 * self.n)] for half in self.drawn]
         if not 2 <= self.n <= FOURTH_DIMENSION:
-            return np.empty((0, self.n))
-        shortened = [half / np.maximum(self._lengths(half), 1)[:, None] for half in self.drawn]
-        self.cumulant = Cumulant([shortened], self.n, 4)
-        return self.cumulant.decompose(self.n_atoms, self.rng)
+            return Pursuit(np.vstack(halves))
+        shortened = [half / np.maximum(self._lengths(half), 1)[:, None] for half in halves]
+        return Cumulant([shortened], self.n, 4)
 
     def _lengths(self, rows: np.ndarray) -> np.ndarray:
         return np.sqrt(np.einsum("ij,ij->i", rows, rows)) / self.radius
 
     def _restarts(self) -> Iterator[np.ndarray]:
         """Atoms from the cumulants of all the samples, cheapest first."""
-        if self.cumulant is None:
+        if isinstance(self.guide, Pursuit):
             return
-        fourth = self.cumulant = Cumulant(self._chunks(), self.n, 4)
+        fourth = Cumulant(self._chunks(), self.n, 4)
         atoms = self._answered(fourth, fourth.decompose(self.n_atoms, self.rng))
         yield atoms
         # Codes of zero kurtosis, such as ±1 at density 1/3, are sparser in the short samples.

@@ -1,0 +1,124 @@
+"""How far polished atoms may be from the truth: one test for each way in which the polish errs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sosproof.recovery.flattening import row_dots, unit_rows
+from sosproof.recovery.learning.polish import Polish, peaks_of
+from sosproof.recovery.learning.reliability import Estimate, across
+
+#: The angle by which atoms are knocked aside before each half of the samples must find them again.
+KNOCK = 0.25
+#: One atom follows another if it fires in this much larger a share of that one's samples.
+FOLLOWING = 0.35
+#: The error for each unit of crosstalk, as seen with known dictionaries in 6 to 16 dimensions.
+CROSSTALK_ERROR = 0.07
+
+
+def diagnose(polish: Polish) -> Estimate:
+    """The atoms, with the errors that show on the samples that they were fitted to.
+
+    The doubts are splits, shears and echoes, in this order.
+    """
+    doubts = np.stack([np.sqrt(2) * _splits(polish), _shears(polish), _echoes(polish)])
+    chance = 4 * polish.variances() + CROSSTALK_ERROR * _crosstalk(polish)
+    return Estimate(unit_rows(polish.atoms), doubts, chance)
+
+
+def cross_check(estimate: Estimate, halves: list[np.ndarray], rng: np.random.Generator) -> Estimate:
+    """Add to the doubts how far from each atom each half of the samples ends up.
+
+    An atom that fits a few samples by chance is not found again once it has been knocked aside.
+    """
+    atoms, doubts = estimate.atoms, list(estimate.doubts)
+    for half in halves:
+        knocks = KNOCK * unit_rows(across(rng.standard_normal(atoms.shape), atoms))
+        found = unit_rows(Polish(half, atoms + knocks, rng).run(16).atoms)
+        nearest = found[np.abs(atoms @ found.T).argmax(axis=1)]
+        doubts.append(1.5 * across(nearest, atoms))
+    return replace(estimate, doubts=np.stack(doubts))
+
+
+def _crosstalk(polish: Polish) -> np.ndarray:
+    """Each atom's overlap with the others, over the strength of its code.
+
+    Message passing is unbiased for orthogonal atoms, and in the limit of many dimensions.
+    """
+    readers = polish.atoms @ polish.sphering.T
+    directions = unit_rows(readers)
+    overlaps = np.sum(np.square(np.square(directions @ directions.T)), axis=1) - 1
+    signals = np.square(polish.codes) @ polish.weights * row_dots(readers, readers)
+    return np.abs(overlaps) / (signals + 1e-12)
+
+
+def _splits(polish: Polish) -> np.ndarray:
+    """For each atom, the direction and angle in which the residuals grow with its code.
+
+    Two atoms at a ± d, fitted as one, leave the residual ±d times the code. The direction is
+    sought on the even samples and measured on the odd ones, so that noise does not inflate it.
+    """
+    n, sphered = len(polish.sphered), polish.sphered
+    readers = unit_rows(polish.atoms @ polish.sphering.T).astype(np.float32)
+    slopes = _slope_weights(polish)
+    even, even_slopes = sphered[:, ::2].copy(), slopes[:, ::2].copy()
+    axes = polish.rng.standard_normal(readers.shape, dtype=np.float32)
+    for _ in range(8):
+        axes = unit_rows(across(((axes @ even) * even_slopes) @ even.T, readers))
+    odd, odd_slopes = sphered[:, 1::2].copy(), 2 * slopes[:, 1::2]
+    growth, own = (row_dots(np.square(rows @ odd), odd_slopes) for rows in (axes, readers))
+    if n > 2:  # Growth in all directions alike only says that such samples are hard to explain.
+        total = odd_slopes @ (n * polish.misfits[1::2])
+        growth -= np.maximum(total - growth - own, 0) / (n - 2)
+    # No split can account for more than the whole of the residuals' variance.
+    widths = np.sqrt(np.clip(growth, 0, 1 / polish.strengths()))
+    return widths[:, None] * across(
+        axes @ np.linalg.inv(polish.sphering).T, unit_rows(polish.atoms)
+    )
+
+
+def _slope_weights(polish: Polish) -> np.ndarray:
+    """For each atom, weights on the samples that give a quantity's slope against the squared code.
+
+    The slope is shrunk where that square hardly varies, as for ±1 codes.
+    """
+    energies = np.square(polish.codes)
+    energies *= row_dots(polish.atoms, polish.atoms).astype(np.float32)[:, None]
+    slopes = (energies - (energies @ polish.weights)[:, None]) * polish.weights
+    slopes /= (np.square(energies) @ polish.weights)[:, None] + 1e-20
+    return slopes
+
+
+def _shears(polish: Polish) -> np.ndarray:
+    """For each atom, the sum of the others that fire in proportion whenever it does.
+
+    If a + b stands in for a, then b makes up for it, and no residual betrays the error.
+    """
+    weighted = polish.codes * polish.weights
+    agreement = weighted @ np.tanh(polish.codes / 2).T
+    agreement /= np.abs(weighted).sum(axis=1, keepdims=True) + 1e-20
+    np.fill_diagonal(agreement, 0)
+    gram = weighted @ polish.codes.T
+    slopes = np.where(np.abs(agreement) > FOLLOWING, gram / (np.diag(gram)[:, None] + 1e-20), 0)
+    return slopes @ polish.atoms / _lengths(polish)[:, None]
+
+
+def _echoes(polish: Polish) -> np.ndarray:
+    """For each atom, the other that fires with either sign whenever it does, to scale.
+
+    That is how a split shows when another atom takes up its residual.
+    """
+    sizes = np.abs(polish.codes - peaks_of(polish.codes))
+    firing = np.tanh(np.square(sizes / 2))
+    firing -= (firing @ polish.weights)[:, None]
+    weighted = sizes * polish.weights
+    excess = weighted @ firing.T / (weighted.sum(axis=1, keepdims=True) + 1e-20)
+    np.fill_diagonal(excess, 0)
+    others = excess.argmax(axis=1)
+    slopes = row_dots(weighted, sizes[others]) / (row_dots(weighted, sizes) + 1e-20)
+    slopes = np.where(excess.max(axis=1) > FOLLOWING, slopes, 0) / _lengths(polish)
+    return slopes[:, None] * polish.atoms[others]
+
+
+def _lengths(polish: Polish) -> np.ndarray:
+    return np.linalg.norm(polish.atoms, axis=1) + 1e-20

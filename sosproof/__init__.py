@@ -31,6 +31,9 @@ _EXPORTS = {
     "sum_of_squares": "prover.squares",
     "decompose": "recovery.decomposition",
     "learn_dictionary": "recovery.dictionary",
+    "erspud_conditions": "recovery.erspud.conditions",
+    "erspud_dc": "recovery.erspud.printed",
+    "erspud_dcv2": "recovery.erspud.printed",
     "ERSpUD": "recovery.estimators",
     "SOSDictionaryLearning": "recovery.estimators",
 }

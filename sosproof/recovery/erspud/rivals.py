@@ -71,14 +71,19 @@ def judge(frame: Frame, basis: list[Row], others: list[Row], zero_share: float) 
         clear = bool((rivals.lost > np.maximum(rivals.gained, 1)).all())
     else:
         # If each row has one size of code, as with ±1, a rival with two sizes is no candidate.
-        # The four points ±u, ±v are as much dense ±1 codes as sparse ones.
-        one_size = repeats == 1 and len(counts) > 4
+        one_size = repeats == 1 and not _has_complementary_rows(support)
         plausible = (rivals.gained == rivals.overlap) | (not one_size)
         others = [r for r in others if not one_size or _repeated_sizes(frame, [r], tolerance) == 1]
         odds = _odds(rivals.gained, rivals.lost, chance)[plausible].sum()
         odds += _odds_of_others(W, support, counts, others, chance)
         clear = bool(odds < (MAX_ODDS if density < DENSE else MAX_DENSE_ODDS * one_size))
     return Verdict(clear, unit_rows(rivals.W[(rivals.gained > rivals.lost) & (not clear)]))
+
+
+def _has_complementary_rows(support: np.ndarray) -> bool:
+    """Whether every sample uses exactly one of some two rows, as x + y and x − y of dense ±1s."""
+    patterns = {row.tobytes() for row in support}
+    return any(row.tobytes() in patterns for row in ~support)
 
 
 def _doubtful_pairs(support: np.ndarray, counts: np.ndarray, chance: float) -> np.ndarray:

@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 # Steps of ADMM and of sharpening: at first, and after each round in a row that brought nothing.
 STEPS = ((5, 6), (10, 20), (60, 0), (30, 40), (100, 0))
+# Rounds that may bring nothing in all, so that a trickle of rows does not prolong a failure.
+MAX_WASTED_ROUNDS = 10
 # A batch of programs holds at most this many codes.
 BATCH_ENTRIES = 2**22
 # Cosines above which two rows are taken for one: before they are snapped, and after.
@@ -40,8 +42,8 @@ class Search:
 
     def try_likely_pairs(self, rng: np.random.Generator) -> None:
         """Go on until solved, or until the rounds stop bringing rows."""
-        stalls = least = 0
-        while not self.solved and stalls < len(STEPS):
+        stalls = least = wasted = 0
+        while not self.solved and stalls < len(STEPS) and wasted < MAX_WASTED_ROUNDS:
             # A full basis in doubt is searched again, but for its sparser half.
             kept = self.basis if len(self.basis) < self.n else self.basis[: self.n // 2]
             count = min(self.n - len(kept) + 8 * (stalls + 1), self.largest_batch)
@@ -50,6 +52,7 @@ class Search:
             if len(self.basis) - len(kept) < (count - 8) / 3:
                 least = 1
             stalls = least if progress else stalls + 1
+            wasted += not progress
 
     def try_all_pairs(self, max_pairs: float, rng: np.random.Generator) -> None:
         """Go on until solved, or until `max_pairs` pairs in a row have brought nothing."""
@@ -61,7 +64,7 @@ class Search:
             wasted = 0 if self._try(sums, *STEPS[-1]) else wasted + batch
 
     def _try(self, sums: np.ndarray, steps: int, sharpening: int) -> bool:
-        """Solve the programs of `sums`, and say whether the basis grew or became sparser."""
+        """Solve the programs of `sums`, and say whether the basis improved."""
         before = self._merit()
         Q = self.frame.single
         W = sharpen(Q, solve_programs(Q, sums, steps), sharpening)
@@ -113,7 +116,9 @@ class Search:
             self.misses.peak = min(self.misses.peak, np.median(typical) * np.sqrt(self.n))
 
     def _merit(self) -> tuple[int, int]:
-        return len(self.basis), -sum(row.nonzeros for row in self.basis)
+        """The rank and then, only once it is full, the sparsity."""
+        full = len(self.basis) == self.n
+        return len(self.basis), -sum(row.nonzeros for row in self.basis if full)
 
     def vectors(self, rows: list[Row]) -> np.ndarray:
         return np.array([row.w for row in rows]).reshape(-1, self.n)

@@ -459,7 +459,7 @@ theorem compares_iff : Compares p s a b ↔ s.holds ((a.sub b).eval p.value) := 
 theorem given (p s a b) (h : Compares p s a b) : Holds p s (a.sub b) [] :=
   ⟨compares_iff.mp h, nonzero_nil⟩
 
-theorem claimed (p s a b ds) (x : Holds p s (a.sub b) ds) : Compares p s a b := compares_iff.mpr x.1
+theorem concluded (p s a b ds) (x : Holds p s (a.sub b) ds) : Compares p s a b := compares_iff.mpr x.1
 
 theorem byOrder {goal : Prop} (p a b) (yes : Compares p .ge a b → goal)
     (no : Compares p .gt b a → goal) : goal :=

@@ -1,5 +1,6 @@
 """The Lean file: the checker, the steps, and last the user's own theorem."""
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from importlib import resources
@@ -17,6 +18,8 @@ from sosproof.proof.lean.nonzero import nonzero_denominators
 from sosproof.proof.lean.steps import Steps, used_hypotheses
 
 _OPS = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠"}
+# Lean works out the types of bare exponents in time that grows faster than their number squared.
+_MAX_PLAIN_POWERS = 30
 _FIELD = "{R : Type u} [Field R] [LE R] [LT R] [LawfulOrderLT R] [IsLinearOrder R] [OrderedRing R]"
 
 
@@ -47,10 +50,13 @@ def _theorem(
     binders = [f"({' '.join(names.values())} : R)"] if names else []
     binders += [f"({h} : {_proposition(each, printer)})" for h, each in zip(labels, given)]
     claim = " ∧ ".join(_proposition(each, printer) for each in claims)
+    lines = [_FIELD, " ".join([*binders, ":"]), claim + " :="]
+    if sum(line.count("^") for line in lines) > _MAX_PLAIN_POWERS:
+        lines = [re.sub(r"\^ ([0-9]+)", r"^ (\1 : Nat)", line) for line in lines]
     point = f"⟨R, ([{', '.join(names.values())}].getD · 0)⟩"
     return [
         "theorem claim",
-        *(_wrapped(line, "    ") for line in (_FIELD, " ".join(binders) + " :", claim + " :=")),
+        *(_wrapped(line, "    ") for line in lines),
         _wrapped(" ".join(["Proof.main", point, *labels]), "  "),
     ]
 
@@ -74,7 +80,7 @@ def _main(
         + steps.assumed(h, [nonzero[d] for d in denominators(sides([h]))])
         for h in order
     ]
-    proofs = ", ".join(map(steps.claimed, claims))
+    proofs = ", ".join(map(steps.concluded, claims))
     lines = [
         _wrapped(" ".join(["theorem main (p : Point)", *binders, ":", claim, ":="])),
         *(_wrapped(line, "  ") for line in [*restated, f"⟨{proofs}⟩" if claims[1:] else proofs]),

@@ -97,12 +97,12 @@ class Steps:
         shape = shapes.written_difference(relation)
         return self._from_shape(given, shape, relation.difference, relation.fractional)
 
-    def claimed(self, step: Theorem) -> str:
+    def concluded(self, step: Theorem) -> str:
         """The step's conclusion as it was written."""
         relation = step.relation
         shape = shapes.written_difference(relation)
         proof = self._to_shape(self.proof(step), relation.difference, shape, relation.fractional)
-        return f"claimed {self.comparison(relation)} [] {proof}"
+        return f"concluded {self.comparison(relation)} [] {proof}"
 
     def _state(self, step: Theorem) -> None:
         name = self.theorems[step] = indexed("s", len(self.theorems) + 1)

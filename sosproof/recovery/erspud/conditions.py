@@ -123,8 +123,9 @@ def _sparsest_combination(X: np.ndarray, rng: np.random.Generator) -> int:
         z = np.linalg.svd(rng.choice(mixed, X.shape[1] - 1))[2][-1]
         z[np.abs(z) < CANCELLED] = 0
         if np.count_nonzero(z) > 1:
-            fewest = min(fewest, np.count_nonzero(np.abs(X @ z) > CANCELLED * (abs(X) @ abs(z))))
-    return int(fewest)
+            nonzero = np.abs(X @ z) > CANCELLED * (np.abs(X) @ np.abs(z))
+            fewest = min(fewest, int(nonzero.sum()))
+    return fewest
 
 
 def _p1(X: np.ndarray, q: int, trials: int, rng: np.random.Generator) -> Condition:

@@ -56,10 +56,6 @@ def row_norms(rows: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", rows, rows))
 
 
-def unit_rows(rows: np.ndarray) -> np.ndarray:
-    return rows / np.maximum(row_norms(rows), np.finfo(rows.dtype).tiny)[:, None]
-
-
 def plain_frame(samples: Samples) -> Frame | None:
     """The samples with the weights that they came with, or None if they lack full rank."""
     return _whitened(samples, _sizes(samples) * samples.counts)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import qr
 
-from sosproof.recovery.erspud.frame import Frame, row_norms, unit_rows
+from sosproof.recovery.erspud.frame import Frame, row_norms
+from sosproof.recovery.flattening import unit_rows
 
 NEIGHBOURS = 4
 

@@ -10,12 +10,13 @@ from sosproof.errors import InputError, RecoveryError
 from sosproof.recovery import checks
 from sosproof.recovery.erspud import failures
 from sosproof.recovery.erspud.atoms import in_user_units
-from sosproof.recovery.erspud.frame import Frame, plain_frame, unit_rows
+from sosproof.recovery.erspud.frame import Frame, plain_frame
 from sosproof.recovery.erspud.greedy import sparsest_basis
 from sosproof.recovery.erspud.programs import solve_program
 from sosproof.recovery.erspud.samples import distinct_samples
 from sosproof.recovery.erspud.search import INDEPENDENT, SAME, Search
 from sosproof.recovery.erspud.snap import SINGLE, zero_levels
+from sosproof.recovery.flattening import unit_rows
 
 logger = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from sosproof import InputError, RecoveryError, erspud_dc, erspud_dcv2
-from sosproof.recovery.erspud.frame import unit_rows
 from sosproof.recovery.erspud.programs import solve_program, solve_programs
+from sosproof.recovery.flattening import unit_rows
 from sosproof.recovery.models import bernoulli_rademacher
 from tests.recovery.erspud.instances import error, planted
 

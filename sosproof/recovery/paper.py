@@ -21,8 +21,9 @@ CHOSEN_MOMENTS = 500
 """`learn_paper` moves to a higher order by itself only up to this many."""
 MAX_FEATURES = 1000
 MAX_TRIALS = 100_000
-CLIP = 1.0
-"""Whitened samples are shortened to this many times their root mean square length."""
+CLIP = 0.5
+"""Whitened samples are shortened to this share of their root mean square length."""
+WHITENING_ROUNDS = 10
 
 _DEFAULTS = {"degree": None, "gamma": 0.6, "trials": 2000, "falling": True, "rounding": "gaussian"}
 
@@ -73,7 +74,8 @@ def decompose_paper(
             f"The {best.fit.rank} components found miss the tensor by {best.misfit * high:.3g}, "
             f"more than noise={noise:g}. Pass a larger noise or none, or use method='sos'."
         )
-    vectors = _by_weight(best, rank, "components")
+    vectors = np.empty((0, n)) if best is None else best.vectors
+    _check_count(vectors, rank, "components")
     return high * fit_weights(target, vectors).weights[:rank], vectors[:rank]
 
 
@@ -90,20 +92,18 @@ def learn_paper(
     [[0.71, 0.71], [1.0, 0.0]]
     """
     options = _with_defaults(options, order=None)
-    samples, back = _whitened(Y)
-    n, pool = samples.shape[1], samples if options["rounding"] == "samples" else None
-    best = None
+    samples, back = _whitened(Y, rng)
+    n, short = samples.shape[1], _shortened(samples)
+    best = np.empty((0, n))
     for order in _orders(options, n):
-        settings = _settings(options, n, order, pool)
-        if n == 1 and n_atoms in (None, 1):
-            return unit_rows(back)
+        settings = _settings(options, n, order, short if options["rounding"] == "samples" else None)
         _log.info("Moments of order %d", order)
-        found = _learn_at(samples, order, n_atoms, settings, rng)
-        if found is not None and (best is None or found.fit.rank > best.fit.rank):
-            best = found
-        if best is not None and best.fit.rank >= (n_atoms or 0):
+        found = np.ones((1, 1)) if n == 1 else _learn_at(short, order, n_atoms, settings, rng)
+        best = max(best, found[~_looks_gaussian(samples @ found.T)], key=len)
+        if len(best) >= (n_atoms or 1):
             break
-    return unit_rows(_by_weight(best, n_atoms, "atoms")[:n_atoms] @ back)
+    _check_count(best, n_atoms, "atoms")
+    return unit_rows(best[:n_atoms] @ back)
 
 
 def _with_defaults(options: dict[str, Any], **more: Any) -> dict[str, Any]:
@@ -156,28 +156,22 @@ def _orders(options: dict[str, Any], n: int) -> list[int]:
     return [4] + [d for d in (6, 8) if d <= most and forms.dimension(n, d) <= CHOSEN_MOMENTS]
 
 
-def _by_weight(answer: Answer | None, count: int | None, name: str) -> np.ndarray:
-    """The vectors, heaviest first, if there are at least `count`."""
-    if answer is None:
+def _check_count(vectors: np.ndarray, count: int | None, name: str) -> None:
+    if not len(vectors):
         raise RecoveryError(
             f"The paper's loop found no {name} that explain the data, which may not determine "
             "any. It needs positive weights, well separated directions and little noise. Try a "
             "higher order, more data, or method='sos'."
         )
-    if answer.fit.rank < (count or 0):
+    if len(vectors) < (count or 0):
         raise RecoveryError(
-            f"The data support {answer.fit.rank} {name} by the paper's method, not {count}. Ask "
+            f"The data support {len(vectors)} {name} by the paper's method, not {count}. Ask "
             "for fewer, or use method='sos'."
         )
-    return answer.vectors[np.argsort(-answer.fit.weights)]
 
 
-def _whitened(Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Samples in isotropic position in their span (footnote 1), and the map back for atoms.
-
-    Long samples are then shortened. That changes the distribution of x in y = Ax but not A, and
-    keeps a few samples from ruling the high moments.
-    """
+def _whitened(Y: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Symmetric samples that are isotropic once shortened (footnote 1), and the map back."""
     if Y.shape[1] > MAX_FEATURES:
         raise InputError(
             f"Y has {Y.shape[1]} features, and the paper's method takes {MAX_FEATURES}. Use "
@@ -191,9 +185,31 @@ def _whitened(Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not kept.any():
         raise RecoveryError("All the samples are equal, so they determine no atoms.")
     spread, axes = np.sqrt(variances[kept]), axes[:, kept]
-    samples = centred @ (axes / spread)
-    lengths = np.linalg.norm(samples, axis=1, keepdims=True) / np.sqrt(kept.sum())
-    return samples / np.maximum(lengths / CLIP, 1), (axes * spread).T * (units / units.max())
+    samples, back = centred @ (axes / spread), (axes * spread).T * (units / units.max())
+    short = _shortened(samples)
+    if len(Y) * np.sum(short.mean(axis=0) ** 2) > (2 + 20 / kept.sum()) * np.sum(short**2) / len(Y):
+        # Skewed codes are not nice, but differences of them are (Section 1.1).
+        samples = samples - rng.permutation(samples)
+    for _ in range(WHITENING_ROUNDS):
+        short = _shortened(samples)
+        covariance = short.T @ short
+        root = np.linalg.cholesky(covariance / covariance.diagonal().mean())
+        samples, back = samples @ np.linalg.inv(root).T, root.T @ back
+    return samples, back
+
+
+def _looks_gaussian(projections: np.ndarray) -> np.ndarray:
+    """For each column, whether E|t| and E t⁴ are a Gaussian's: whitened noise, not an atom."""
+    sizes = np.abs(projections) / np.sqrt(np.mean(projections**2, axis=0))
+    error = 4 / np.sqrt(len(sizes))
+    first = np.abs(sizes.mean(axis=0) - np.sqrt(2 / np.pi)) < error * np.sqrt(1 - 3 / np.pi)
+    return first & (np.abs(np.mean(sizes**4, axis=0) - 3) < error * np.sqrt(24))
+
+
+def _shortened(samples: np.ndarray) -> np.ndarray:
+    """This changes the law of x in y = Ax but not A, and no few samples then rule the moments."""
+    squares = np.vecdot(samples, samples)[:, None]
+    return samples / np.sqrt(np.maximum(squares, CLIP**2 * squares.mean()))
 
 
 def _moments(samples: np.ndarray, order: int) -> tuple[np.ndarray, float]:
@@ -205,19 +221,19 @@ def _moments(samples: np.ndarray, order: int) -> tuple[np.ndarray, float]:
 
 def _learn_at(
     samples: np.ndarray, order: int, count: int | None, settings: Settings, rng: np.random.Generator
-) -> Answer | None:
+) -> np.ndarray:
     n = samples.shape[1]
+    best = np.empty((0, n))
     form, variance = _moments(samples, order)
     if anisotropy(form, n, order) <= (2 + 30 / len(form)) * variance:
-        return None
+        return best
     # Most of the error that Lemma 4.5 bounds is a multiple of ‖u‖ᵈ, which moves no peak.
     low, high = extremes(form, n, order)
     target = Target((form - low * forms.norm_power(n, order)) / (high - low), n, order)
-    best = None
     for answer in Loop(target, settings, rng).answers(0.5, 0, shifted=True):
         if answer.fit.freedom >= answer.fit.parameters or _confirmed(samples, answer, order + 2):
-            best = answer
-            if best.fit.error * (high - low) ** 2 <= 2 * variance and best.fit.rank >= (count or 0):
+            best = answer.vectors
+            if answer.fit.error * (high - low) ** 2 <= 2 * variance and len(best) >= (count or 0):
                 break
     return best
 

@@ -17,9 +17,11 @@ from sosproof.errors import RecoveryError, SolverError
 from sosproof.recovery.fitting import Fit, fit_weights, refine
 from sosproof.recovery.flattening import Target, row_dots
 from sosproof.recovery.rounding import round_to_vectors
-from sosproof.sdp import forms, moment_problem, sphere
+from sosproof.sdp import forms, sphere
 from sosproof.sdp.expectation import PseudoExpectation
 from sosproof.sdp.frames import exact
+from sosproof.sdp.moment_problem import Program
+from sosproof.sdp.pseudo import solve_program
 from sosproof.sdp.sphere_points import Ascent
 
 LEAST_COR = 0.9
@@ -45,7 +47,7 @@ class Settings:
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """Vectors as rounded, the least-squares `fit` near them, and the most that it misses P by."""
+    """Rounded vectors, heaviest first; the least-squares fit near them; its largest error."""
 
     vectors: np.ndarray
     fit: Fit
@@ -79,7 +81,9 @@ def check(target: Target, vectors: np.ndarray, shifted: bool) -> Answer | None:
     if anisotropy(rest, n, order) > anisotropy(target.form, n, order) / 2:
         return None
     misfit = float(np.abs(extremes(rest, n, order)).max())
-    return Answer(vectors, fit, misfit) if fit.weights.min() > 2 * misfit else None
+    if fit.weights.min() <= 2 * misfit:
+        return None
+    return Answer(vectors[np.argsort(-fit.weights)], fit, misfit)
 
 
 class Loop:
@@ -142,15 +146,13 @@ class Loop:
         degree = self._settings.degree
         norm = sum(u * u for u in self._ring.context.gens())
         away = [exact(bound) - self._poly(s, 1) ** 2 for s, bound in zip(self._found, bounds)]
-        program = moment_problem.Program(self._objective, away, [norm - 1], degree)
+        program = Program(self._objective, away, [norm - 1], degree)
         try:
-            moments = moment_problem.solve(program, "cvxopt")
+            return solve_program(program, self._ring, "cvxopt")
         except SolverError as error:
             if error.status == "infeasible":
                 return None
             raise RecoveryError(f"The paper's loop stopped: {error}") from error
-        objective = moments.frame.terms(self._objective).vector()
-        return PseudoExpectation(self._ring.variables, degree, moments, objective)
 
     def _poly(self, form: np.ndarray, degree: int) -> Poly:
         n = self._target.n

@@ -1,8 +1,8 @@
 """Rounding a pseudo-distribution on the sphere to vectors (Figure 1, Theorems 5.1 and 7.5).
 
-A trial reweighs a pseudo-distribution of degree k by W = ⟨ξ₁,u⟩²⋯⟨ξₜ,u⟩² with t = k/2 − 1, and reads
-a vector from M = pE W uuᵀ. The ξⱼ are standard Gaussians, or in Section 7 samples y = Ax. A sparse
-sample is near few columns, so its square singles one out far more often.
+A trial reweighs a pseudo-distribution of degree k by W = ⟨ξ₁,u⟩²⋯⟨ξₜ,u⟩² with t = k/2 − 1, and
+reads a vector from M = pE W uuᵀ. The ξⱼ are standard Gaussians, or in Section 7 samples y = Ax. A
+sparse sample is near few columns, so its square singles one out far more often.
 """
 
 from typing import NamedTuple

@@ -9,42 +9,17 @@ from typing import Any
 import numpy as np
 import sympy
 
-from sosproof.algebra.reading import read_terms
 from sosproof.algebra.rings import Ring
-from sosproof.algebra.symbolic import from_symbol, to_symbol
-from sosproof.algebra.terms import Term, variables_of
+from sosproof.algebra.symbolic import to_symbol
+from sosproof.algebra.terms import Term, variable
 from sosproof.errors import InputError
-from sosproof.sdp import forms, frames, graded
+from sosproof.sdp import forms, graded
 from sosproof.sdp.frames import Frame
 from sosproof.sdp.graded import Terms
 from sosproof.sdp.moment_problem import Moments, negativity
+from sosproof.sdp.polynomials import read_framed
 
 MAX_SAMPLE_ENTRIES = 2**28
-
-
-def rationalised(value: Any) -> Any:
-    """A sympy object with its irrational constants, such as sqrt(2), rounded to floats."""
-    if isinstance(value, sympy.Poly) and not value.domain.is_FiniteField:
-        value = value.as_expr()
-    if not isinstance(value, sympy.Expr | sympy.Rel | sympy.And):
-        return value
-    found = value.atoms(sympy.Pow, sympy.NumberSymbol, sympy.Function)
-    return value.xreplace({c: c.evalf(30) for c in found if c.is_number and c.is_real})
-
-
-def plain_terms(poly: sympy.Poly, variables: Sequence[Term]) -> Terms | None:
-    """The fast reading of a Poly, if all its generators are among the variables."""
-    column = {variable: i for i, variable in enumerate(variables)}
-    columns = [column.get(from_symbol(generator), -1) for generator in poly.gens]
-    if -1 in columns:
-        return None
-    try:
-        terms = graded.poly_terms(poly, columns, len(variables))
-    except OverflowError as error:
-        raise frames.out_of_range() from error
-    if not np.isfinite(terms.values).all():
-        raise InputError("A coefficient is NaN or infinite. Pass finite numbers.")
-    return terms
 
 
 class PseudoExpectation:
@@ -58,8 +33,8 @@ class PseudoExpectation:
     def __init__(
         self, variables: Sequence[Term], degree: int, moments: Moments, objective: np.ndarray
     ) -> None:
-        self._variables, self._moments, self._objective = tuple(variables), moments, objective
-        self._n = len(variables)
+        self._names = [term.value for term in variables]  # Terms do not pickle.
+        self._n, self._moments, self._objective = len(variables), moments, objective
         self.degree, self.solver = degree, moments.solver
         self.accuracy, self.gap = moments.accuracy, moments.gap
 
@@ -68,6 +43,10 @@ class PseudoExpectation:
             f"PseudoExpectation(degree={self.degree}, variables={self._n}, value={self.value}, "
             f"accuracy={self.accuracy:.1e}, solver={self.solver!r})"
         )
+
+    @property
+    def _variables(self) -> list[Term]:
+        return [variable(name) for name in self._names]
 
     @property
     def variables(self) -> tuple[sympy.Symbol, ...]:
@@ -88,29 +67,7 @@ class PseudoExpectation:
         return float(coefficients @ self._moments.vector[: len(coefficients)])
 
     def _read(self, polynomial: Any) -> Terms:
-        """The polynomial in the frame's variables."""
-        frame = self._moments.frame
-        if graded.is_plain(polynomial) and not frame.centre.any():
-            terms = plain_terms(polynomial, self._variables)
-            if terms is not None:
-                self._check_degree(terms.degree)
-                return frame.scaled(terms)
-        (term,) = read_terms([rationalised(polynomial)], self._variables)
-        if unknown := [x for x in variables_of([term]) if x not in self._variables]:
-            raise InputError(
-                f"{unknown[0].value.name} is not a variable of this pseudo-expectation. Use the "
-                "symbols in `.variables`."
-            )
-        poly = Ring(self._variables).poly(term)
-        self._check_degree(poly.total_degree())
-        return frame.terms(poly)
-
-    def _check_degree(self, degree: int) -> None:
-        if degree > self.degree:
-            raise InputError(
-                f"The polynomial has degree {degree}, above the pseudo-expectation's degree "
-                f"{self.degree}. Solve the relaxation at a higher degree."
-            )
+        return read_framed(polynomial, Ring(self._variables), self._moments.frame, self.degree)
 
     @property
     def monomials(self) -> list[sympy.Expr]:

@@ -12,9 +12,10 @@ from sosproof.algebra.rings import Poly, Ring
 from sosproof.algebra.rings import degree as degree_of
 from sosproof.errors import InputError, SolverError
 from sosproof.sdp import forms, frames, graded, moment_problem, sphere
-from sosproof.sdp.expectation import PseudoExpectation, plain_terms, rationalised
+from sosproof.sdp.expectation import PseudoExpectation
 from sosproof.sdp.frames import Frame
 from sosproof.sdp.moment_problem import LOOSEST, Moments, Program
+from sosproof.sdp.polynomials import check_degree, rationalised, read_exact, read_framed
 from sosproof.sdp.sphere_moments import times_norm
 
 SOLVERS = ("cvxopt", "scs", "sphere")
@@ -54,27 +55,24 @@ def pseudo_expectation(
         raise InputError(f"{n} variables are past the limit of {MAX_VARIABLES}. Use fewer.")
     inequalities, equalities = _constraints(problem.given, ring, degree)
     frame = _sphere_route(inequalities, equalities, degree, solver)
+    source = maximize if plain else problem.expressions[0]
     if frame is None:
         moment_problem.check_size(n, degree)
-    else:
-        sphere.check_size(n, degree)
-    if plain:
-        terms = plain_terms(maximize, ring.variables)
-        assert terms is not None
-        _check_degree("The objective", terms.degree, degree)
-    if plain and frame is not None and not frame.centre.any():
-        objective = frame.scaled(terms).vector()
-    else:
-        exact = _exact(maximize, ring) if plain else ring.poly(problem.expressions[0])
-        _check_degree("The objective", degree_of(exact), degree)
-        if frame is None:
-            program = Program(exact, inequalities, equalities, degree)
-            moments = moment_problem.solve(program, solver, tolerance)
-            objective = moments.frame.terms(exact).vector()
-            return PseudoExpectation(ring.variables, degree, moments, objective)
-        objective = frame.terms(exact).vector()
+        program = Program(read_exact(source, ring, degree), inequalities, equalities, degree)
+        return solve_program(program, ring, solver, tolerance)
+    sphere.check_size(n, degree)
+    objective = read_framed(source, ring, frame, degree).vector()
     moments = _solve_on_sphere(objective, frame, degree, tolerance)
     return PseudoExpectation(ring.variables, degree, moments, objective)
+
+
+def solve_program(
+    program: Program, ring: Ring, solver: str | None = None, tolerance: float | None = None
+) -> PseudoExpectation:
+    """The same for exact polynomials in a ring, by "cvxopt" or "scs"."""
+    moments = moment_problem.solve(program, solver, tolerance)
+    objective = moments.frame.terms(program.objective).vector()
+    return PseudoExpectation(ring.variables, program.degree, moments, objective)
 
 
 def _check_options(degree: Any, solver: Any, tolerance: Any) -> None:
@@ -92,24 +90,12 @@ def _check_options(degree: Any, solver: Any, tolerance: Any) -> None:
         raise InputError(f"tolerance={tolerance!r} is out of range. Pass a positive number.")
 
 
-def _check_degree(name: str, found: int, degree: int) -> None:
-    if found > degree:
-        raise InputError(
-            f"{name} has degree {found}, above degree={degree}. Use degree={found + found % 2} or "
-            "more."
-        )
-
-
-def _exact(poly: Any, ring: Ring) -> Poly:
-    return ring.poly(read_problem(expressions=[poly]).expressions[0])
-
-
 def _constraints(given: list[Relation], ring: Ring, degree: int) -> tuple[list[Poly], list[Poly]]:
     """The polynomials that are ≥ 0 and those that are 0. A strict inequality is relaxed."""
     inequalities: list[Poly] = []
     equalities: list[Poly] = []
     for relation, poly in zip(given, ring.polys([each.difference for each in given])):
-        _check_degree("A constraint", degree_of(poly), degree)
+        check_degree(degree_of(poly), degree, "A constraint")
         if not degree_of(poly):
             value = poly.leading_coefficient() if poly else 0
             if not COMPARE[relation.sign](value, 0):

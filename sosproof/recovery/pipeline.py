@@ -21,7 +21,6 @@ from sosproof.recovery.flattening import Spectrum, Target, spectrum, unit_rows
 from sosproof.recovery.spread import MAX_RELAXATION, spread_points
 from sosproof.recovery.subspace import spanning_points, whitened_points
 from sosproof.recovery.support import restricted
-from sosproof.sdp import forms
 
 #: The most components that may be asked for or found.
 MAX_RANK = 2000
@@ -35,17 +34,6 @@ class Outcome(NamedTuple):
     fit: Fit
     basis: np.ndarray  # The orthonormal rows that the fit's coordinates stand for.
     is_partial: bool = False  # Whether the spectrum shows more components than were asked for.
-
-
-def find_components(
-    tensor: np.ndarray, rank: int | None, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Weights and unit rows for a valid symmetric array of even order, heaviest first."""
-    form = forms.from_tensor(tensor)
-    scale = np.abs(form).max() or 1.0
-    fit, basis, _ = best_fit(Target(form / scale, len(tensor), tensor.ndim), rank, rng)
-    heaviest = np.argsort(-np.abs(fit.weights))
-    return scale * fit.weights[heaviest], fit.components[heaviest] @ basis
 
 
 def best_fit(

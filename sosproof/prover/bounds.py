@@ -104,8 +104,7 @@ class _Bounding:
         claim = Affine([top, -top * denominator / numerator if top != 0 else -denominator])
         program = Program(ring, [claim], clearing.search.facts, self.deadline, self.degree)
         for level in program.levels():
-            face = program.face(level)
-            yield program.maximum(face, [1.0]) if face else None
+            yield program.maximum(level, [1.0])
 
     def relax(self, levels: int, tries: int) -> None:
         """Certify the best bound of the next relaxations, though it may not be the minimum."""

@@ -9,7 +9,8 @@ eigenvalue is an SDP that is feasible and bounded whatever the claim, which solv
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -27,6 +28,16 @@ from sosproof.sdp import interior
 from sosproof.sdp.conic import Conic, pack, triangle, unpack
 from sosproof.sdp.deadline import Deadline
 from sosproof.sdp.relaxation import Relaxation
+
+
+@contextmanager
+def floating_point() -> Iterator[None]:
+    """Give up a block, in silence, when its numbers go beyond what floats can do."""
+    with (
+        np.errstate(all="raise", under="ignore"),
+        suppress(FloatingPointError, np.linalg.LinAlgError),
+    ):
+        yield
 
 
 class Slot(NamedTuple):

@@ -15,7 +15,8 @@ from sosproof.algebra.terms import Term, Variable, number, variable, variables_o
 from sosproof.errors import InputError
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.denominators import Clearing, MayVanish
-from sosproof.prover.face import Face
+from sosproof.prover.face import Face, floating_point
+from sosproof.prover.points import to_float
 from sosproof.prover.program import Affine, Level, Program
 from sosproof.prover.proving import as_values, decide, respects_assumptions, start_clock
 from sosproof.prover.reduction import definite_points
@@ -98,6 +99,11 @@ class _Finder:
 
     def satisfy(self, program: Program, level: Level, goal: Affine | None = None) -> bool:
         """Find values at one level; `goal` fixes the objective."""
+        with floating_point():
+            return self._satisfy(program, level, goal)
+        return False
+
+    def _satisfy(self, program: Program, level: Level, goal: Affine | None) -> bool:
         face = program.face(level, [goal] if goal else [])
         for values, tries in self.candidates(program, face) if face else ():
             meets = goal is None or sum(v * p for v, p in zip([1, *values], goal.parts)) == 0
@@ -108,12 +114,10 @@ class _Finder:
     def maximise(self, program: Program, objective: list[Poly]) -> str:
         """Climb while the maximum rises. Returns why there is no answer, should there be none."""
         constant, *slopes = objective
-        weights = [float(slope(*[0] * len(self.tagged.variables))) for slope in slopes]
-        reached, stale = -math.inf, 0
+        weights = [to_float(slope(*[0] * len(self.tagged.variables))) for slope in slopes]
+        reached, stale, start = -math.inf, 0, self.deadline.left
         for level in program.levels():
-            face = program.face(level)
-            definite = next(definite_points(face, self.deadline), None) if face else None
-            value = program.maximum(definite[0], weights) if definite else None
+            value = program.maximum(level, weights)
             if value == math.inf:
                 self.best = None
                 return "the objective has no maximum; add a claim that bounds it"
@@ -126,7 +130,7 @@ class _Finder:
                         reached, stale = float(target), -1
                         break
             stale += self.best is not None
-            if stale >= _STALE_LEVELS or (self.best and face and face.offsets[-1] > 1500):
+            if stale >= _STALE_LEVELS or (self.best and self.deadline.left < 0.8 * start):
                 break
         return ""
 

@@ -13,7 +13,7 @@ from flint import fmpq
 
 from sosproof.algebra.rings import Poly, degree
 from sosproof.prover.ansatz import Setting, Sparsity, TooLarge, build_face
-from sosproof.prover.face import Slot, Square
+from sosproof.prover.face import Slot, Square, floating_point
 from sosproof.prover.newton import precise_zeros
 from sosproof.prover.points import Condition
 from sosproof.prover.reduction import ZERO_BITS, definite_points, is_singular
@@ -196,7 +196,9 @@ class Ladder:
 
     def solve(self, rung: Rung, deadline: Deadline) -> Identity | None:
         logger.info("Trying a proof of degree %d", rung.top)
-        squares = self._squares(rung, deadline)
+        squares = None
+        with floating_point():
+            squares = self._squares(rung, deadline)
         self.effort.degree = max(self.effort.degree, rung.top)
         if not squares:
             return None

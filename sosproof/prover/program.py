@@ -14,10 +14,11 @@ from flint import fmpq
 
 from sosproof.algebra.rings import Poly, Ring, degree
 from sosproof.prover.ansatz import TooLarge, build_face
-from sosproof.prover.face import Face, Iterate, Slot, Square
+from sosproof.prover.face import Face, Iterate, Slot, Square, floating_point
 from sosproof.prover.facts import Fact
 from sosproof.prover.formulation import Formulation
 from sosproof.prover.ladder import fixed_multipliers, total
+from sosproof.prover.reduction import definite_points
 from sosproof.prover.scaling import variable_sizes
 from sosproof.sdp import interior
 from sosproof.sdp.deadline import Deadline
@@ -111,8 +112,16 @@ class Program:
             return None
         return face if face.goal else None
 
-    def maximum(self, face: Face, objective: Sequence[float]) -> float | None:
-        """The largest value of objective·unknowns on the face: a float, infinite, or None."""
+    def maximum(self, level: Level, objective: Sequence[float]) -> float | None:
+        """The largest value of objective·unknowns at one level: a float, infinite, or None."""
+        with floating_point():
+            face = self.face(level)
+            # On the smallest face the program is strictly feasible, so its value is accurate.
+            for smallest, _ in definite_points(face, self.deadline) if face else ():
+                return self._maximum(smallest, objective)
+        return None
+
+    def _maximum(self, face: Face, objective: Sequence[float]) -> float | None:
         matrix = face.independent(face.units)
         columns = [matrix[:, start:end] for start, end in zip(face.offsets, face.offsets[1:])]
         parts = list(zip(face.pieces, face.units, columns))

@@ -200,14 +200,14 @@ def _absorb(face: Face, grams: list[np.ndarray], deadline: Deadline) -> list[Squ
     order, lower, _ = scipy.linalg.lu(weighted.T, p_indices=True, check_finite=False)
     pivots = np.argsort(order)[: lower.shape[1]]
     deadline.check()
-    solve = scipy.linalg.lu_factor(matrix[:, pivots], check_finite=False) if len(pivots) else None
+    inverse = np.linalg.inv(matrix[:, pivots])
     factors = [np.linalg.cholesky(g - d * np.eye(len(g))) for g, d in zip(grams, margins)]
     for bits in range(3, 54, 3):
         rounded = [np.rint(factor * 2.0**bits) for factor in factors]
         parts = zip(rounded, margins)
         x = np.concatenate([pack(r @ r.T / 4.0**bits + d * np.eye(len(r))) for r, d in parts])
         error = np.zeros(len(x))
-        error[pivots] = scipy.linalg.lu_solve(solve, matrix @ x) if solve else 0
+        error[pivots] = inverse @ (matrix @ x)
         if all(
             np.abs(e).sum(axis=1).max() < 0.9 * d for e, d in zip(face.unpacked(error), margins)
         ):

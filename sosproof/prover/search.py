@@ -9,9 +9,9 @@ from itertools import islice
 
 from flint import fmpq
 
-from sosproof.algebra.relations import Relation, implies
+from sosproof.algebra.relations import COMPARE, Relation, implies
 from sosproof.algebra.rings import Poly, Ring
-from sosproof.algebra.terms import MINUS_ONE, ZERO
+from sosproof.algebra.terms import MINUS_ONE, ZERO, number
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.face import Square
@@ -87,6 +87,12 @@ class Search:
 
     def _tries(self, goal: Relation) -> Iterator[Try]:
         p = self.ring.poly(goal.difference)
+        for fact in self.facts:
+            if fact.poly.is_constant() and not COMPARE[fact.sign](
+                value := sum(fact.poly.coeffs()), 0
+            ):
+                false = rules.rewrite(fact.proof, Relation(number(value), fact.sign, ZERO))
+                yield 0, partial(rules.absurd, false, goal)
         for poly in (p, -p) if goal.sign == "!=" else (p,):
             matching = [f.proof for f in self.facts if f.poly == poly]
             for proof in matching + evident(self.ring, poly, self.facts):
@@ -114,7 +120,7 @@ class Search:
             yield cost, partial(attempt, find)
 
     def _simpler(self, goal: Relation, p: Poly) -> Iterator[Try]:
-        """Claims that imply the goal and are easier: rescaled, or without a square factor or margin.
+        """Easier claims that imply the goal: rescaled, or less a square factor or a margin.
 
         A tiny margin at a simple point is hard for a solver, while a zero there is easy.
         """

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from sosproof.algebra.rings import Poly
 from sosproof.sdp.conic import triangle
-from sosproof.sdp.relaxation import numeric
+from sosproof.sdp.relaxation import support
 
 
 def _parities(exponents: np.ndarray) -> list[int]:
@@ -19,9 +19,9 @@ class SignSymmetry:
 
     def __init__(self, polys: Sequence[Poly], equalities: Sequence[Poly]) -> None:
         self._span: list[int] = []
-        odd = {mask for poly in polys for mask in _parities(numeric(poly)[0])}
+        odd = {mask for poly in polys for mask in _parities(support(poly))}
         for poly in equalities:
-            masks = _parities(numeric(poly)[0])
+            masks = _parities(support(poly))
             odd.update(mask ^ masks[0] for mask in masks)
         for mask in odd:
             if mask := self._reduce(mask):
@@ -65,8 +65,8 @@ def variable_cliques(
     count: int, claims: Sequence[Poly], others: Sequence[Poly]
 ) -> list[np.ndarray]:
     """Groups of variables that cover each monomial of the claims and each of the others whole."""
-    supports = [numeric(poly)[0] > 0 for poly in claims]
-    supports += [(numeric(poly)[0] > 0).any(axis=0, keepdims=True) for poly in others]
+    supports = [support(poly) > 0 for poly in claims]
+    supports += [(support(poly) > 0).any(axis=0, keepdims=True) for poly in others]
     incidence = np.concatenate([np.zeros((0, count)), *supports])
     return cliques(incidence.T @ incidence > 0)
 

@@ -14,7 +14,7 @@ import scipy.linalg
 from flint import fmpz_poly
 
 from sosproof.algebra.rings import Poly
-from sosproof.sdp.relaxation import keys, numeric
+from sosproof.sdp.relaxation import keys, support
 
 Permutation = tuple[int, ...]
 Item = TypeVar("Item")
@@ -30,10 +30,9 @@ def _mix(values: np.ndarray) -> np.ndarray:
 
 def _fingerprints(poly: Poly, perms: np.ndarray) -> np.ndarray:
     """A hash of the polynomial under each permutation."""
-    exponents, _ = numeric(poly)
     labels = np.array([hash((int(c.p), int(c.q), c < 0)) for c in poly.coeffs()], dtype=np.int64)
     salt = keys(np.eye(perms.shape[1], dtype=np.int64))
-    return _mix(salt[perms] @ exponents.T + _mix(labels)).sum(axis=1)
+    return _mix(salt[perms] @ support(poly).T + _mix(labels)).sum(axis=1)
 
 
 def _swap(count: int, i: int, j: int) -> Permutation:

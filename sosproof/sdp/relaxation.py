@@ -40,11 +40,14 @@ def monomial_basis(count: int, low: int, high: int) -> np.ndarray:
     return basis
 
 
+def support(poly: Poly) -> np.ndarray:
+    """The exponents of the terms, as rows."""
+    return np.array(monomials(poly), dtype=np.int64).reshape(len(poly), poly.context().nvars())
+
+
 def numeric(poly: Poly) -> tuple[np.ndarray, np.ndarray]:
     """The exponents and the coefficients, in floating point."""
-    exponents = np.array(monomials(poly), dtype=np.int64)
-    values = np.array([float(coefficient) for coefficient in poly.coeffs()])
-    return exponents.reshape(len(values), poly.context().nvars()), values
+    return support(poly), np.array([float(coefficient) for coefficient in poly.coeffs()])
 
 
 def normalised(poly: Poly) -> Poly:

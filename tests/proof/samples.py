@@ -1,6 +1,7 @@
 """Small proofs that between them use every rule, and names that try to be more than names."""
 
 import random
+from pathlib import Path
 
 import sympy
 from flint import fmpq
@@ -10,6 +11,8 @@ from sosproof.algebra.rings import Ring
 from sosproof.algebra.terms import ZERO, number, product, total, variable
 from sosproof.errors import CertificateError, InputError
 from sosproof.proof import rules as r
+
+FILES = sorted((Path(__file__).parents[2] / "certificates").glob("*.json"))
 
 
 def _flat(claim, given, *parts):
@@ -65,6 +68,15 @@ def nested_fraction():
     above = r.add(x, r.constant(1))
     inner = r.cancel(above, x, "1 + 1/x > 0", [x])
     return r.cancel(r.constant(1), r.multiply(above, r.constant(1)), "1/(1 + 1/x) < 1", [x, inner])
+
+
+def defined_by_hypothesis():
+    """That x is not zero is known only from the hypothesis being defined."""
+    return r.cancel(r.equality(r.assume("y/x = 1"), "x"), r.constant(1), "y = x")
+
+
+def no_variables():
+    return r.rewrite(r.constant("1/6"), "1/3 < 1/2")
 
 
 def chain():
@@ -157,7 +169,7 @@ def awkward_names():
 SAMPLES = [
     *[cyclic, symmetric, two_rows, with_equality, long_multiple, nesbitt, fractional_hypothesis],
     *[nested_fraction, chain, turned_equality, turned_cancel, nonzero, strict, split],
-    *[contradiction, impossible, derivation, opaque],
+    *[contradiction, impossible, derivation, opaque, defined_by_hypothesis, no_variables],
 ]
 
 

@@ -3,7 +3,6 @@ import random
 import re
 import string
 from fractions import Fraction
-from pathlib import Path
 
 import pytest
 from flint import fmpq
@@ -18,7 +17,6 @@ from sosproof.errors import InputError
 from sosproof.proof import rules as r
 from tests.proof import reader, samples
 
-FILES = sorted((Path(__file__).parents[2] / "certificates").glob("*.json"))
 NAMES = [f"{letter}{i}" for letter in string.ascii_lowercase for i in ["", *range(130)]]
 
 
@@ -82,7 +80,7 @@ def test_random_derivations_print_true_identities():
     assert sum(counts) > 40
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", samples.FILES, ids=lambda path: path.stem)
 def test_the_papers_certificates_print_true_identities(path):
     proof = sosproof.load(path)
     assert max(map(len, str(proof).splitlines())) <= 100

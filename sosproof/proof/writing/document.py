@@ -15,7 +15,7 @@ _WORTH_A_NAME, _MAX_STATEMENT = 40, 1500
 _MAX_NESTING = 30
 _MAX_LISTED_LEMMAS = 6
 _STEP_SIZE = 4
-_LEGEND = "[k] is the larger side of k minus the smaller."
+_LEGEND = "[n] is the larger side of n minus the smaller."
 
 
 def _relations(lines: Iterable[Line]) -> list[Relation]:

@@ -1,6 +1,8 @@
 """Proofs as LaTeX that needs only amsmath, and as one formula for Jupyter."""
 
 import re
+import string
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 from sosproof.algebra.relations import Relation
@@ -22,14 +24,26 @@ _GREEK_NAMES = (
     "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 )
 _LETTERS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK_NAMES.split(), strict=True))
+_ACCENTS = ("grave", "acute", "hat", "tilde", "ddot")
 # What TeX, MathJax and KaTeX all set in a formula. Anything else appears as its code point.
 _ESCAPES = {
-    **{sign: "\\" + sign for sign in "_{}%# "},
-    **{sign: f"{{{sign}}}" for sign in ".,:;+*/()[]=!?|"},
+    **{sign: "\\" + sign for sign in "_{}%#"},
+    " ": r"\;",
+    **{sign: f"{{{sign}}}" for sign in ".,:;+*/()[]=!?|<>"},
     **{letter: f"{{\\{name}}}" for letter, name in _LETTERS.items()},
     "\\": r"{\backslash}",
     "-": r"\text{-}",
+    "'": r"\text{'}",
+    "^": r"{\wedge}",
+    **{
+        accented: f"\\{command}{{{letter}}}"
+        for accent, command in zip("\u0300\u0301\u0302\u0303\u0308", _ACCENTS)
+        for letter in string.ascii_letters
+        if len(accented := unicodedata.normalize("NFC", letter + accent)) == 1
+    },
 }
+_SPACING = r"""\raggedright\parskip=0.8ex\lineskip=0.8ex\lineskiplimit=0.4ex
+\binoppenalty=0 \relpenalty=0 \medmuskip=4mu \thickmuskip=5mu"""
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath}
 \begin{document}
@@ -50,11 +64,12 @@ def _literal(name: str, font: str) -> str:
 
 def _usual_name(name: str) -> str | None:
     """x1 and x_1 as x with a subscript, alpha and α as the Greek letter."""
-    found = re.fullmatch(r"([A-Za-z]{1,20}|\w)(?:([0-9]{1,9})|_([A-Za-z0-9]{1,9}))?", name)
+    found = re.fullmatch(r"([A-Za-z]{1,20}|\w)([0-9]{0,9})((?:_[A-Za-z0-9]{1,9}){0,4})", name)
     if found is None:
         return None
-    stem, index = _LETTERS.get(found[1], found[1]), found[2] or found[3]
-    if not (stem.isascii() and stem.isalpha()) or (stem == "T" and index):
+    stem = _LETTERS.get(found[1], found[1])
+    index = (found[2] + found[3]).lstrip("_").replace("_", ",")
+    if not (stem.isascii() and stem.isalpha()):
         return None
     if stem in _LETTERS.values():
         stem = f"{{\\{stem}}}"
@@ -92,7 +107,7 @@ class _Latex(Notation):
 
     def leaf(self, sign: Side | Cited | Abbreviation) -> str:
         if isinstance(sign, Abbreviation):
-            return f"T_{{{sign.number}}}"
+            return rf"\mathcal{{T}}_{{{sign.number}}}"
         return rf"\mathrm{{{sign.name}}}" if isinstance(sign, Side) else rf"[\text{{{sign.label}}}]"
 
     def orbit_sign(self, group: str, rows: str) -> str:
@@ -109,10 +124,12 @@ class _Latex(Notation):
         return f"{{{base}}}^{{{exponent}}}" if base.endswith("'") else f"{base}^{{{exponent}}}"
 
     def times(self, factors: Sequence[str]) -> str:
-        breaks = _BREAK * (sum(map(len, factors)) > 2 * _UNBROKEN)
+        long = sum(map(_width, factors)) > _UNBROKEN
         joined = factors[0]
         for before, factor in zip(factors, factors[1:]):
             word = any(each.startswith((r"\math", r"\text")) for each in (before, factor))
+            # A coefficient stays with what it multiplies.
+            breaks = _BREAK * (long and not re.fullmatch(r"[0-9]{1,20}|\\tfrac.{,60}", before))
             joined += (r"\cdot " if factor[0].isdecimal() else r"\," * word + breaks) + factor
         return joined
 
@@ -122,9 +139,8 @@ class _Latex(Notation):
             # A coefficient stands before the other factors.
             count = int(bool(top) and top[0].text.isdecimal() and not top[0].negative)
             number = self.product(top[:count]).text
-            if top[count:]:
-                scale = Formula(rf"\tfrac{{{number}}}{{{below.text}}}")
-                return self.product([scale, *top[count:]])._replace(binding=QUOTIENT)
+            scale = Formula(rf"\tfrac{{{number}}}{{{below.text}}}")
+            return self.product([scale, *top[count:]])._replace(binding=QUOTIENT)
         parts = [self.operand(each, SUM) for each in (above, below)]
         if max(map(_width, parts)) <= _UNBROKEN and _BREAK not in "".join(parts):
             return Formula(rf"\frac{{{parts[0]}}}{{{parts[1]}}}", QUOTIENT)
@@ -151,21 +167,20 @@ def _paragraph(line: Line, notation: _Latex) -> str:
         body += source if isinstance(part, str) else f"${source}$"
     # Short source lines too: TeX reads none past 200,000 characters.
     source = " ".join(filter(None, [r"\noindent\hangindent=2em", _head(line), body]))
-    return re.sub(r"(.{80,}?)(?<!\\) (?=.)", "\\1\n", source)
+    return re.sub(r"(.{80,}?) (?=.)", "\\1\n", source)
 
 
 def to_latex(theorem: Theorem, full: bool, standalone: bool) -> str:
     lines = document(theorem, None if full else MAX_SIZE, "to_latex(full=True)")
     notation = _Latex(variables_in(lines))
     paragraphs = "\n\n".join(_paragraph(line, notation) for line in lines)
-    spacing = r"\raggedright\parskip=0.8ex\lineskip=0.8ex\lineskiplimit=0.4ex"
-    body = f"\\begingroup{spacing}\n\n{paragraphs}\n\n\\endgroup\n"
+    body = f"\\begingroup{_SPACING}\n\n{paragraphs}\n\n\\endgroup\n"
     return f"{_PREAMBLE}{body}\\end{{document}}\n" if standalone else body
 
 
 def _pieces(line: Line, notation: _Latex) -> Iterator[str]:
     """The line as a formula, cut wherever a row may end."""
-    yield _head(line) + r"\ " * bool(line.head)
+    yield _head(line) + r"\;" * bool(line.head)
     for part in line.parts:
         if isinstance(part, str):
             yield from (rf"\text{{{word}}}" for word in re.findall(r"\S+ ?| ", part))

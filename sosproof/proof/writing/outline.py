@@ -35,6 +35,11 @@ def _is_contradiction(step: Theorem) -> bool:
     )
 
 
+def _says(step: Theorem) -> object:
+    """Steps that say the same are written once."""
+    return step.conclusions, frozenset(step.hypotheses)
+
+
 def _sets_a_variable(step: Theorem) -> bool:
     """Whether the step is a multiple of x = 0, which the reader can simply put in."""
     return step.rule == "equality" and step.premises[0].relation.difference.kind == "var"
@@ -104,6 +109,7 @@ class _Section:
         self.uses = Counter(each for step in self.steps for each in self.shown_premises(step))
         self.facts: dict[Theorem, _Fact] = {}
         self.lines: list[Line] = []
+        self.said: dict[object, _Fact] = {}
         self.routine: list[Theorem] = []  # the facts of the last line, if it states routine ones
 
     def is_cited(self, step: Theorem) -> bool:
@@ -153,8 +159,11 @@ class _Section:
                 return fact
             relation = Relation(fact.form, step.relation.op, ZERO)
             return self.numbered(step, [relation, *_using(fact.sources, [fact.form])])
-        is_goal = step.conclusions == self.root.conclusions and bool(self.extra(step))
-        return self.numbered(step, ["it holds" if is_goal else step.relation, *self.because(step)])
+        if _says(step) not in self.said:
+            is_goal = step.conclusions == self.root.conclusions and bool(self.extra(step))
+            parts = ["it holds" if is_goal else step.relation, *self.because(step)]
+            self.said[_says(step)] = self.numbered(step, parts)
+        return self.said[_says(step)]
 
     def extra(self, step: Theorem) -> list[Relation]:
         return [each for each in step.hypotheses if each not in self.given]
@@ -279,9 +288,12 @@ class _Section:
 
 def argument(theorem: Theorem, full: bool) -> list[Line]:
     """The lemmas with their proofs, then the proof of the theorem."""
-    lemmas = {step: number for number, step in enumerate(lemmas_of(theorem.steps()), 1)}
+    lemmas: dict[Theorem, int] = {}
+    distinct: dict[object, tuple[Theorem, int]] = {}
+    for step in lemmas_of(theorem.steps()):
+        _, lemmas[step] = distinct.setdefault(_says(step), (step, len(distinct) + 1))
     lines, numbers = [], count(1)
-    for lemma, number in lemmas.items():
+    for lemma, number in distinct.values():
         lines += [lemma_line(lemma, number), *_Section(lemma, lemmas, numbers, full).write()]
     first, *rest = _Section(theorem, lemmas, numbers, full).write()
     return [*lines, first._replace(head="Proof of the claim:") if lines else first, *rest]

@@ -3,10 +3,10 @@
 from flint import fmpq, fmpq_poly
 
 from sosproof.algebra.rings import Poly, content, degree
-from sosproof.prover.points import dyadic, univariate, variables_in
+from sosproof.prover.points import complex_roots, dyadic, univariate, variables_in
 from sosproof.sdp.deadline import Deadline
 
-_MAX_DEGREE = 200
+_MAX_DEGREE, _MAX_BITS = 200, 5_000
 
 Pairs = list[tuple[fmpq, Poly]]
 
@@ -51,19 +51,21 @@ def _one_variable(p: Poly, deadline: Deadline) -> Pairs | None:
     while (roots := _upper_roots(h - room * even)) is None:
         deadline.check()
         room *= min(room / h.leading_coefficient(), fmpq(1, 4))
+        if room.height_bits() > _MAX_BITS:
+            return None
     bits = 8
     while not (pairs := _absorbed(h, room, roots, bits)):
         deadline.check()
         bits += bits // 2
-        if bits > 20_000:
+        if bits > _MAX_BITS:
             return None
     return [(c, sum(a * x**k for k, a in enumerate((g * q).coeffs())) + 0 * x) for c, q in pairs]
 
 
 def _upper_roots(h: fmpq_poly) -> list[tuple[fmpq, fmpq]] | None:
-    """The roots above the real axis, with multiplicity, unless some root is real."""
-    roots = [root for root, count in h.complex_roots() for _ in range(count)]
-    if any(root.imag.is_zero() for root in roots):
+    """The roots above the real axis, with multiplicity, unless one is real or out of reach."""
+    roots = complex_roots(h)
+    if roots is None or any(root.imag.is_zero() for root in roots):
         return None
     return [(dyadic(root.real), dyadic(root.imag)) for root in roots if root.imag > 0]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from flint import arb, fmpq, fmpq_poly
+from flint import acb, arb, fmpq, fmpq_poly
 
 from sosproof.algebra.relations import COMPARE
 from sosproof.algebra.rings import Poly
@@ -15,6 +15,7 @@ Point = tuple[fmpq, ...]
 
 _VALUES = (fmpq(1), fmpq(0), fmpq(2), fmpq(-1), fmpq(1, 2), fmpq(3), fmpq(-2))
 _GRID_SIZE = 800
+_MAX_ROOT_BITS = 600
 
 
 class Condition(NamedTuple):
@@ -43,6 +44,14 @@ def dyadic(ball: arb) -> fmpq:
     """The midpoint of one of FLINT's real intervals."""
     mantissa, exponent = ball.mid().man_exp()
     return mantissa * fmpq(2) ** int(exponent)
+
+
+def complex_roots(poly: fmpq_poly) -> list[acb] | None:
+    """The roots with multiplicity, each isolated; None if that might take too long to interrupt."""
+    bits = poly.numer().height_bits()
+    if bits > _MAX_ROOT_BITS or bits * poly.degree() > 60 * _MAX_ROOT_BITS:
+        return None
+    return [root for root, count in poly.complex_roots() for _ in range(count)]
 
 
 def rational_roots(poly: fmpq_poly) -> list[fmpq]:

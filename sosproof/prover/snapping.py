@@ -12,6 +12,7 @@ from sosproof.algebra.rings import Poly, degree
 from sosproof.prover.points import (
     Condition,
     Point,
+    complex_roots,
     dyadic,
     rational_roots,
     to_float,
@@ -80,7 +81,9 @@ def _cells(polys: Sequence[fmpq_poly]) -> Iterator[fmpq]:
         if 0 < poly.degree() <= _MAX_ROOT_DEGREE:
             yield from rational_roots(poly)
             # FLINT isolates the roots, so that close ones come with as many digits as they need.
-            roots += [dyadic(root.real) for root, _ in poly.complex_roots() if root.imag.is_zero()]
+            roots += [
+                dyadic(root.real) for root in complex_roots(poly) or () if root.imag.is_zero()
+            ]
     roots.sort()
     if roots:
         yield fmpq(roots[0].floor() - 1)

@@ -4,6 +4,7 @@ A proof can then be sought as a sum over the group. That merges the equations of
 monomials, needs one weight from each orbit of weights, and splits each Gram matrix into blocks.
 """
 
+import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations, permutations
@@ -30,7 +31,7 @@ def _mix(values: np.ndarray) -> np.ndarray:
 
 def _fingerprints(poly: Poly, perms: np.ndarray) -> np.ndarray:
     """A hash of the polynomial under each permutation."""
-    labels = np.array([hash((int(c.p), int(c.q), c < 0)) for c in poly.coeffs()], dtype=np.int64)
+    labels = np.array([zlib.crc32(str(c).encode()) for c in poly.coeffs()], dtype=np.int64)
     salt = keys(np.eye(perms.shape[1], dtype=np.int64))
     return _mix(salt[perms] @ support(poly).T + _mix(labels)).sum(axis=1)
 

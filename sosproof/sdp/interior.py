@@ -30,7 +30,11 @@ def solve(problem: Conic, deadline: Deadline, rough: bool = False) -> Solution:
     if with_clarabel < with_cvxopt:
         solution = _clarabel(problem, deadline)
     else:
-        solution = _cvxopt(problem, deadline, rough)
+        # CVXOPT returns its last iterate, not its best, so after a breakdown it must stop sooner.
+        for tolerance in (1e-8, 1e-6):
+            solution = _cvxopt(problem, deadline, rough, tolerance)
+            if solution.status not in ("inaccurate", "stalled"):
+                break
     deadline.check()
     return solution
 
@@ -107,7 +111,7 @@ class _Schur:
     """CVXOPT's linear solver, by Cholesky on the equations."""
 
     def __init__(self, problem: Conic, deadline: Deadline) -> None:
-        self.deadline = deadline
+        self.deadline, self._trace = deadline, 0.0
         start = problem.free + problem.nonneg
         self.free = problem.A[:, : problem.free].toarray()
         self.linear = problem.A[:, problem.free : start].toarray()
@@ -147,7 +151,10 @@ class _Schur:
             rows = block.rows
             place = np.s_[:] if len(rows) == len(schur) else np.ix_(rows, rows)
             schur[place] += block.schur(root, self.deadline)
-        schur.flat[:: len(schur) + 1] *= 1 + 1e-15
+        # A scaling that no longer moves means that rounding errors have stopped the method.
+        last, self._trace = self._trace, schur.trace()
+        if abs(self._trace - last) < 1e-5 * last and last > 1e6 * len(schur):
+            raise ArithmeticError("no progress")
         factor, failed = scipy.linalg.lapack.dpotrf(schur.T, lower=True, overwrite_a=True)
         if failed:
             raise ArithmeticError("singular KKT matrix")
@@ -179,14 +186,14 @@ class _Schur:
         return solve_kkt
 
 
-def _cvxopt(problem: Conic, deadline: Deadline, rough: bool) -> Solution:
+def _cvxopt(problem: Conic, deadline: Deadline, rough: bool, tolerance: float) -> Solution:
     from cvxopt import matrix, solvers
 
     if problem.c[problem.free :].any():
         raise ValueError("Only free variables may have a cost.")
     schur = _Schur(problem, deadline)
     ends = np.cumsum([problem.nonneg, *(size**2 for size in problem.psd)])
-    options = dict.fromkeys(("abstol", "reltol", "feastol"), 10 * _TOLERANCE)
+    options = dict.fromkeys(("abstol", "reltol", "feastol"), tolerance)
     if rough:
         options.update(reltol=0.03, feastol=1e-4)
     try:

@@ -121,8 +121,8 @@ def _by_paper(
 
     atoms = learn_paper(samples.whole().astype(float, copy=False), n_atoms, rng, **options)
     witnesses, errors = learn_sos(samples, len(atoms), rng)
-    squared_sines = np.maximum(1 - (unit_rows(atoms) @ _signed(witnesses).T) ** 2, 0)
-    return atoms, np.min(np.sqrt(squared_sines) + np.sqrt(errors), axis=1) ** 2
+    sines = np.sqrt(np.maximum(1 - (atoms @ _signed(witnesses).T) ** 2, 0))
+    return atoms, np.min(sines + np.sqrt(errors), axis=1) ** 2
 
 
 def _refuse(names: Any, method: str) -> None:

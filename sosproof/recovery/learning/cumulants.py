@@ -46,7 +46,7 @@ class Cumulant:
         matrix, n = target.matrix, target.n
         most = max(n, len(matrix) - n)
         rank = min(n_atoms or len(matrix) // 2, most)
-        if target.order == 4:
+        if target.order == 4 and n > 2:  # In the plane a shift only turns the atoms.
             matrix = matrix - self._shift(rank) * target.sphere
         values, vectors = np.linalg.eigh(matrix)
         if n_atoms is None:
@@ -91,7 +91,15 @@ class Cumulant:
         imbalance = (order * row_dots(sampling, fit.components)) ** 2
         chance = 1.5 * self.variance * n / (order * sizes[:, 0] ** 2)
         doubts = np.stack([CAUTION * sampling, self._splits(fit, sizes)])
-        return Estimate(fit.components, doubts, np.maximum(chance, imbalance**2))
+        return Estimate(fit.components, doubts, np.maximum(chance, imbalance**2) + self._bias(fit))
+
+    def _bias(self, fit: Fit) -> float:
+        """An error for all the atoms if the fit misses by more than the noise.
+
+        The codes then depend on one another, or atoms are lacking.
+        """
+        noise = np.mean(self.noise.form**2) * fit.freedom
+        return 4 * max(fit.error - 1.5 * noise, 0) / (fit.weights @ fit.weights + self.variance)
 
     def _splits(self, fit: Fit, sizes: np.ndarray) -> np.ndarray:
         """How far each atom is from being one line, beyond what the noise explains.

@@ -6,7 +6,7 @@ import numpy as np
 
 from sosproof.recovery.flattening import row_dots, unit_rows
 from sosproof.recovery.learning.polish import Polish, peaks_of
-from sosproof.recovery.learning.reliability import Estimate, across
+from sosproof.recovery.learning.reliability import TOLERANCE, Estimate, across
 
 #: The angle by which atoms are knocked aside before each half of the samples must find them again.
 KNOCK = 0.25
@@ -14,6 +14,8 @@ KNOCK = 0.25
 FOLLOWING = 0.35
 #: The error for each unit of crosstalk, as seen with known dictionaries in 6 to 16 dimensions.
 CROSSTALK_ERROR = 0.07
+#: Leaving a real atom out adds at least this to the log-determinant of the residuals' covariance.
+NEEDED = 0.6
 
 
 def diagnose(polish: Polish) -> Estimate:
@@ -22,7 +24,9 @@ def diagnose(polish: Polish) -> Estimate:
     The doubts are splits, shears and echoes, in this order.
     """
     doubts = np.stack([np.sqrt(2) * _splits(polish), _shears(polish), _echoes(polish)])
-    chance = 4 * polish.variances() + CROSSTALK_ERROR * _crosstalk(polish)
+    chance = (
+        4 * polish.variances() + CROSSTALK_ERROR * _crosstalk(polish) + _redundancy(polish) ** 32
+    )
     return Estimate(unit_rows(polish.atoms), doubts, chance)
 
 
@@ -32,12 +36,58 @@ def cross_check(estimate: Estimate, halves: list[np.ndarray], rng: np.random.Gen
     An atom that fits a few samples by chance is not found again once it has been knocked aside.
     """
     atoms, doubts = estimate.atoms, list(estimate.doubts)
+    closest = np.max((atoms @ atoms.T) ** 2 - np.eye(len(atoms)), axis=1, keepdims=True)
+    angles = np.clip(0.3 * np.sqrt(np.abs(1 - closest)), KNOCK / 2, KNOCK)
     for half in halves:
-        knocks = KNOCK * unit_rows(across(rng.standard_normal(atoms.shape), atoms))
+        knocks = angles * unit_rows(across(rng.standard_normal(atoms.shape), atoms))
         found = unit_rows(Polish(half, atoms + knocks, rng).run(16).atoms)
         nearest = found[np.abs(atoms @ found.T).argmax(axis=1)]
         doubts.append(1.5 * across(nearest, atoms))
     return replace(estimate, doubts=np.stack(doubts))
+
+
+def ablate(estimate: Estimate, polish: Polish) -> Estimate:
+    """Count as wrong the weak atoms without which the others explain the samples as well.
+
+    A spare atom can settle on a flaw of the denoisers, and stay there in both halves.
+    """
+    errors, strengths = estimate.errors(), polish.strengths()
+    kept, chance = errors < 5 * TOLERANCE, estimate.chance.copy()
+    if not kept.any():
+        return estimate
+    weak = np.flatnonzero((errors < TOLERANCE) & (strengths < 0.3 * np.median(strengths[kept])))
+    rows = polish.samples.T[:: -(-len(polish.weights) // max(4000, 100 * len(kept)))]
+
+    def misfit() -> float:
+        return np.linalg.slogdet(Polish(rows, estimate.atoms[kept], polish.rng).run(8).covariance)[
+            1
+        ]
+
+    needed, full = 0, misfit() if weak.size else 0
+    for index in weak[np.argsort(strengths[weak])]:
+        kept[index] = False
+        if misfit() < full + NEEDED:
+            chance[index] = 1
+        else:
+            kept[index], needed = True, needed + 1
+        if needed == 2:  # The stronger ones are real too.
+            break
+    return replace(estimate, chance=chance)
+
+
+def steadiest_sum(polish: Polish, chosen: np.ndarray) -> tuple[float, np.ndarray]:
+    """The least variance of a sum over most of the chosen codes, and the weights of that sum.
+
+    The variance is relative to that of independent codes. It is small for positive codes with a
+    fixed number of nonzeros.
+    """
+    m, count = len(chosen), len(polish.weights)
+    if m < 3:
+        return np.inf, np.ones(m)
+    values, vectors = np.linalg.eigh(polish.correlations()[np.ix_(chosen, chosen)])
+    values[np.sum(vectors**4, axis=0) > 2 / m] = np.inf
+    by_chance = max(1 - np.sqrt(m / count), 1e-3) ** 2  # The Marchenko-Pastur edge.
+    return float(values.min() / by_chance), vectors[:, values.argmin()]
 
 
 def _crosstalk(polish: Polish) -> np.ndarray:
@@ -50,6 +100,15 @@ def _crosstalk(polish: Polish) -> np.ndarray:
     overlaps = np.sum(np.square(np.square(directions @ directions.T)), axis=1) - 1
     signals = np.square(polish.codes) @ polish.weights * row_dots(readers, readers)
     return np.abs(overlaps) / (signals + 1e-12)
+
+
+def _redundancy(polish: Polish) -> np.ndarray:
+    """The share of each code's variance that the other codes predict.
+
+    If it is near 1, as when the codes have a constant sum, then other atoms fit as well.
+    """
+    inverse = np.linalg.inv(polish.correlations() + 1e-4 * np.eye(len(polish.atoms)))
+    return np.clip(1 - 1 / np.diag(inverse), 0, 1)
 
 
 def _splits(polish: Polish) -> np.ndarray:

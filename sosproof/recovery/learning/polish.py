@@ -19,6 +19,8 @@ DAMPING = 0.6
 HEAT = 0.03
 #: Two atoms with a higher Cor than this have run together.
 TWINS = 0.95
+#: No direction is read by more than this many times its share of the atoms.
+CROWDING = 1.8
 
 
 class Polish:
@@ -58,6 +60,11 @@ class Polish:
     def variances(self) -> np.ndarray:
         """The squared standard error of each atom's direction, were the codes known."""
         return np.trace(self.covariance) / (len(self.weights) * self.strengths())
+
+    def correlations(self) -> np.ndarray:
+        """The correlation matrix of the codes."""
+        codes = unit_rows(self.codes * np.sqrt(self.weights))
+        return (codes @ codes.T).astype(float)
 
     def misfitted(self, count: int) -> np.ndarray:
         """Directions near some of the samples that are explained worst."""
@@ -99,15 +106,17 @@ class Polish:
 
     def _update_codes(self) -> None:
         # Scale each atom so that its code is read with noise of variance 1.
-        readers = self.atoms @ self.sphering.T
-        lengths = np.linalg.norm(readers, axis=1, keepdims=True) + 1e-12
+        sphered = self.atoms @ self.sphering.T
+        readers = _readers(sphered)
+        lengths = row_dots(readers, sphered)[:, None] + 1e-12
         self.atoms /= lengths
         self.codes *= lengths.astype(np.float32)
-        readings = (readers / lengths).astype(np.float32) @ self.sphered
+        readings = readers.astype(np.float32) @ self.sphered
         spreads = self._spreads(readings)
         readings += self.codes
         readings -= peaks_of(readings)
         readings /= spreads
+        np.clip(readings, -1e6, 1e6, out=readings)
         denoised = denoise(readings, DAMPING)
         denoised *= spreads
         self.codes *= 1 - DAMPING
@@ -117,15 +126,16 @@ class Polish:
     def _spreads(self, readings: np.ndarray) -> np.ndarray:
         """Weigh the samples, and return the size of the noise in each reading.
 
-        A sample's variance is taken halfway between its own misfit and the usual one. A reading
-        is left out of its own.
+        With more atoms than dimensions, a sample that uses many is read with more noise. So its
+        variance is taken up to halfway from the usual one to its own misfit, the reading aside.
         """
-        variances = (1 + self.misfits) / 2
-        self.weights = 1 / variances
+        self.weights = 1 / (1 + self.misfits)
         self.weights /= self.weights.sum()
+        n = len(self.samples)
+        share = float(np.clip(1.5 * (len(readings) / n - 1), 0, 0.5))
         spreads = np.square(readings)
-        spreads *= -0.499 / len(self.samples)
-        spreads += variances
+        spreads *= -0.999 * share / n
+        spreads += 1 - share + share * self.misfits
         return np.sqrt(spreads, out=spreads)
 
     def _update_atoms(self, samples: np.ndarray) -> None:
@@ -133,6 +143,23 @@ class Polish:
         gram = (weighted @ self.codes.T).astype(float)
         inertia = np.diag(0.02 * np.diag(gram) + 1e-6)
         self.atoms = np.linalg.solve(gram + inertia, weighted @ samples.T + inertia @ self.atoms)
+
+
+def _readers(atoms: np.ndarray) -> np.ndarray:
+    """For each sphered atom, the unit direction in which to read its code.
+
+    That is the atom itself, except that a direction which too many atoms share is discounted: they
+    would all answer a residual in it at once, and overshoot. Dependent codes make such directions.
+    """
+    m, n = atoms.shape
+    bound, discount = CROWDING * max(m / n, 1), np.eye(n)
+    for _ in range(6):
+        rows = unit_rows(atoms @ discount)
+        loads, axes = np.linalg.eigh(rows.T @ rows)
+        if loads[-1] <= 1.1 * bound:
+            break
+        discount = discount @ axes * np.sqrt(bound / np.maximum(loads, bound))
+    return unit_rows(atoms @ discount @ discount.T)
 
 
 def peaks_of(codes: np.ndarray) -> np.ndarray:

@@ -52,7 +52,7 @@ class Estimate:
         Precise atoms may be as close as the tolerance tells apart; others need more room.
         """
         errors, cors = self.errors(), (self.atoms @ self.atoms.T) ** 2
-        limits = np.where(errors < TOLERANCE / 4, 1 - TOLERANCE, OVERLAP)
+        limits = np.clip(1 - 6 * errors, OVERLAP, 1 - TOLERANCE)
         order = np.argsort(errors, kind="stable")
         repeats = np.tril(cors[np.ix_(order, order)] > limits[order, None], -1).any(axis=1)
         chance = self.chance.copy()

@@ -26,7 +26,7 @@ _PRODUCTS = (_VALUES[:, :, None] * _VALUES[:, None, :]).reshape(BINS, -1)
 
 
 def denoise(noisy: np.ndarray, factor: float) -> np.ndarray:
-    """`factor` times each row denoised, up to a constant. Rows are float32 and peak near 0."""
+    """`factor` times each row denoised. Rows are float32 and peak near 0."""
     m, count = noisy.shape
     places = np.abs(noisy)
     places += KNEE
@@ -55,6 +55,6 @@ def _fit(histograms: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
     tables, slopes = coefficients @ _VALUES.T, mean(coefficients @ _SLOPES.T)
     shapes = tables - slopes * _CENTRES
-    shapes -= mean(shapes)
-    scales = mean(shapes * _CENTRES) / (mean(shapes**2) + 1e-12)
-    return scales * tables, scales * slopes
+    level = mean(shapes)
+    scales = mean((shapes - level) * _CENTRES) / (mean((shapes - level) ** 2) + 1e-12)
+    return scales * (tables - level) + mean(_CENTRES), scales * slopes

@@ -6,6 +6,7 @@ unbiased when codes are dense. Both state their errors, and the better one gives
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from sosproof.recovery.flattening import unit_rows
 from sosproof.recovery.learning import proposals
 from sosproof.recovery.learning.cumulants import Cumulant
-from sosproof.recovery.learning.diagnosis import cross_check, diagnose
+from sosproof.recovery.learning.diagnosis import ablate, cross_check, diagnose, steadiest_sum
 from sosproof.recovery.learning.polish import Polish
 from sosproof.recovery.learning.pursuit import Pursuit
 from sosproof.recovery.learning.reliability import TOLERANCE, Estimate
@@ -26,6 +27,8 @@ _log = logging.getLogger(__name__)
 FOURTH_DIMENSION = 40
 RELAXATION_DIMENSION = 20
 SIXTH_DIMENSION = 16
+#: Up to this dimension cumulants hold few atoms, and the first ones come from the samples.
+LINES_DIMENSION = 5
 #: The polish starts on this many samples for each atom, and takes more as it needs them.
 SAMPLES_PER_ATOM = 150
 #: The first cumulant is taken on about this many numbers.
@@ -34,6 +37,9 @@ GUIDE_ENTRIES = 2**19
 DRAWN = 50_000
 #: Nor does it hold many more codes than this, which bounds its memory.
 DRAWN_ENTRIES = 2**24
+#: Below these shares of its variance, a sum of codes is nearly constant and constant.
+STEADY_SUM = 0.35
+CONSTANT_SUM = 0.015
 ROUNDS = 40
 #: The search ends after this many rounds without progress, or this much work in them.
 PATIENCE = 8
@@ -55,6 +61,8 @@ class Round(NamedTuple):
     polish: Polish
     ranked: Estimate
     merit: float
+    is_checked: bool
+    steady_sum: tuple[np.ndarray, np.ndarray] | None  # Atoms, and weights on their codes.
 
 
 class Search:
@@ -71,17 +79,18 @@ class Search:
         self.radius = float(np.median(np.linalg.norm(self.drawn[0][:1000], axis=1))) + 1e-6
         self.size = 0  # How many rows of each half the polish takes.
         self.guide = self._first_guide()
+        self.has_constant_sum = False
         self.answers: list[Estimate] = []
 
     def run(self) -> Estimate:
-        atoms = self._filled(self.guide.decompose(self.n_atoms, self.rng))
+        atoms = self._filled(self._first_atoms())
         self.size = max(2000, SAMPLES_PER_ATOM * len(atoms) // 2)
         best = latest = self._round(atoms)
         restarts, record, stalls, work = self._restarts(), best.merit, 0, 0
         for _ in range(ROUNDS):
             if self._is_done(latest) or stalls >= self._patience(best, work):
                 break
-            restart = next(restarts, None) if self._is_poor(best) or stalls == 2 else None
+            restart = next(restarts, None) if self._is_poor(best) or stalls in (2, 4, 6) else None
             if self._is_settled(best):
                 break
             latest = self._round(self._next_atoms(latest, best, restart))
@@ -91,22 +100,43 @@ class Search:
             else:
                 stalls, work = stalls + 1, work + latest.polish.codes.size * (self.n + 40)
                 self.size *= 2
-        if not (self._is_done(latest) or self._is_settled(best)):
-            self._checked(best.ranked)
-        return max(self.answers, key=Estimate.merit)
+        if not (best.is_checked or self._is_done(latest) or self._is_settled(best)):
+            self._checked(diagnose(best.polish), best.polish)
+        answer = max(self.answers, key=Estimate.merit)
+        lacks_atoms = answer.reliable_count() < (self.n_atoms or 0)
+        if self.has_constant_sum or (lacks_atoms and best.steady_sum):
+            return replace(answer, chance=np.ones(len(answer)))
+        return answer
 
     def _round(self, atoms: np.ndarray) -> Round:
         """Polish the atoms. If that seems to leave enough reliable ones, cross-check them."""
         polish = Polish(np.vstack(self._halves()), atoms, self.rng).run()
-        ranked = diagnose(polish).ranked()
-        if self._is_complete(ranked):
-            ranked = self._checked(ranked)
+        estimate = diagnose(polish)
+        ranked = estimate.ranked()
+        is_checked = ranked.reliable_count() >= (self.n_atoms or 1)
+        if is_checked:
+            ranked = self._checked(estimate, polish)
         count, used = ranked.reliable_count(), len(polish.weights)
         _log.info("Polished %d atoms on %d samples: %d look reliable", len(atoms), used, count)
-        return Round(polish, ranked, self._wanted(ranked).merit())
+        other = self._steady_sum(polish, estimate)
+        return Round(polish, ranked, self._wanted(ranked).merit(), is_checked, other)
 
-    def _checked(self, estimate: Estimate) -> Estimate:
-        ranked = cross_check(estimate, self._halves(), self.rng).ranked()
+    def _steady_sum(
+        self, polish: Polish, estimate: Estimate
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """Also note a sum that is exactly constant: any shift of all the atoms then fits as well."""
+        strengths = polish.strengths()
+        chosen = np.flatnonzero(strengths > 0.05 * np.median(strengths))
+        variance, weights = steadiest_sum(polish, chosen)
+        self.has_constant_sum |= variance < CONSTANT_SUM
+        if variance > STEADY_SUM:
+            return None
+        chosen = np.flatnonzero(estimate.errors() < 5 * TOLERANCE)
+        variance, weights = steadiest_sum(polish, chosen)
+        return (chosen, weights) if variance <= STEADY_SUM else None
+
+    def _checked(self, estimate: Estimate, polish: Polish) -> Estimate:
+        ranked = ablate(cross_check(estimate, self._halves(), self.rng), polish).ranked()
         self.answers.append(self._wanted(ranked))
         return ranked
 
@@ -147,19 +177,24 @@ class Search:
 
     def _patience(self, best: Round, work: int) -> int:
         """With no number of atoms given, added atoms that come to nothing are the sign to stop."""
-        rounds = PATIENCE if work < STALLED_WORK else 3
-        return rounds if self.n_atoms or self._is_poor(best) else (rounds + 1) // 2
+        if self.n_atoms or best.steady_sum or self._is_poor(best):
+            return PATIENCE if work < STALLED_WORK else 3
+        return PATIENCE if work < STALLED_WORK / 4 else 2
 
     def _next_atoms(self, latest: Round, best: Round, restart: np.ndarray | None) -> np.ndarray:
+        if best.steady_sum and not self._is_complete(latest.ranked) and self.rng.random() < 0.7:
+            return self._filled(proposals.reanchored(best.polish, *best.steady_sum))
         wanted = self._wanted(latest.ranked)
         can_improve = len(latest.ranked) > len(wanted) or not self._used_all(latest)
         if self.n_atoms and restart is None and can_improve and wanted.errors().max() < 0.1:
             self.size *= 3
             return wanted.atoms
+        if self.n_atoms is None and latest is best and len(latest.ranked) > len(wanted) >= self.n:
+            return wanted.atoms
         if restart is not None:
             good = best.ranked.atoms[: best.ranked.reliable_count()]
             return self._filled(np.vstack([good, proposals.novel(restart, good)]))
-        polish, ranked, _ = latest if latest.merit > 0.8 * best.merit else best
+        polish, ranked, *_ = latest if latest.merit > 0.8 * best.merit else best
         spare = (self.n_atoms or 0) > self.n or self.rng.random() < 0.3
         kept, count = proposals.survivors(ranked, self.n_atoms, spare)
         # The guide would offer the same false peaks every time.
@@ -171,6 +206,12 @@ class Search:
         count = max((self.n_atoms or self.n) - len(atoms), 0)
         rows = self.rng.choice(self.drawn[0], count)
         return unit_rows(np.vstack([atoms, rows + 0.1 * self.rng.standard_normal(rows.shape)]))
+
+    def _first_atoms(self) -> np.ndarray:
+        if 2 <= self.n <= LINES_DIMENSION and (self.n_atoms is None or self.n_atoms > self.n):
+            rows = np.vstack([half[:1500] for half in self.drawn])
+            return proposals.dense_lines(rows, self.n_atoms)
+        return self.guide.decompose(self.n_atoms, self.rng)
 
     def _first_guide(self) -> Cumulant | Pursuit:
         """Shortening long samples biases the cumulant a little and removes most of its noise."""
@@ -190,6 +231,7 @@ class Search:
         fourth = Cumulant(self._chunks(), self.n, 4)
         atoms = self._answered(fourth, fourth.decompose(self.n_atoms, self.rng))
         yield atoms
+        yield proposals.dense_lines(np.vstack(self._halves()), self.n_atoms)
         # Codes of zero kurtosis, such as ±1 at density 1/3, are sparser in the short samples.
         short = ([rows[self._lengths(rows) <= 1] for rows in halves] for halves in self._chunks())
         yield Cumulant(short, self.n, 4).decompose(self.n_atoms, self.rng)

@@ -111,13 +111,13 @@ def decompose(
         _check_rank(rank, tensor.target.n, tensor.target.order)
     if method == "paper":
         return _by_paper(tensor, rank, noise, rng, options)
-    fit, basis, is_partial = best_fit(tensor.target, rank, rng, noiseless=noise == 0)
+    fit, basis, shown_rank = best_fit(tensor.target, rank, rng, noiseless=noise == 0)
     if rank is None and tensor.target.form.any():
         fit = _at_natural_rank(fit, tensor, noise, rng)
-    if is_partial:
+    if rank is not None and rank < shown_rank:
         reliable = evidence.confirmed(fit, best_fit(fit.target, None, rng), rng)
     else:
-        reliable = evidence.reliable(fit, rng)
+        reliable = evidence.reliable(fit, rng, shown_rank)
     return _answer(tensor, fit.weights, fit.components @ basis, reliable, fit.shift)
 
 

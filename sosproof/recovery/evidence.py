@@ -17,7 +17,7 @@ CAUTION = 3
 DRAWS = 4
 
 
-def reliable(fit: Fit, rng: np.random.Generator) -> np.ndarray:
+def reliable(fit: Fit, rng: np.random.Generator, shown_rank: int = 0) -> np.ndarray:
     """For each component: whether it stands above the noise and its direction is pinned down."""
     target = fit.target
     if fit.rank == 0 or target.n == 1:
@@ -29,7 +29,8 @@ def reliable(fit: Fit, rng: np.random.Generator) -> np.ndarray:
     if fit.orthogonal:
         return _reliable_frame(fit)
     pinned, margins = _sensitivity(fit, rng)
-    if margins.min() > 10 and fit.freedom > 0:
+    # The margins are rough, so they must be wide unless the spectrum vouches for the rank.
+    if margins.min() > (1 if fit.rank == shown_rank else 10) and fit.freedom > 0:
         return pinned
     # Idle components blur the others, by splitting them or by cancelling in pairs.
     core = selection.pruned(fit)

@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 class Outcome(NamedTuple):
     fit: Fit
     basis: np.ndarray  # The orthonormal rows that the fit's coordinates stand for.
-    is_partial: bool = False  # Whether the spectrum shows more components than were asked for.
+    shown_rank: int = 0  # How many components the spectrum shows by itself.
 
 
 def best_fit(
@@ -56,7 +56,7 @@ def best_fit(
     if not noiseless and _is_noisy(fit):
         _log.info("The spectrum shows no gap: solving the moment relaxation")
         fit = search.relaxed(fit)
-    return Outcome(fit, basis, rank is not None and found.rank > rank and not fit.shifted)
+    return Outcome(fit, basis, 0 if fit.shifted else found.rank)
 
 
 def _check_anisotropic(target: Target) -> None:

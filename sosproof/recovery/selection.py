@@ -106,7 +106,7 @@ def grown(fit: Fit, limit: int, rng: np.random.Generator) -> Fit:
     Components not yet found count as noise, and in a small form they can hide one another. So
     there the search looks past steps that fail.
     """
-    target, best = fit.target, fit
+    target, start, best = fit.target, fit, fit
     limit = min(limit, (target.form.size - 1 - fit.shifted) // target.n)
     while fit.rank < limit and not fit.exact:
         points, height = peaks(fit, min(limit - fit.rank, 1 + fit.rank // 4), rng)
@@ -120,7 +120,8 @@ def grown(fit: Fit, limit: int, rng: np.random.Generator) -> Fit:
             best = fit
         elif not look_ahead or target.is_weary(fit.rank):
             break
-    return best
+    # A batch can pass on the strength of one member.
+    return best if best is start or is_clear(best) else pruned(best)
 
 
 def exchanged(fit: Fit, rng: np.random.Generator) -> Fit:

@@ -5,6 +5,7 @@ maximise the length of the projection of lift(u) on that range, even where they 
 the form itself.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -53,15 +54,17 @@ def distinct(
     A lift must keep the share `novelty` of its squared length, after projection on `basis`.
     """
     lifted = forms.lift(points, half)
-    rest = unit_rows(lifted if basis is None else lifted @ basis)
+    rows = unit_rows(lifted if basis is None else lifted @ basis)
+    # A Cholesky factorisation of the Gram matrix that passes over small pivots.
+    gram, lengths = rows @ rows.T, row_dots(rows, rows)
+    factor = np.zeros((count, len(points)))
     chosen: list[int] = []
-    while len(chosen) < count:
-        fresh = np.flatnonzero(row_dots(rest, rest) > novelty)
-        if not fresh.size:
-            break
-        chosen.append(fresh[0])
-        direction = rest[fresh[0]] / np.linalg.norm(rest[fresh[0]])
-        rest -= np.outer(rest @ direction, direction)
+    for index in range(len(points)):
+        if lengths[index] > novelty and (step := len(chosen)) < count:
+            column = gram[index] - factor[:step, index] @ factor[:step]
+            factor[step] = column / math.sqrt(lengths[index])
+            lengths -= factor[step] ** 2
+            chosen.append(index)
     return points[chosen]
 
 

@@ -2,7 +2,7 @@
 
 A trial reweighs a pseudo-distribution of degree k by W = ⟨ξ₁,u⟩²⋯⟨ξₜ,u⟩² with t = k/2 − 1, and
 reads a vector from M = pE W uuᵀ. The ξⱼ are standard Gaussians, or in Section 7 samples y = Ax. A
-sparse sample is near few columns, so its square singles one out far more often.
+sparse sample is near few columns, so its square tends to single one out.
 """
 
 from typing import NamedTuple

@@ -113,11 +113,8 @@ class PseudoExpectation:
             raise InputError(
                 "Reweighing by W makes a square negative, so W is not a sum of squares. Use one."
             )
-        growth = max(violation / blur, 1.0)
-        accuracy = max(growth * moments.accuracy, violation)
-        moments = replace(
-            moments, vector=vector, violation=violation, accuracy=accuracy, gap=growth * moments.gap
-        )
+        accuracy = max(moments.accuracy, violation)
+        moments = replace(moments, vector=vector, violation=violation, accuracy=accuracy)
         return PseudoExpectation(self._variables, degree, moments, self._objective)
 
     def sample(self, size: int, random_state: Any = None) -> np.ndarray:

@@ -81,19 +81,27 @@ class Program:
         return all(sum(monomial) % 2 == 0 for poly in polys for monomial in poly.monoms())
 
     def blocks(self) -> list[Block]:
-        """A localising matrix for 1 and each inequality, split by parity if the program is even.
-
-        Monomials that an equality rewrites are left out: they would make the matrix singular.
-        """
-        leading = [monomials(poly)[0] for poly in self.equalities]
+        """A localising matrix for 1 and each inequality, split by parity if the program is even."""
         blocks = []
         for weight in [self.objective.context().constant(1), *self.inequalities]:
-            basis = monomial_basis(self.n, 0, (self.degree - degree_of(weight)) // 2)
-            for monomial in leading:
-                basis = basis[(basis < monomial).any(axis=1)]
+            basis = self._basis((self.degree - degree_of(weight)) // 2)
             odd = self.even & (basis.sum(axis=1) % 2 == 1)
             blocks += [Block(weight, part) for part in (basis[~odd], basis[odd]) if len(part)]
         return blocks
+
+    def _basis(self, half: int) -> np.ndarray:
+        """Monomials, without those that an equality rewrites, which would leave no interior."""
+        if len(self.equalities) == 1:
+            (poly,) = self.equalities
+            constant, top = poly[(0,) * self.n], degree_of(poly)
+            is_form = all(sum(monomial) in (0, top) for monomial in poly.monoms())
+            # A form that is near 1, as on a sphere, raises low monomials and favours no variable.
+            if is_form and 3 * abs(constant) >= frames.largest(poly):
+                return monomial_basis(self.n, half - top + 1, half)
+        basis = monomial_basis(self.n, 0, half)
+        for poly in self.equalities:
+            basis = basis[(basis < monomials(poly)[0]).any(axis=1)]
+        return basis
 
     def multiples(self) -> list[Poly]:
         """The polynomials whose pseudo-expectation is zero."""
@@ -156,14 +164,16 @@ def _failure(status: str, degree: int) -> SolverError:
 
 def _refine(program: Program, frame: Frame, solver: str | None, tolerance: float | None) -> Moments:
     """Solve in the frame, and then in frames about the solution while that is not accurate."""
-    best, floor, precision = None, None, 0.1
+    best, floor, precision = None, None, 1.0
     for _ in range(ROUNDS):
         attempt = _Attempt(program, frame, solver)
         # A value near zero is measured against 1, or against the objective if that is smaller.
         floor = floor or min(attempt.unit, 1.0)
         aim = tolerance or {"cvxopt": 1e-6, "scs": 1e-4}[attempt.solver]
+        # CVXOPT can break down past 1e-8 and leave nothing, so it goes there only if it must.
+        first = {"cvxopt": 1e-8, "scs": aim / 10}[attempt.solver]
         try:
-            found = attempt.solve(precision * aim, floor)
+            found = attempt.solve(max(precision * first, 1e-13), floor)
         except SolverError:
             if best is None:
                 raise
@@ -174,10 +184,10 @@ def _refine(program: Program, frame: Frame, solver: str | None, tolerance: float
         zoomed = frame.zoomed(*mean_and_variances(found.vector, program.n))
         if best.accuracy <= aim or stuck and (best.accuracy <= LOOSEST or zoomed.resembles(frame)):
             break
-        if found.accuracy > 100 * aim and not zoomed.resembles(frame):
+        if found.accuracy > 100 * max(aim, 1e-6) and not zoomed.resembles(frame):
             frame = zoomed
         else:
-            precision *= min(aim / found.accuracy / 3, 0.1)
+            precision *= float(np.clip(aim / found.accuracy / 3, 0.01, 0.1))
     assert best is not None
     if best.accuracy > (tolerance or LOOSEST):
         raise inaccurate(best.accuracy, tolerance)
@@ -211,9 +221,9 @@ class _Attempt:
         if _signs_conflict(conic):
             solution = Solution.failed("infeasible")
         elif self.solver == "cvxopt":
-            solution = solve_picos(conic, float(np.clip(tolerance / 10, 1e-12, 1e-8)))
+            solution = solve_picos(conic, tolerance)
         else:
-            solution = solve_scs(conic, max(tolerance, 1e-12))
+            solution = solve_scs(conic, tolerance)
         if not solution.y.size or not np.isfinite(solution.y).all():
             status = {"infeasible": "unbounded", "unbounded": "infeasible"}.get(solution.status)
             raise _failure(status or "stalled", self._program.degree)

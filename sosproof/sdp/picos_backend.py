@@ -42,10 +42,12 @@ def solve_picos(conic: Conic, tolerance: float = 1e-8) -> Solution:
     kept = _independent(conic.A[:, : conic.free].toarray(), conic.c[: conic.free])
     if kept is None:
         return Solution.failed("unbounded")
+    # QR is slower than Cholesky, but keeps twice the digits and breaks down later.
     with _own_options():
-        solution = _solve(conic, kept, tolerance, "chol")
-        # QR is slower, and survives systems on which Cholesky breaks down.
-        return _solve(conic, kept, tolerance, "qr") if solution.status == "stalled" else solution
+        for method in ("chol", "qr") if tolerance >= 1e-8 else ("qr",):
+            if (solution := _solve(conic, kept, tolerance, method)).status != "stalled":
+                break
+    return solution
 
 
 def _independent(columns: np.ndarray, values: np.ndarray) -> np.ndarray | None:
@@ -73,10 +75,10 @@ def _solve(conic: Conic, kept: np.ndarray, tolerance: float, method: str) -> Sol
             linear.append((rows, problem.add_constraint(left == 0 if equal else left >= 0)))
     blocks = []
     for size in conic.psd:
-        rows, spread = slice(start, start + size * (size + 1) // 2), _unpacking(size)
-        left = _affine(y, spread @ slack[rows], spread @ conic.c[rows], (size, size))
-        blocks.append((rows, size, problem.add_constraint(left >> 0)))
-        start = rows.stop
+        span, spread = slice(start, start + size * (size + 1) // 2), _unpacking(size)
+        left = _affine(y, spread @ slack[span], spread @ conic.c[span], (size, size))
+        blocks.append((span, size, problem.add_constraint(left >> 0)))
+        start = span.stop
     try:
         result = problem.solve(
             solver="cvxopt",
@@ -101,8 +103,8 @@ def _solve(conic: Conic, kept: np.ndarray, tolerance: float, method: str) -> Sol
     x = np.zeros(len(conic.c))
     for rows, constraint in linear:
         x[rows] = np.ravel(constraint.dual)
-    for rows, size, constraint in blocks:
-        x[rows] = pack(np.reshape(constraint.dual, (size, size)))
+    for span, size, constraint in blocks:
+        x[span] = pack(np.reshape(constraint.dual, (size, size)))
     return Solution("solved" if raw["status"] == "optimal" else "inaccurate", x, np.ravel(y.value))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sosproof.algebra.reading import as_list, read_problem
 from sosproof.algebra.relations import COMPARE, Relation
-from sosproof.algebra.rings import Poly, Ring
+from sosproof.algebra.rings import Poly, Ring, coefficients
 from sosproof.algebra.rings import degree as degree_of
 from sosproof.errors import InputError, SolverError
 from sosproof.sdp import forms, frames, graded, moment_problem, sphere
@@ -44,7 +44,7 @@ def pseudo_expectation(
     (0.5, 0.5)
     """
     _check_options(degree, solver, tolerance)
-    degree = int(degree)
+    degree, tolerance = int(degree), tolerance and float(tolerance)
     # A large Poly is slow to turn into terms, so at first only its generators are read.
     plain = graded.is_plain(maximize)
     expressions = maximize.gens if plain else [0 if maximize is None else rationalised(maximize)]
@@ -76,7 +76,7 @@ def solve_program(
 
 
 def _check_options(degree: Any, solver: Any, tolerance: Any) -> None:
-    if not isinstance(degree, numbers.Integral) or not 2 <= degree <= MAX_DEGREE:
+    if not isinstance(degree, numbers.Integral) or not 2 <= int(degree) <= MAX_DEGREE:
         raise InputError(
             f"degree={degree!r} is out of range. Pass an even integer from 2 to {MAX_DEGREE}."
         )
@@ -86,7 +86,8 @@ def _check_options(degree: Any, solver: Any, tolerance: Any) -> None:
         )
     if solver is not None and not (isinstance(solver, str) and solver in SOLVERS):
         raise InputError(f"solver={solver!r} is unknown. Use None or one of {SOLVERS}.")
-    if tolerance is not None and not (isinstance(tolerance, numbers.Real) and tolerance > 0):
+    positive = isinstance(tolerance, numbers.Real) and float(tolerance) > 0
+    if tolerance is not None and not positive:
         raise InputError(f"tolerance={tolerance!r} is out of range. Pass a positive number.")
 
 
@@ -97,7 +98,7 @@ def _constraints(given: list[Relation], ring: Ring, degree: int) -> tuple[list[P
     for relation, poly in zip(given, ring.polys([each.difference for each in given])):
         check_degree(degree_of(poly), degree, "A constraint")
         if not degree_of(poly):
-            value = poly.leading_coefficient() if poly else 0
+            value = sum(coefficients(poly).values())
             if not COMPARE[relation.sign](value, 0):
                 raise SolverError(
                     f"The relaxation is infeasible: a constraint says {value} {relation.sign} 0. "
@@ -162,12 +163,12 @@ def _solve_on_sphere(
     return Moments(frame, vector, max(solution.gap, 0.0), 0.0, solution.accuracy, "sphere")
 
 
-def _homogenised(coefficients: np.ndarray, n: int, top: int) -> np.ndarray:
+def _homogenised(objective: np.ndarray, n: int, top: int) -> np.ndarray:
     """The form of degree `top` that agrees on the sphere with the terms of the same parity."""
     form = np.zeros(forms.dimension(n, top % 2))
     for k in range(top % 2, top + 1, 2):
         if k >= 2:
             form = times_norm(n, k - 2) @ form
-        if len(part := coefficients[graded.of_degree(n, k)]):
+        if len(part := objective[graded.of_degree(n, k)]):
             form = form + part / forms.scales(n, k)
     return form

@@ -24,8 +24,8 @@ from sosproof.sdp.sphere_points import Ascent
 MAX_SIZE = 3000
 """The most rows of a moment matrix: a quartic form in 76 variables, a sextic in 25."""
 
-AIM = 0.99
-"""The factored search aims at this share of the best value; aiming at all of it is slower."""
+FIRST_AIM, LATER_AIM = 0.98, 0.99
+"""The factored search aims at these shares of the best value. Lower is faster, but ends rougher."""
 
 _log = logging.getLogger(__name__)
 
@@ -124,7 +124,9 @@ def maximize(
     else:
         matrix, gram = bracket.space.matrix(bracket.uniform), bracket.objective
         bracket.offer_gram(gram)
-    return bracket.solution(_run_admm(bracket, matrix, gram, max_iterations))
+    iterations = _run_admm(bracket, matrix, gram, max_iterations)
+    bracket.spread()
+    return bracket.solution(iterations)
 
 
 class _Bracket:
@@ -179,14 +181,22 @@ class _Bracket:
 
     def offer_points(self, vectors: np.ndarray, steps: int = 4) -> None:
         """Climb from eigenvectors. Points that tie for best share the mass."""
-        starts = np.vstack([self.points, self.space.directions(vectors)])
+        starts = np.vstack([self.points[:4], self.space.directions(vectors)])
         points, heights = self._ascent.climb(starts, steps)
         points = points[heights >= heights.max() - 1e-12 * abs(heights.max())]
-        self.points = points[~np.triu(points @ points.T > 1 - 1e-4, 1).any(axis=0)][:16]
+        self.points = points[~np.triu(self.space.cosines(points) > 1 - 1e-4, 1).any(axis=0)]
         moments = self.space.of_points(self.points)
         value = float(self.polynomial @ moments)
-        if value >= self.value:
+        if value >= self.value * (1 - 1e-11):
             self.moments, self.value = moments, value
+
+    def spread(self) -> None:
+        """If maxima tie, look for all of them, so that reweighing can reach each one."""
+        if len(self.points) > 1:
+            n, (values, vectors) = self.space.n, la.eigh(self.gram)
+            face = vectors[:, values >= self.value * (1 - self.tolerance - 0.01)]
+            count = int(np.clip(3e7 / n**3, 1, 10 * n))
+            self.offer_points(face @ np.random.default_rng(0).normal(size=(face.shape[1], count)))
 
     def offer_moments(self, near: np.ndarray) -> None:
         """Mix the nearest moments with uniform ones until they are PSD; take them if better."""
@@ -225,7 +235,7 @@ def _search_factor(bracket: _Bracket) -> tuple[np.ndarray, np.ndarray]:
     search = FactorSearch(bracket.space, bracket.objective / unit, (vectors[:, :rank] * lengths).T)
     gap, steps = np.inf, 16
     while True:
-        search.aim(AIM * bracket.value / unit)
+        search.aim((FIRST_AIM if steps < 30 else LATER_AIM) * bracket.value / unit)
         goal = bracket.value + 0.95 * bracket.tolerance * bracket.unit(bracket.value)
         if search.reaches(goal / unit, steps):
             break
@@ -251,7 +261,8 @@ def _top(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 def _run_admm(bracket: _Bracket, matrix: np.ndarray, gram: np.ndarray, limit: int) -> int:
     """Iterate until the bracket closes, keeping the errors of its two sides alike."""
     penalty = float(la.norm(bracket.objective) / la.norm(matrix)) / 2
-    done, admm, precision = 0, None, np.float32
+    precision: type = np.float32
+    done, admm = 0, None
     while done < limit and not bracket.closed():
         if admm is None:
             admm = Admm(

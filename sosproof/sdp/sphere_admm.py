@@ -42,7 +42,7 @@ class Admm:
         state = matrix + gram / penalty
         # No step removes an asymmetry, such as single precision leaves behind.
         self._state = self._plain = np.add(state, state.T, dtype=precision) / 2
-        self._moves = np.zeros((MEMORY, matrix.size), dtype=precision)
+        self._moves: np.ndarray = np.zeros((MEMORY, matrix.size), dtype=precision)
         self._images = np.zeros_like(self._moves)
         self._products = np.zeros((MEMORY, MEMORY))
         self._count, self._residual = 0, np.inf

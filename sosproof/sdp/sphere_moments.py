@@ -64,6 +64,10 @@ class EvenMoments:
         """The moments of the uniform distribution on some unit rows."""
         return forms.lift(points, self.degree).mean(axis=0)
 
+    def cosines(self, points: np.ndarray) -> np.ndarray:
+        """1 for each pair of unit rows that have the same moments, and less for the others."""
+        return np.abs(points @ points.T)
+
     def uniform(self) -> np.ndarray:
         """The moments of the uniform distribution on the sphere."""
         norm = forms.norm_power(self.n, self.degree)
@@ -116,6 +120,9 @@ class AllMoments(EvenMoments):
     def of_points(self, points: np.ndarray) -> np.ndarray:
         odd = forms.lift(points, self.degree - 1).mean(axis=0)
         return np.concatenate([super().of_points(points), odd])
+
+    def cosines(self, points: np.ndarray) -> np.ndarray:
+        return points @ points.T
 
     def uniform(self) -> np.ndarray:
         return np.concatenate([super().uniform(), np.zeros(self._known - self._even)])

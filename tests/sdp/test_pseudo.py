@@ -39,6 +39,7 @@ def on_sphere(u, radius=1):
         ("x + y + z", ["x^2 = x", "y^2 = y", "z^2 = z", "x*y = 0", "y*z = 0", "x*z = 0"], 4, 1),
         ("x*y", ["x + y >= 2", "x + y <= 2"], 2, 1),
         ("1 - (x - 1)^2", [], 6, 1),
+        ("x^4", ["x^2 + y^2 <= 4", "x + y = 0.001"], 6, (0.001 + 7.999999**0.5) ** 4 / 16),
         (3, [], 2, 3),
         ("-x^2", ["x = 100000"], 2, -1e10),
         ("-x^2", ["x >= 100000"], 4, -1e10),
@@ -107,6 +108,13 @@ def test_a_relaxation_that_is_not_tight():
     for solver in "cvxopt", "sphere":
         pE = pseudo_expectation(motzkin, ["x^2 + y^2 + z^2 = 1"], degree=6, solver=solver)
         assert pE.value == pytest.approx(0.0045964, abs=1e-6)
+
+
+@pytest.mark.parametrize("tolerance", [None, 1e-9])
+def test_the_reference_favours_no_variable(tolerance):
+    pE = pseudo_expectation(x**4 + y**4 + z**4, on_sphere([x, y, z]), degree=6, tolerance=tolerance)
+    assert [pE(v**2) for v in (x, y, z)] == pytest.approx([1 / 3] * 3, abs=1e-4)
+    assert pE.accuracy <= (tolerance or 1e-6)
 
 
 def test_a_shifted_ellipsoid_is_a_sphere():

@@ -30,6 +30,12 @@ def test_both_bounds_hold_however_early_it_stops(n, half, seed, steps):
     assert found.converged or steps < 500
 
 
+def test_maxima_that_tie_share_the_mass():
+    atoms = np.linalg.qr(np.random.default_rng(0).normal(size=(12, 12))).Q
+    found = sphere.maximize(forms.lift(atoms, 4).sum(axis=0), 12, 4)
+    assert forms.lift(atoms, 4) @ found.moments == pytest.approx(np.full(12, 1 / 12), abs=1e-3)
+
+
 def test_a_cap_spreads_the_solution():
     form = np.linspace(2, 1, 6) @ forms.lift(np.eye(6), 4)
     found = sphere.maximize(form, 6, 4, cap=1 / 4)

@@ -68,7 +68,8 @@ def judge(frame: Frame, basis: list[Row], others: list[Row], zero_share: float) 
 
     rivals = _exchanges(W, codes, counts, doubtful, tolerance)
     repeats = _repeated_sizes(frame, basis, tolerance)
-    if max(repeats, rivals.repeats) < REPEATS:
+    copied_plane = len(W) == 2 and evidence.mean() < 0.6
+    if max(repeats, rivals.repeats) < REPEATS and not copied_plane:
         clear = bool((rivals.lost > np.maximum(rivals.gained, 1)).all())
     else:
         # If each row has one size of code, as with ±1, a rival with two sizes is no candidate.

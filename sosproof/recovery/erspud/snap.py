@@ -1,5 +1,6 @@
 """From approximate solutions of the programs to rows with exact zeros."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,8 @@ SMALL_ERROR = 1e-6
 LOG_CHANCE = -9.0
 # A sample is indispensable to a fit if its leverage is this close to 1.
 FIRMNESS = 1e-4
+# The levels from which a row that is not firm is trimmed again.
+SECOND_LEVELS = (0.02, 0.1)
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,23 @@ def settle(frame: Frame, W: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndar
 
 def snap(frame: Frame, W: np.ndarray, levels: np.ndarray, misses: Misses) -> list[Row]:
     """The rows near W that have exact zeros, too many for chance, and are fixed by them."""
+    firm, loose, inexact = _snap_once(frame, W, levels)
+    misses.blurred += _count_blurred(frame, inexact)
+    # A row may keep a trace of a seldom used atom, whose few samples were all trimmed as outliers.
+    for level in SECOND_LEVELS:
+        if len(loose):
+            more, loose, _ = _snap_once(frame, loose, np.full(len(loose), level))
+            firm += more
+    misses.loose += len(loose)
+    return firm
+
+
+def _snap_once(
+    frame: Frame, W: np.ndarray, levels: np.ndarray
+) -> tuple[list[Row], np.ndarray, np.ndarray]:
+    """The firm rows, the vectors w of the other exact rows, and those of the inexact ones."""
     W, zeros, exact = _trim(frame, W, levels, SINGLE, keep=0.6)
-    misses.blurred += _count_blurred(frame, W[~exact])
+    inexact = W[~exact]
     exact &= _log_chance(frame.Q.shape, zeros.sum(axis=1), _errors(frame, W, zeros)) < LOG_CHANCE
     W, zeros = W[exact], zeros[exact]
     errors = _errors(frame, W, zeros)
@@ -80,9 +98,8 @@ def snap(frame: Frame, W: np.ndarray, levels: np.ndarray, misses: Misses) -> lis
         if errors[i] > SMALL_ERROR or _is_firm(frame, w, mask):
             W[i], zeros[i], precise[i] = w, mask, True
     rows = map(Row, W, zeros, _errors(frame, W, zeros), ~zeros @ frame.counts, precise)
-    firm = [row for row in rows if _is_firm(frame, row.w, row.zeros)]
-    misses.loose += len(W) - len(firm)
-    return firm
+    firm = np.array([_is_firm(frame, w, mask) for w, mask in zip(W, zeros)], bool)
+    return list(itertools.compress(rows, firm)), W[~firm], inexact
 
 
 def stands_on(frame: Frame, row: Row, samples: np.ndarray) -> bool:

@@ -87,6 +87,12 @@ def test_a_rare_atom_among_very_many_samples():
     assert error(A, learn(X @ A)) < 1e-12
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_seldom_used_atoms_near_the_threshold(seed):
+    X, A = planted(32, 1 / 16, p=222, seed=seed)
+    assert error(A, learn(X @ A)) < 1e-13
+
+
 def test_a_chance_near_tie_is_no_row():
     for seed in range(20):
         X, A = planted(8, 0.354, seed=seed)
@@ -150,7 +156,7 @@ def test_a_failure_names_its_cause(cause, Y):
         learn(Y)
 
 
-@pytest.mark.parametrize("n", [3, 8, 30])
+@pytest.mark.parametrize("n", [2, 3, 8, 30])
 def test_copies_of_dense_samples_are_no_evidence(n):
     Y = np.random.default_rng(0).normal(size=(2 * n, n))
     with pytest.raises(RecoveryError):

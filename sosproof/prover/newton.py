@@ -74,6 +74,8 @@ def precise_zeros(
 
     One of a homogeneous problem is scaled so that its largest coordinate is ±1.
     """
+    if p.context().nvars() > _MAX_VARIABLES:
+        return []
     landscape = Landscape(p, p**0, conditions, projective=True)
 
     def scaled(point: Sequence[fmpq]) -> Point:

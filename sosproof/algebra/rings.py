@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mpoly
 
 from sosproof.algebra.expansion import INPUT_WORK, NODE_WORK, Budget, context, expand
 from sosproof.algebra.terms import Term, number, product, total, variables_of
 
-Poly = fmpq_mpoly
+Poly: TypeAlias = fmpq_mpoly
 Monomial = tuple[int, ...]
 
 

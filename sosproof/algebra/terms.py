@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
 from flint import fmpq
@@ -77,7 +77,7 @@ class Term:
         return power(self, exponent)
 
 
-Operand = Term | int | fmpq
+Operand: TypeAlias = Term | int | fmpq
 _TERMS: WeakValueDictionary[tuple[Any, ...], Term] = WeakValueDictionary()
 _LOCK = threading.RLock()
 

@@ -49,7 +49,6 @@ class Setting:
     zeros: Sequence[Sequence[fmpq]]
     sizes: np.ndarray
     homogeneous: bool = False
-    symmetric: bool = True
     precise_zeros: Sequence[Sequence[fmpq]] = ()
 
     @property
@@ -60,7 +59,7 @@ class Setting:
     def group(self) -> Group:
         kinds = [[g for g, s in zip(self.inequalities, self.strict) if s == k] for k in (0, 1)]
         families = [*([claim] for claim in self.claims), *kinds, self.ideal.generators]
-        return Group(self.count, families if self.symmetric else [])
+        return Group(self.count, families)
 
     @cached_property
     def signs(self) -> SignSymmetry:

@@ -52,7 +52,7 @@ def _guesses(incumbent: Incumbent) -> Iterator[Curve]:
     """Rays from feasible points, then curves of the form xᵢ = cᵢ·t^kᵢ."""
     count = incumbent.count
     points = sorted((p for _, p in incumbent.points), key=lambda p: sum(x.height_bits() for x in p))
-    steps = [s * e for e in np.eye(count, dtype=int) for s in (1, -1)]
+    steps = [(s * e).tolist() for e in np.eye(count, dtype=int) for s in (1, -1)]
     steps += [*islice(product((1, -1, 0), repeat=count), 243), [-1] * count]
     directions = [[fmpq(int(s)) for s in step] for step in steps]
     for x, denominator in product(incumbent.far[:8], (6, 1000)):

@@ -57,10 +57,10 @@ class Clearing:
         """That an irreducible factor or its negative is positive, or else that it is nonzero."""
         search = replace(self.search, limit=None)
         for poly in (factor, -factor):
-            for proof in evident(self.ring, poly, search.facts):
-                if proof.relation.sign == ">":
+            for sign in evident(self.ring, poly, search.facts):
+                if sign.relation.sign == ">":
                     return Fact(
-                        poly, rules.rewrite(proof, Relation(self.ring.term(poly), ">", ZERO))
+                        poly, rules.rewrite(sign, Relation(self.ring.term(poly), ">", ZERO))
                     )
         name = show(term := self.ring.term(factor))
         if search.has_point(Condition(factor, "==")):

@@ -139,7 +139,8 @@ def _separate(
     unknowns: list[Term], relations: list[Relation]
 ) -> tuple[list[Relation], list[Relation]]:
     """Hypotheses about the unknowns alone, which are requirements, and the others."""
-    own, others = [], []
+    own: list[Relation] = []
+    others: list[Relation] = []
     for relation in relations:
         used = variables_of(sides([relation]))
         among = [x for x in used if x in unknowns]

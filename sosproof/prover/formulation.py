@@ -60,8 +60,7 @@ class Formulation:
         self.inequalities = [
             fact
             for fact in useful
-            if best[str(fact.poly)] is fact
-            and not (fact.poly.is_constant() and fact.condition.holds_at([0] * len(ring.variables)))
+            if best[str(fact.poly)] is fact and not fact.condition.constant_truth
         ]
         self.setting = self._setting(transform)
 

@@ -57,4 +57,4 @@ def reduce_basis(metric: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     basis = _columns(transform.tolist(), size)
     if basis is None:
         return None
-    return basis, np.abs(np.linalg.qr(metric @ basis, mode="r").diagonal())
+    return basis, np.abs(np.linalg.qr(metric @ basis).R.diagonal())

@@ -38,7 +38,9 @@ def refine(
     weights = [fmpq(1), *map(exactly, np.linalg.lstsq(slopes[1:].T, -slopes[0])[0])]
     error = 0
     for step in range(8 + bits // 16):
-        lagrangian = [sum(w * g[i] for w, g in zip(weights, gradients)) for i in range(count)]
+        lagrangian: list[Poly] = [
+            sum(w * g[i] for w, g in zip(weights, gradients)) for i in range(count)
+        ]
         residual = at([*lagrangian, *tight])
         last, error = error, max(_log2(r) for r in residual)
         if error < -bits:

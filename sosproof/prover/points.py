@@ -14,7 +14,7 @@ from sosproof.sdp.relaxation import normalised, numeric
 Point = tuple[fmpq, ...]
 
 _VALUES = (fmpq(1), fmpq(0), fmpq(2), fmpq(-1), fmpq(1, 2), fmpq(3), fmpq(-2))
-_GRID_SIZE = 800
+_GRID_SIZE, _GRID_WORK = 800, 20_000_000  # points, and points × terms × variables
 _MAX_ROOT_BITS = 600
 
 
@@ -26,6 +26,12 @@ class Condition(NamedTuple):
 
     def holds_at(self, point: Sequence[fmpq]) -> bool:
         return bool(COMPARE[self.sign](self.poly(*point), 0))
+
+    @property
+    def constant_truth(self) -> bool | None:
+        """Whether it holds, if the polynomial is a constant."""
+        is_constant = self.poly.is_constant()
+        return bool(COMPARE[self.sign](sum(self.poly.coeffs()), 0)) if is_constant else None
 
 
 def variables_in(poly: Poly) -> list[int]:
@@ -93,6 +99,7 @@ def grid_points(conditions: Sequence[Condition], count: int, most: int) -> list[
             if len(variables_in(poly)) < 2 or not len(picks):
                 continue
             exponents, values = numeric(normalised(poly))
+            picks = picks[: 1 + _GRID_WORK // (len(values) * count)]
             terms = np.tile(values, (len(picks), 1))
             for i in np.flatnonzero(exponents.any(axis=0)):
                 terms *= (floats[i][:, None] ** exponents[:, i])[picks[:, i]]

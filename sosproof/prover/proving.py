@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from sosproof.algebra.reading import read_problem
+from sosproof.algebra.reading import implied_by, read_problem
 from sosproof.algebra.relations import Relation, sides
 from sosproof.algebra.rings import Ring
 from sosproof.algebra.symbolic import rational, to_symbol
-from sosproof.errors import InputError
+from sosproof.errors import CertificateError, InputError
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.signs import nonnegative
@@ -23,6 +23,7 @@ from sosproof.prover.search import Search
 from sosproof.sdp.deadline import Deadline, OutOfTime
 
 _REFUTATION_SHARE = 0.15  # of the time, once the first tries at a proof have failed
+MAX_SEARCHED = 500_000  # terms × (variables + 10), in one polynomial of a problem
 _LAST_DESCENTS = 60  # when the ladder has ended
 
 
@@ -85,6 +86,17 @@ def _why(effort: Effort, degree: int | None) -> str:
     return f"no proof{tried} and no rational counterexample was found{limit}"
 
 
+def _stated(
+    proofs: Sequence[Certificate], claims: Sequence[Relation], given: Sequence[Relation]
+) -> Certificate:
+    """The user's own statement. The kernel refuses it if a search has slipped in an assumption."""
+    used = {h for proof in proofs for h in proof.hypotheses}
+    theorem = rules.lemma(*proofs, given=[*given, *(h for h in implied_by(given) if h in used)])
+    if list(theorem.conclusions) != list(claims):
+        raise CertificateError(f"The search proved {theorem.statement}, which is not the claim.")
+    return theorem
+
+
 def _by_form(claims: Sequence[Relation], given: Sequence[Relation]) -> Certificate | None:
     """A proof of claims that are already written as sums and products of what is nonnegative."""
     if any(claim.fractional or claim.sign != ">=" for claim in claims):
@@ -94,7 +106,7 @@ def _by_form(claims: Sequence[Relation], given: Sequence[Relation]) -> Certifica
     if not all(set(sign.hypotheses) <= set(given) for sign in signs):
         return None
     proofs = [rules.rewrite(s, c, [c.difference]) for s, c in zip(signs, claims)]
-    return rules.lemma(*proofs, given=given)
+    return _stated(proofs, claims, given)
 
 
 def decide(
@@ -109,6 +121,10 @@ def decide(
     if (proof := _by_form(claims, given)) and (degree is None or proof.degree in range(degree + 1)):
         return proof
     refuters = [Refuter(ring, claim, given) for claim in claims]
+    size = max(len(c.poly) for refuter in refuters for c in (refuter.violation, *refuter.others))
+    if size * (len(ring.variables) + 10) > MAX_SEARCHED:
+        found = (point for refuter in refuters for point in refuter.on_few_points(deadline))
+        return next(found, f"a polynomial of {size:,} terms is past the limit of the search")
     for refuter in refuters:
         if (point := refuter.on_grid()) is not None:
             return point
@@ -127,8 +143,7 @@ def decide(
                     break
                 proofs.append(proof)
             else:
-                used = [h for proof in proofs for h in proof.hypotheses]
-                return rules.lemma(*proofs, given=[*given, *used])
+                return _stated(proofs, claims, given)
             reason = _why(search.effort, degree)
         except MayVanish as obstacle:
             reason = str(obstacle)

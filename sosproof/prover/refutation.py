@@ -49,6 +49,13 @@ class Refuter:
     def on_grid(self) -> Point | None:
         return self._first(grid_points([self.violation, *self.others], self.count, 1))
 
+    def on_few_points(self, deadline: Deadline) -> Iterator[Point]:
+        """Counterexamples among some simple points, where the polynomials are too large for more."""
+        rows = [[k] * self.count for k in (0, 1, -1, 2)]
+        for row in rows + np.random.default_rng(0).integers(-2, 4, (20, self.count)).tolist():
+            if deadline.left > 0 and (point := self._first([tuple(map(fmpq, row))])):
+                yield point
+
     def descents(self, deadline: Deadline) -> Iterator[Point | None]:
         """The outcome of one local search after another."""
         if not self.count:

@@ -9,9 +9,9 @@ from itertools import islice
 
 from flint import fmpq
 
-from sosproof.algebra.relations import COMPARE, Relation, implies
+from sosproof.algebra.relations import Relation, implies
 from sosproof.algebra.rings import Poly, Ring
-from sosproof.algebra.terms import MINUS_ONE, ZERO, number
+from sosproof.algebra.terms import MINUS_ONE, ZERO
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.face import Square
@@ -27,7 +27,7 @@ from sosproof.prover.facts import (
 )
 from sosproof.prover.formulation import Finder, Formulation
 from sosproof.prover.ladder import Effort, Identity
-from sosproof.prover.points import Condition, grid_points
+from sosproof.prover.points import Condition, Point, grid_points
 from sosproof.sdp.deadline import Deadline, OutOfTime
 from sosproof.sdp.relaxation import normalised
 
@@ -69,9 +69,12 @@ class Search:
             self.deadline.check()
             return None
 
-    def has_point(self, *conditions: Condition) -> bool:
+    def _points(self, conditions: Sequence[Condition], most: int) -> list[Point]:
         every = [*(fact.condition for fact in self.facts), *conditions]
-        return bool(grid_points(every, len(self.ring.variables), 1))
+        return grid_points(every, len(self.ring.variables), most)
+
+    def has_point(self, *conditions: Condition) -> bool:
+        return bool(self._points(conditions, 1))
 
     def prove(self, goal: Relation) -> Certificate | None:
         """A proof whose conclusion is `goal`, a polynomial relation."""
@@ -88,10 +91,10 @@ class Search:
     def _tries(self, goal: Relation) -> Iterator[Try]:
         p = self.ring.poly(goal.difference)
         for fact in self.facts:
-            if fact.poly.is_constant() and not COMPARE[fact.sign](
-                value := sum(fact.poly.coeffs()), 0
-            ):
-                false = rules.rewrite(fact.proof, Relation(number(value), fact.sign, ZERO))
+            if fact.condition.constant_truth is False:
+                false = rules.rewrite(
+                    fact.proof, Relation(self.ring.term(fact.poly), fact.sign, ZERO)
+                )
                 yield 0, partial(rules.absurd, false, goal)
         for poly in (p, -p) if goal.sign == "!=" else (p,):
             matching = [f.proof for f in self.facts if f.poly == poly]
@@ -140,13 +143,11 @@ class Search:
 
         if not fmpq(1, 10**50) < (largest := max(map(abs, p.coeffs()))) < 10**50:
             yield 0, partial(rescaled, largest)
-        root = math.prod(factor ** (k // 2) for factor, k in p.factor_squarefree()[1])
+        root: Poly = math.prod(factor ** (k // 2) for factor, k in p.factor_squarefree()[1])
         if goal.sign == ">=" and len(root) > 1:
             yield 0, partial(without_square, root)
         near = Condition(fmpq(1, 10**6) - normalised(p), ">")
-        points = grid_points(
-            [near, *(f.condition for f in self.facts)], len(self.ring.variables), 50
-        )
+        points = self._points([near], 50)
         if (margin := min((p(*point) for point in points), default=0)) > 0:
             yield 0, partial(without_margin, margin)
 
@@ -156,9 +157,7 @@ class Search:
         if formulation.ideal.normal_form(p**0) == 0:
             yield from self._contradiction(goal)
             return
-        if rest.is_constant() and Condition(rest, goal.sign).holds_at(
-            [0] * len(self.ring.variables)
-        ):
+        if Condition(rest, goal.sign).constant_truth:
             multiples = formulation.multiples(p - rest) or []
             proof = plus([*map(rules.constant, rest.coeffs()), *multiples])
             yield 0, partial(rules.rewrite, proof, goal)
@@ -229,11 +228,8 @@ class Search:
         if identity.absurd or formulation.claim is None:
             return self._conclude_absurd(goal, formulation, identity)
         factor = formulation.sum_of(identity.multiplier)
-        value, power, squares = (
-            formulation.ideal.normal_form(factor.poly),
-            identity.power,
-            identity.squares,
-        )
+        value = formulation.ideal.normal_form(factor.poly)
+        power, squares = identity.power, identity.squares
         if power and value.is_constant():
             if (scale := sum(value.coeffs())) <= 0:
                 return None

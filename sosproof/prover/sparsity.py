@@ -65,9 +65,8 @@ def variable_cliques(
     count: int, claims: Sequence[Poly], others: Sequence[Poly]
 ) -> list[np.ndarray]:
     """Groups of variables that cover each monomial of the claims and each of the others whole."""
-    supports = [support(poly) > 0 for poly in claims]
-    supports += [(support(poly) > 0).any(axis=0, keepdims=True) for poly in others]
-    incidence = np.concatenate([np.zeros((0, count)), *supports])
+    used = [support(poly) for poly in claims] + [support(p).sum(axis=0)[None] for p in others]
+    incidence = np.concatenate([np.zeros((0, count)), *used])
     return cliques(incidence.T @ incidence > 0)
 
 

@@ -74,7 +74,7 @@ class Group:
         self.count = count
         self.classes: list[list[int]] = []
         self.cosets: list[Permutation] = [tuple(range(count))]
-        if families and 1 < count <= _MAX_VARIABLES:
+        if 1 < count <= _MAX_VARIABLES:
             perms = _candidates(count)
             kept = np.arange(len(perms))
             for family in filter(None, families):

@@ -213,11 +213,9 @@ def build_face(
         for members in groups:
             whole = _piece(slot, basis, members, entries)
             spans = setting.group.split(slot.weight, whole.monomials)
-            parts = (
-                [whole] if len(spans) == 1 and len(members) == 1 else map(whole.restricted, spans)
-            )
+            parts = [whole] if spans is None else [whole.restricted(span) for span in spans]
             deadline.check()
-            reduced = vanishing_at(list(parts), setting.zeros)
+            reduced = vanishing_at(parts, setting.zeros)
             pieces += vanishing_at(reduced, setting.precise_zeros, exact=False)
     logs = equations.monomials @ np.log(setting.sizes)
     face = Face(pieces, equations, np.exp(np.clip(logs, -100, 100)))

@@ -39,7 +39,7 @@ class _Bounding:
     ) -> None:
         self.objective, self.given, self.deadline, self.degree = objective, given, deadline, degree
         self.ring = Ring.of([objective, *sides(given)])
-        self.incumbent = Incumbent(self.ring, objective, given)
+        self.incumbent = Incumbent(self.ring, objective, given, deadline)
         self.lower: fmpq | None = None
         self.certificate: Certificate | None = None
         self.reason = "no lower bound was proved"
@@ -59,7 +59,7 @@ class _Bounding:
         elif isinstance(outcome, str):
             self.reason = outcome if "denominator" in outcome else self.reason
         else:
-            self.incumbent.offer(outcome, self.deadline)
+            self.incumbent.offer(outcome)
         self.deadline.check()
         return isinstance(outcome, Certificate)
 
@@ -115,7 +115,7 @@ class _Bounding:
     def run(self) -> Minimum | None:
         """Narrow the bounds. Returns a result only if there is no minimum to bound."""
         for round_, tries in enumerate(_ROUNDS):
-            self.incumbent.explore(6 * (1 + round_), self.deadline)
+            self.incumbent.explore(6 * (1 + round_))
             if not self.incumbent.points:
                 proof = decide(
                     self.ring,
@@ -129,7 +129,7 @@ class _Bounding:
                     reason = "no real point satisfies the hypotheses"
                     return Minimum("infeasible", certificate=proof, reason=reason)
                 if not isinstance(proof, str):
-                    self.incumbent.offer(proof, self.deadline)
+                    self.incumbent.offer(proof)
             if not self.incumbent.far and self.settles(tries):
                 return None
             if self.lower is None and (curve := descending_curve(self.incumbent, self.deadline)):

@@ -24,7 +24,10 @@ class Incumbent:
     """`points` are exactly feasible, with their values. `estimate` is the least value seen, also at
     `approximate` points, which are feasible only in floating point. Descents ran off to `far`."""
 
-    def __init__(self, ring: Ring, objective: Term, given: Sequence[Relation]) -> None:
+    def __init__(
+        self, ring: Ring, objective: Term, given: Sequence[Relation], deadline: Deadline
+    ) -> None:
+        self.deadline = deadline
         self.top, self.bottom = fraction(ring, objective)
         defined = conditions_of(ring, [Relation(objective, ">=", objective)])[1:]
         self.conditions = conditions_of(ring, given) + defined
@@ -34,7 +37,7 @@ class Incumbent:
         self.far: list[np.ndarray] = []
         self._landscape = Landscape(self.top, self.bottom, self.conditions)
         self._starts = self._landscape.starts()
-        self._snapper = Snapper(self.conditions, self.count)
+        self._snapper = Snapper(self.conditions, self.count, deadline)
         for point in grid_points(self.conditions, self.count, 300):
             self.points.append((self.value(point), point))
         self.points.sort(key=lambda item: item[0])
@@ -55,8 +58,8 @@ class Incumbent:
             self.points.sort(key=lambda item: item[0])
         return bool(feasible)
 
-    def descend_from(self, start: np.ndarray, deadline: Deadline) -> None:
-        if not self.count or not (found := self._landscape.descend(start, deadline)):
+    def descend_from(self, start: np.ndarray) -> None:
+        if not self.count or not (found := self._landscape.descend(start, self.deadline)):
             return
         x, best = found.point, self.estimate
         if np.abs(x / self._landscape.sizes).max() > _FAR:
@@ -67,21 +70,21 @@ class Incumbent:
             return
         self.approximate.append((value := self.value(exact), x))
         if best is None or value <= best + (1 + abs(best)) / 10**7:
-            self._add_best(self._snapper.near(x, deadline))
+            self._add_best(self._snapper.near(x))
             reached = self.points and self.points[0][0] <= value + (1 + abs(value)) / 10**9
             if not reached:
                 for margin in (1e-11, 1e-7):
-                    inside = self._landscape.descend(x, deadline, margin)
-                    if inside and self._add_best(self._snapper.near(inside.point, deadline)):
+                    inside = self._landscape.descend(x, self.deadline, margin)
+                    if inside and self._add_best(self._snapper.near(inside.point)):
                         break
 
-    def offer(self, point: Point, deadline: Deadline) -> None:
+    def offer(self, point: Point) -> None:
         self._add_best(iter([point]))
-        self.descend_from(as_floats(point), deadline)
+        self.descend_from(as_floats(point))
 
-    def explore(self, count: int, deadline: Deadline) -> None:
+    def explore(self, count: int) -> None:
         for start in [as_floats(p) for _, p in self.points[:1]] + list(islice(self._starts, count)):
-            self.descend_from(start, deadline)
+            self.descend_from(start)
 
     def best(self) -> list[Point]:
         """The feasible points that are as good as the best, to within rounding, and distinct."""

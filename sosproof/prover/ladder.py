@@ -184,6 +184,7 @@ class Ladder:
         except TooLarge:
             self.effort.too_large = True
             return None
+        self.effort.degree = max(self.effort.degree, rung.top)
         if squares := combine(face):
             return squares
         singular = bool(face.goal) and is_singular(face, deadline)
@@ -199,7 +200,6 @@ class Ladder:
         squares = None
         with floating_point():
             squares = self._squares(rung, deadline)
-        self.effort.degree = max(self.effort.degree, rung.top)
         if not squares:
             return None
         own = [square for square in squares if square.slot.role == "claim"]

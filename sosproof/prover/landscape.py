@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from sosproof.algebra.rings import Poly
 from sosproof.prover.points import Condition
 from sosproof.prover.scaling import is_homogeneous, typical_sizes
-from sosproof.sdp.deadline import Deadline
+from sosproof.sdp.deadline import Deadline, OutOfTime
 from sosproof.sdp.relaxation import normalised, numeric
 
 
@@ -90,7 +90,17 @@ class Landscape:
                 yield options[int(np.argmax(met))] * self.sizes
 
     def descend(self, start: np.ndarray, deadline: Deadline, margin: float = 0) -> Minimiser | None:
-        """A local minimiser that keeps each inequality at least `margin`, if one is reached."""
+        """A local minimiser that keeps each inequality at least `margin`, if one is reached.
+
+        It gives up after a fifth of the time that is left.
+        """
+        try:
+            return self._descend(start, deadline.share(0.2), margin)
+        except OutOfTime:
+            deadline.check()
+            return None
+
+    def _descend(self, start: np.ndarray, deadline: Deadline, margin: float) -> Minimiser | None:
 
         def objective(x: np.ndarray, gain: float) -> tuple[float, np.ndarray]:
             deadline.check()

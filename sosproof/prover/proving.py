@@ -58,8 +58,8 @@ def respects_assumptions(ring: Ring, point: Point) -> bool:
 class _Interleaving:
     """Gives the search for counterexamples its share of the time."""
 
-    def __init__(self, refuters: Sequence[Refuter], deadline: Deadline) -> None:
-        self._descents = [refuter.descents(deadline) for refuter in refuters]
+    def __init__(self, refuters: Sequence[Refuter]) -> None:
+        self._descents = [refuter.descents() for refuter in refuters]
         self._start, self._spent = time.monotonic(), 0.0
 
     def descend(self, count: int) -> bool:
@@ -120,15 +120,15 @@ def decide(
     """A proof of all the claims, a counterexample to one, or the reason why there is neither."""
     if (proof := _by_form(claims, given)) and (degree is None or proof.degree in range(degree + 1)):
         return proof
-    refuters = [Refuter(ring, claim, given) for claim in claims]
+    refuters = [Refuter(ring, claim, given, deadline) for claim in claims]
     size = max(len(c.poly) for refuter in refuters for c in (refuter.violation, *refuter.others))
     if size * (len(ring.variables) + 10) > MAX_SEARCHED:
-        found = (point for refuter in refuters for point in refuter.on_few_points(deadline))
+        found = (point for refuter in refuters for point in refuter.on_few_points())
         return next(found, f"a polynomial of {size:,} terms is past the limit of the search")
     for refuter in refuters:
         if (point := refuter.on_grid()) is not None:
             return point
-    pause = _Interleaving(refuters, deadline)
+    pause = _Interleaving(refuters)
     search = Search(ring, [], deadline, degree, tries, pause)
     try:
         try:
@@ -152,7 +152,7 @@ def decide(
     except Refuted as refuted:
         return refuted.point
     except OutOfTime:
-        return f"the timeout was reached: {_why(search.effort, degree)}"
+        return f"the timeout was reached, and {_why(search.effort, degree)}"
     return reason
 
 

@@ -1,16 +1,16 @@
 """Counterexamples: found in floating point, made rational, and checked exactly."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 from flint import fmpq
 
 from sosproof.algebra.expansion import denominators
 from sosproof.algebra.relations import Relation, sides
-from sosproof.algebra.rings import Ring
+from sosproof.algebra.rings import Poly, Ring
 from sosproof.prover.denominators import fraction
-from sosproof.prover.landscape import Landscape
+from sosproof.prover.landscape import Landscape, Minimiser
 from sosproof.prover.newton import refine
 from sosproof.prover.points import Condition, Point, grid_points
 from sosproof.prover.snapping import Snapper, on_axes
@@ -31,76 +31,78 @@ def conditions_of(ring: Ring, relations: Sequence[Relation]) -> list[Condition]:
 class Refuter:
     """Looks for a point that satisfies `given` and where the claim is defined but false."""
 
-    def __init__(self, ring: Ring, claim: Relation, given: Sequence[Relation]) -> None:
-        self.ring, self.claim = ring, claim
+    def __init__(
+        self, ring: Ring, claim: Relation, given: Sequence[Relation], deadline: Deadline
+    ) -> None:
+        self.ring, self.claim, self.deadline = ring, claim, deadline
         self.relations = [claim.negation(), *given]
         self.violation, *self.others = conditions_of(ring, self.relations)
         self.count = len(ring.variables)
 
+    def _refutes(self, point: Point) -> bool:
+        if not all(c.holds_at(point) for c in (*self.others, self.violation)):
+            return False
+        # The relations as the user wrote them have the last word.
+        values = dict(zip(self.ring.variables, point))
+        return all(relation.holds_at(values) for relation in self.relations)
+
     def _first(self, points: Iterable[Point]) -> Point | None:
         for point in points:
-            # The relations as the user wrote them have the last word.
-            if self.violation.holds_at(point) and all(c.holds_at(point) for c in self.others):
-                values = dict(zip(self.ring.variables, point))
-                if all(relation.holds_at(values) for relation in self.relations):
-                    return point
+            self.deadline.check()
+            if self._refutes(point):
+                return point
         return None
 
     def on_grid(self) -> Point | None:
-        return self._first(grid_points([self.violation, *self.others], self.count, 1))
+        points = grid_points([self.violation, *self.others], self.count, 1)
+        return next(filter(self._refutes, points), None)
 
-    def on_few_points(self, deadline: Deadline) -> Iterator[Point]:
-        """Counterexamples among some simple points, where the polynomials are too large for more."""
+    def on_few_points(self) -> Iterator[Point]:
+        """Counterexamples among some simple points, for polynomials too large to search."""
         rows = [[k] * self.count for k in (0, 1, -1, 2)]
         for row in rows + np.random.default_rng(0).integers(-2, 4, (20, self.count)).tolist():
-            if deadline.left > 0 and (point := self._first([tuple(map(fmpq, row))])):
+            if self.deadline.left > 0 and self._refutes(point := tuple(map(fmpq, row))):
                 yield point
 
-    def descents(self, deadline: Deadline) -> Iterator[Point | None]:
+    def descents(self) -> Iterator[Point | None]:
         """The outcome of one local search after another."""
-        if not self.count:
-            return
         top, bottom = fraction(self.ring, self.claim.difference)
-        if bottom == 0:
+        if not self.count or bottom == 0:
             return
-        every = [self.violation, *self.others]
-        on_zero = self.violation.sign == "=="
         # An equation fails on either side; a claim with ≠ fails on a set that only needs reaching.
-        signs = (1, -1) if self.claim.sign == "==" else (0,) if on_zero else (1,)
-        conditions = every if on_zero else self.others
+        signs = {"==": (1, -1), "!=": (0,)}.get(self.claim.sign, (1,))
+        conditions = [self.violation] * (self.claim.sign == "!=") + self.others
         landscapes = [Landscape(s * top, bottom, conditions, projective=True) for s in signs]
-        snapper = Snapper(conditions, self.count)
-        tight = Snapper([Condition(top, "=="), *self.others], self.count)
-        equalities = [poly for poly, sign in conditions if sign == "=="]
-        seen, rng = set(), np.random.default_rng(0)
+        snapper = Snapper(conditions, self.count, self.deadline)
+        seen = set()
         for k, start in enumerate(landscapes[0].starts()):
-            if equalities:
-                # Some curves have only a few rational points, and those tend to be small.
-                wholes = rng.integers(-3 - k, 4 + k, (6, self.count)).tolist()
-                targets = (snapper.complete(equalities, [*map(fmpq, row)]) for row in wholes)
-                if point := self._first(filter(None, targets)):
-                    yield point
+            if point := self._first(snapper.small_points(k)):
+                yield point
             landscape = landscapes[k % len(landscapes)]
-            found = landscape.descend(start, deadline)
+            found = landscape.descend(start, self.deadline)
             name = found and (found.point.round(3) + 0).tobytes()
-            if not found or name in seen or (found.value > 1e4 * found.slack + 1e-9 and k % 8):
+            thorough = k < 3 or k % 8 == 0
+            if found and name not in seen and (found.value < 1e4 * found.slack + 1e-9 or thorough):
+                seen.add(name)
+                yield self._first(self._candidates(found, landscape, snapper, top, thorough))
+            else:
                 yield None
-                continue
-            seen.add(name)
-            points = list(snapper.near(found.point, deadline))
-            point = self._first(points)
-            if point is None and self.claim.sign == ">":
-                point = self._first(islice(tight.near(found.point, deadline), 5))
-            if point is None and abs(found.value) < 100 * found.slack and bottom.is_constant():
-                # Floats cannot tell the sign here.
-                point = self._first(
-                    filter(None, [refine(top, self.others, found.point, 200, deadline)])
-                )
-            if point is None and found.value < -found.slack:
-                # The violation is real, so step inside the hypotheses before rounding.
-                inside = (landscape.descend(found.point, deadline, m) for m in (1e-3, 1e-7, 1e-11))
-                point = self._first(p for x in inside if x for p in snapper.near(x.point, deadline))
-            if point is None and (k < 3 or found.value < -found.slack or k % 8 == 0):
-                lines = (on_axes(each, every, deadline) for each in points[:1] + points[-3::2])
-                point = self._first(chain.from_iterable(lines))
-            yield point
+
+    def _candidates(
+        self, found: Minimiser, landscape: Landscape, snapper: Snapper, top: Poly, thorough: bool
+    ) -> Iterator[Point]:
+        """Rational points near a local minimiser of the claim, whose numerator is `top`."""
+        points = list(snapper.near(found.point))
+        yield from points
+        if self.claim.sign == ">":
+            on_zero = Snapper([Condition(top, "=="), *self.others], self.count, self.deadline)
+            yield from islice(on_zero.near(found.point), 5)
+        if abs(found.value) < 100 * found.slack:  # floats cannot tell the sign
+            yield from filter(None, [refine(top, self.others, found.point, 200, self.deadline)])
+        violated = found.value < -found.slack
+        for margin in (1e-3, 1e-7, 1e-11) if violated else ():
+            # Rounding may have left the hypotheses, so step inside them first.
+            if inside := landscape.descend(found.point, self.deadline, margin):
+                yield from snapper.near(inside.point)
+        for point in points[:1] + points[-3::2] if violated or thorough else ():
+            yield from on_axes(point, [self.violation, *self.others], self.deadline)

@@ -110,38 +110,53 @@ def tight_at(conditions: Sequence[Condition], point: Sequence[fmpq]) -> list[Pol
     ]
 
 
+def _replaced(poly: Poly, i: int, image: Poly) -> Poly:
+    """The polynomial with variable i replaced."""
+    if poly.derivative(i) == 0:
+        return poly
+    return poly.compose(*(image if k == i else x for k, x in enumerate(poly.context().gens())))
+
+
 class Snapper:
-    def __init__(self, conditions: Sequence[Condition], count: int) -> None:
-        self.conditions, self.count = conditions, count
+    def __init__(self, conditions: Sequence[Condition], count: int, deadline: Deadline) -> None:
+        self.conditions, self.count, self.deadline = conditions, count, deadline
         self._bases: dict[str, list[fmpq] | None] = {}
 
-    def near(self, x: np.ndarray, deadline: Deadline) -> Iterator[Point]:
+    def near(self, x: np.ndarray) -> Iterator[Point]:
         """Finer and finer roundings, with and without the inequalities that are tight at x."""
         equalities = [c.poly for c in self.conditions if c.sign == "=="]
         tight = tight_at(self.conditions, [exactly(value) for value in x])
         seen = set()
         for denominator in _DENOMINATORS:
             for polys in [tight] * (len(tight) > len(equalities)) + [equalities]:
-                deadline.check()
-                point = self.complete(polys, [rounded(value, denominator) for value in x])
+                self.deadline.check()
+                point = self._complete(polys, [rounded(value, denominator) for value in x])
                 if point is not None and str(point) not in seen:
                     seen.add(str(point))
                     yield point
 
-    def complete(self, polys: list[Poly], target: list[fmpq]) -> Point | None:
+    def small_points(self, seed: int) -> Iterator[Point]:
+        """Points on the equalities with whole free coordinates: some curves have no others."""
+        equalities = [poly for poly, sign in self.conditions if sign == "=="]
+        shape = (6 * bool(equalities), self.count)
+        rows = np.random.default_rng(seed).integers(-3 - seed, 4 + seed, shape).tolist()
+        return filter(None, (self._complete(equalities, [*map(fmpq, row)]) for row in rows))
+
+    def _complete(self, polys: list[Poly], target: list[fmpq]) -> Point | None:
         """Solve the equations one at a time, keeping the variables that are free at `target`."""
-        if not polys:
-            return tuple(target)
-        ring = polys[0].context()
-        images = list(ring.gens())
+        solved: list[tuple[int, Poly]] = []
         while polys := [poly for poly in polys if poly != 0]:
-            poly = min(polys, key=lambda p: (degree(p) > 1, len(variables_in(p)), degree(p)))
-            solved = self._step(poly, polys, target)
-            if solved is None:
+            self.deadline.check()
+            poly = min(polys, key=lambda p: (degree(p) > 1, len(p), degree(p)))
+            if (step := self._step(poly, polys, target)) is None:
                 return None
-            step = [solved.get(i, x) + 0 * x for i, x in enumerate(ring.gens())]
-            polys, images = ([p.compose(*step) for p in part] for part in (polys, images))
-        return tuple(image(*target) for image in images)
+            for i, image in step.items():
+                solved.append((i, image + 0 * poly))
+                polys = [_replaced(p, *solved[-1]) for p in polys]
+        point = list(target)
+        for i, image in reversed(solved):
+            point[i] = image(*point)
+        return tuple(point)
 
     def _step(self, poly: Poly, polys: list[Poly], target: list[fmpq]) -> dict[int, Poly] | None:
         """Values or expressions for some variables that bring `poly` closer to being solved."""

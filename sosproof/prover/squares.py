@@ -59,7 +59,7 @@ def sum_of_squares(p: Any, *, timeout: float | None = 60) -> Squares:
     deadline = start_clock(None, timeout)
     (term,) = read_terms([p])
     ring, claim = Ring.of([term]), Relation(term, ">=", ZERO)
-    poly, refuter = ring.poly(term), Refuter(ring, claim, [])
+    poly, refuter = ring.poly(term), Refuter(ring, claim, [], deadline)
     if (point := refuter.on_grid()) is not None:
         return _not_sos(at_point(ring, poly, point), poly)
     try:
@@ -67,7 +67,7 @@ def sum_of_squares(p: Any, *, timeout: float | None = 60) -> Squares:
             return squares
         if witness := separate(ring, poly, deadline):
             return _not_sos(witness, poly)
-        for point in islice(refuter.descents(deadline), _DESCENTS):
+        for point in islice(refuter.descents(), _DESCENTS):
             if point is not None:
                 return _not_sos(at_point(ring, poly, point), poly)
     except OutOfTime:

@@ -114,15 +114,15 @@ class Group:
                     seen.add(name)
                     found.append(image)
 
-    def split(self, weight: Poly, basis: np.ndarray) -> list[np.ndarray]:
+    def split(self, weight: Poly, basis: np.ndarray) -> list[np.ndarray] | None:
         """Integer matrices whose columns are the bases of the blocks of an invariant Gram matrix.
 
         Summed over the group, squares from one image of each Young symmetriser give all invariant
         sums of squares. A cyclic stabiliser is split by the cyclotomic factors of a generator.
+        None if no permutation fixes the block.
         """
-        spans = [np.eye(len(basis), dtype=np.int64)]
         if len(basis) == 1 or not self.generators:
-            return spans
+            return None
         own = keys(basis)
         order = np.argsort(own)
 
@@ -136,13 +136,16 @@ class Group:
         pairs = [pair for members in self.classes for pair in combinations(members, 2)]
         tried = {pair: action(_swap(self.count, *pair)) for pair in pairs}
         swaps = {pair: moved for pair, moved in tried.items() if moved is not None}
+        if not swaps:
+            cycles = [moved for moved in map(action, self.cosets[1:]) if moved is not None]
+            return _cyclotomic(max(map(_powers, cycles), key=len)) if cycles else None
+        spans = [np.eye(len(basis), dtype=np.int64)]
         for members in _classes(self.count, list(swaps)):
             moved_at_most = int(np.count_nonzero(basis[:, members], axis=1).max())
             shapes = list(_partitions(len(members), len(members), len(members) - moved_at_most))
             images = [_symmetrise(s, members, shape, swaps) for s in spans for shape in shapes]
             spans = [_independent(image) for image in images if image.any()]
-        cycles = [] if swaps else [m for m in map(action, self.cosets[1:]) if m is not None]
-        return _cyclotomic(max(map(_powers, cycles), key=len)) if cycles else spans
+        return spans
 
 
 def _partitions(total: int, largest: int, at_least: int = 1) -> Iterator[tuple[int, ...]]:

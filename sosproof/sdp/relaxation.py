@@ -10,7 +10,7 @@ In the conic form a row is a monomial, and L(monomial) is −y at its row.
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,13 @@ def monomial_basis(count: int, low: int, high: int) -> np.ndarray:
     """The exponents of all monomials in `count` variables of degree `low` to `high`."""
     rows = [np.zeros((0, count), dtype=np.int64)]
     for degree in range(max(low, 0), high + 1):
-        picks = np.array(list(combinations_with_replacement(range(count), degree)), dtype=np.int64)
+        if 0 < count < degree:  # list the bars between the variables, as there are fewer of them
+            bars = np.array(
+                [*combinations(range(degree + count - 1), count - 1)][::-1], dtype=np.int64
+            )
+            rows.append(np.diff(bars, axis=1, prepend=-1, append=degree + count - 1) - 1)
+            continue
+        picks = np.array([*combinations_with_replacement(range(count), degree)], dtype=np.int64)
         exponents = np.zeros((len(picks), count), dtype=np.int64)
         for column in picks.T if len(picks) else ():
             exponents[np.arange(len(picks)), column] += 1

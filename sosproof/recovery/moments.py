@@ -39,7 +39,7 @@ class Moments:
 
     def form(self) -> np.ndarray:
         scale = scales(self._n, self._half)
-        gram = self._gram * np.outer(scale, scale) / self.count
+        gram = self._gram * np.outer(scale, scale) / max(self.count, 1)
         return unflatten(gram, self._n, self._half, self._half)
 
 

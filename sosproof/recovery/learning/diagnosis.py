@@ -16,6 +16,8 @@ FOLLOWING = 0.35
 CROSSTALK_ERROR = 0.07
 #: Leaving a real atom out adds at least this to the log-determinant of the residuals' covariance.
 NEEDED = 0.6
+#: On Gaussian samples a code explains up to this many times a residual's variance, in all.
+OVERFIT = 500
 
 
 def diagnose(polish: Polish) -> Estimate:
@@ -24,10 +26,8 @@ def diagnose(polish: Polish) -> Estimate:
     The doubts are splits, shears and echoes, in this order.
     """
     doubts = np.stack([np.sqrt(2) * _splits(polish), _shears(polish), _echoes(polish)])
-    chance = (
-        4 * polish.variances() + CROSSTALK_ERROR * _crosstalk(polish) + _redundancy(polish) ** 32
-    )
-    return Estimate(unit_rows(polish.atoms), doubts, chance)
+    chance = CROSSTALK_ERROR * _crosstalk(polish) + _redundancy(polish) ** 32
+    return Estimate(unit_rows(polish.atoms), doubts, chance + _sampling(polish) + _scarcity(polish))
 
 
 def cross_check(estimate: Estimate, halves: list[np.ndarray], rng: np.random.Generator) -> Estimate:
@@ -88,6 +88,30 @@ def steadiest_sum(polish: Polish, chosen: np.ndarray) -> tuple[float, np.ndarray
     values[np.sum(vectors**4, axis=0) > 2 / m] = np.inf
     by_chance = max(1 - np.sqrt(m / count), 1e-3) ** 2  # The Marchenko-Pastur edge.
     return float(values.min() / by_chance), vectors[:, values.argmin()]
+
+
+def _sampling(polish: Polish) -> np.ndarray:
+    """Two standard errors, squared.
+
+    The polish's weights make even Gaussian samples look a little structured. So the variance that
+    a code explains is also taken without them, less what a denoiser gains by chance.
+    """
+    count, atoms = len(polish.weights), unit_rows(polish.atoms)
+    codes = unit_rows(polish.codes - polish.codes.mean(axis=1, keepdims=True))
+    explained = row_dots(codes @ polish.samples.T, atoms) ** 2
+    explained -= OVERFIT * row_dots(atoms @ polish.covariance, atoms)
+    shortfall = count * polish.strengths() / np.maximum(explained, 1e-9)
+    return 4 * polish.variances() * np.maximum(shortfall, 1)
+
+
+def _scarcity(polish: Polish) -> np.ndarray:
+    """An error that passes the tolerance below 80 samples, or 8 that use the atom.
+
+    So few can be fitted exactly, whatever they are.
+    """
+    energies = np.square(polish.codes) * polish.weights
+    users = energies.sum(axis=1, dtype=float) ** 2 / (row_dots(energies, energies) + 1e-30)
+    return TOLERANCE * np.maximum(80 / len(polish.weights), 8 / (users + 1e-3)) ** 2
 
 
 def _crosstalk(polish: Polish) -> np.ndarray:

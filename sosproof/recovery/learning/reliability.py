@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosproof.recovery.flattening import row_dots, unit_rows
-from sosproof.recovery.learning.whitening import Whitening
+from sosproof.recovery.learning.whitening import Whitening, looks_gaussian
 
 #: An atom is reliable when a cautious estimate of its error, 1 − Cor, is below this.
 TOLERANCE = 0.02
@@ -65,6 +65,27 @@ class Estimate:
     def merit(self) -> float:
         """A soft count of the reliable atoms."""
         return float(np.sum(1 / (1 + self.errors() / TOLERANCE)))
+
+
+def is_featureless(white: np.ndarray, atoms: np.ndarray) -> bool:
+    """Whether the whitened samples lie no more and no less along any atom than at random.
+
+    In a few dimensions, a few lines fit even Gaussian samples well, so no test of the fit will do.
+    """
+    n = white.shape[1]
+    if n == 1:
+        return looks_gaussian(white)
+    weights = np.minimum(row_dots(white, white), 2 * n)
+    cosines = atoms.astype(white.dtype) @ unit_rows(white).T
+    power = np.square(cosines)
+    departures = [cosines * power]
+    for k in (4, 8, 16, 32):
+        power = np.square(power)
+        departures.append(power - float(np.prod(np.arange(1, k, 2) / np.arange(n, n + k, 2))))
+    return not any(
+        np.any(np.square(part @ weights) > 30 * np.square(part) @ np.square(weights))
+        for part in departures
+    )
 
 
 def across(vectors: np.ndarray, atoms: np.ndarray) -> np.ndarray:

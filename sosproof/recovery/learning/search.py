@@ -17,7 +17,7 @@ from sosproof.recovery.learning.cumulants import Cumulant
 from sosproof.recovery.learning.diagnosis import ablate, cross_check, diagnose, steadiest_sum
 from sosproof.recovery.learning.polish import Polish
 from sosproof.recovery.learning.pursuit import Pursuit
-from sosproof.recovery.learning.reliability import TOLERANCE, Estimate
+from sosproof.recovery.learning.reliability import TOLERANCE, Estimate, is_featureless
 from sosproof.recovery.learning.whitening import fit_whitening
 from sosproof.recovery.samples import Samples
 
@@ -28,7 +28,7 @@ FOURTH_DIMENSION = 40
 RELAXATION_DIMENSION = 20
 SIXTH_DIMENSION = 16
 #: Up to this dimension cumulants hold few atoms, and the first ones come from the samples.
-LINES_DIMENSION = 5
+FEW_DIMENSIONS = 5
 #: The polish starts on this many samples for each atom, and takes more as it needs them.
 SAMPLES_PER_ATOM = 150
 #: The first cumulant is taken on about this many numbers.
@@ -103,10 +103,17 @@ class Search:
         if not (best.is_checked or self._is_done(latest) or self._is_settled(best)):
             self._checked(diagnose(best.polish), best.polish)
         answer = max(self.answers, key=Estimate.merit)
-        lacks_atoms = answer.reliable_count() < (self.n_atoms or 0)
-        if self.has_constant_sum or (lacks_atoms and best.steady_sum):
-            return replace(answer, chance=np.ones(len(answer)))
-        return answer
+        return (
+            replace(answer, chance=np.ones(len(answer))) if self._is_void(answer, best) else answer
+        )
+
+    def _is_void(self, answer: Estimate, best: Round) -> bool:
+        """Whether all the atoms may be wrong together, which the tests of each one miss."""
+        if self.has_constant_sum or (
+            best.steady_sum and self.n_atoms and not self._is_complete(answer)
+        ):
+            return True
+        return self.n <= FEW_DIMENSIONS and is_featureless(np.vstack(self.drawn), answer.atoms)
 
     def _round(self, atoms: np.ndarray) -> Round:
         """Polish the atoms. If that seems to leave enough reliable ones, cross-check them."""
@@ -208,7 +215,7 @@ class Search:
         return unit_rows(np.vstack([atoms, rows + 0.1 * self.rng.standard_normal(rows.shape)]))
 
     def _first_atoms(self) -> np.ndarray:
-        if 2 <= self.n <= LINES_DIMENSION and (self.n_atoms is None or self.n_atoms > self.n):
+        if 2 <= self.n <= FEW_DIMENSIONS and (self.n_atoms is None or self.n_atoms > self.n):
             rows = np.vstack([half[:1500] for half in self.drawn])
             return proposals.dense_lines(rows, self.n_atoms)
         return self.guide.decompose(self.n_atoms, self.rng)

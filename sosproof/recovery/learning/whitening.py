@@ -116,7 +116,7 @@ def _without_noise(whitening: Whitening, rows: np.ndarray, n_atoms: int | None) 
         holds_all = n_atoms is not None and rank >= n_atoms
         # A few such directions cost little, and may only be where the atoms are nearly dependent.
         is_wide = whitening.rank - rank >= max(4, rank // 3)
-        if holds_all or (is_wide and _looks_gaussian(whitening.whiten(rows) @ axes[:, rank:])):
+        if holds_all or (is_wide and looks_gaussian(whitening.whiten(rows) @ axes[:, rank:])):
             signal = axes[:, :rank]
             return replace(
                 whitening,
@@ -126,7 +126,7 @@ def _without_noise(whitening: Whitening, rows: np.ndarray, n_atoms: int | None) 
     return whitening
 
 
-def _looks_gaussian(white: np.ndarray) -> bool:
+def looks_gaussian(white: np.ndarray) -> bool:
     """Mardia's test of kurtosis."""
     count, n = white.shape
     excess = np.mean(_norms(white) ** 4) - n * (n + 2) * (count - 1) / (count + 1)

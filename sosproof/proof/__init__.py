@@ -1,1 +1,6 @@
 """The kernel, certificates, their files, and their text, LaTeX and Lean forms."""
+
+import lazy_loader
+
+# So that `sosproof.rules` can name this submodule without importing it early.
+__getattr__, _, _ = lazy_loader.attach(__name__, submodules=["rules"])

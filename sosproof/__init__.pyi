@@ -1,0 +1,47 @@
+# The public names. Type checkers read this file, and so does `__init__.py`.
+from .errors import CertificateError as CertificateError
+from .errors import InputError as InputError
+from .errors import RecoveryError as RecoveryError
+from .errors import SolverError as SolverError
+from .errors import SosproofError as SosproofError
+from .lemmas.holder import holder_lift as holder_lift
+from .lemmas.holder import power_mean as power_mean
+from .lemmas.means import am_gm as am_gm
+from .lemmas.quadratic import quadratic_bound as quadratic_bound
+from .lemmas.toolbox import cauchy_schwarz as cauchy_schwarz
+from .lemmas.toolbox import raise_both as raise_both
+from .lemmas.toolbox import squared_triangle as squared_triangle
+from .proof import rules as rules
+from .proof.certificate import Certificate as Certificate
+from .proof.certificate import load as load
+from .proof.certificate import verify as verify
+from .prover.batch import prove_all as prove_all
+from .prover.bounds import minimize as minimize
+from .prover.finding import find as find
+from .prover.proving import prove as prove
+from .prover.results import Found as Found
+from .prover.results import Minimum as Minimum
+from .prover.results import ProofResult as ProofResult
+from .prover.results import Squares as Squares
+from .prover.squares import sum_of_squares as sum_of_squares
+from .recovery import models as models
+from .recovery.closeness import Closeness as Closeness
+from .recovery.decomposition import Decomposition as Decomposition
+from .recovery.decomposition import decompose as decompose
+from .recovery.dictionary import Dictionary as Dictionary
+from .recovery.dictionary import learn_dictionary as learn_dictionary
+from .recovery.erspud.conditions import erspud_conditions as erspud_conditions
+from .recovery.erspud.printed import erspud_dc as erspud_dc
+from .recovery.erspud.printed import erspud_dcv2 as erspud_dcv2
+from .recovery.estimators import ERSpUD as ERSpUD
+from .recovery.estimators import SOSDictionaryLearning as SOSDictionaryLearning
+from .recovery.measures import best_cor as best_cor
+from .recovery.measures import closeness as closeness
+from .recovery.measures import cor as cor
+from .recovery.measures import niceness as niceness
+from .recovery.measures import overcompleteness as overcompleteness
+from .recovery.rounding import round_to_vectors as round_to_vectors
+from .sdp.expectation import PseudoExpectation as PseudoExpectation
+from .sdp.pseudo import pseudo_expectation as pseudo_expectation
+
+__version__: str

@@ -21,6 +21,11 @@ class Minimiser(NamedTuple):
     value: float
     slack: float
 
+    @property
+    def is_low(self) -> bool:
+        """Whether the value is negative, or so small that it may be."""
+        return self.value < 1e4 * self.slack + 1e-9
+
 
 class _Polynomials:
     """Values and gradients of several polynomials at once."""

@@ -82,7 +82,7 @@ class Refuter:
             found = landscape.descend(start, self.deadline)
             name = found and (found.point.round(3) + 0).tobytes()
             thorough = k < 3 or k % 8 == 0
-            if found and name not in seen and (found.value < 1e4 * found.slack + 1e-9 or thorough):
+            if found and name not in seen and (found.is_low or thorough):
                 seen.add(name)
                 yield self._first(self._candidates(found, landscape, snapper, top, thorough))
             else:
@@ -92,9 +92,9 @@ class Refuter:
         self, found: Minimiser, landscape: Landscape, snapper: Snapper, top: Poly, thorough: bool
     ) -> Iterator[Point]:
         """Rational points near a local minimiser of the claim, whose numerator is `top`."""
-        points = list(snapper.near(found.point))
+        points = list(islice(snapper.near(found.point), None if found.is_low else 3))
         yield from points
-        if self.claim.sign == ">":
+        if self.claim.sign == ">" and found.is_low:
             on_zero = Snapper([Condition(top, "=="), *self.others], self.count, self.deadline)
             yield from islice(on_zero.near(found.point), 5)
         if abs(found.value) < 100 * found.slack:  # floats cannot tell the sign

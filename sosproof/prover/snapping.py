@@ -147,7 +147,8 @@ class Snapper:
         solved: list[tuple[int, Poly]] = []
         while polys := [poly for poly in polys if poly != 0]:
             self.deadline.check()
-            poly = min(polys, key=lambda p: (degree(p) > 1, len(p), degree(p)))
+            linear = next((poly for poly in polys if degree(poly) <= 1), None)
+            poly = min(polys, key=len) if linear is None else linear
             if (step := self._step(poly, polys, target)) is None:
                 return None
             for i, image in step.items():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 from flint import fmpq, fmpq_poly
@@ -144,6 +144,13 @@ class Snapper:
 
     def _complete(self, polys: list[Poly], target: list[fmpq]) -> Point | None:
         """Solve the equations one at a time, keeping the variables that are free at `target`."""
+        # Bounds on single variables are many and easy, so they go all at once.
+        bounds = [len(p) <= 2 and degree(p) == 1 and len(variables_in(p)) == 1 for p in polys]
+        fixed = {
+            variables_in(p)[0]: rational_roots(univariate(p))[0] for p in compress(polys, bounds)
+        }
+        target = [fixed.get(i, value) for i, value in enumerate(target)]
+        polys = [poly.subs(fixed) for poly, bound in zip(polys, bounds) if not bound]
         solved: list[tuple[int, Poly]] = []
         while polys := [poly for poly in polys if poly != 0]:
             self.deadline.check()

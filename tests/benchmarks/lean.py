@@ -4,7 +4,6 @@ Run `python -m tests.benchmarks.lean CORPUS.jsonl`.
 """
 
 import json
-import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -12,11 +11,12 @@ from typing import NamedTuple
 
 import sosproof
 from tests.benchmarks.harness import publish, table, timed
-from tests.proof.lean import LEAN, PROOF, complaints
+from tests.proof.lean import LEAN, PROOF, complaints, together
 from tests.proof.samples import FILES
 
 PAGE = "lean.md"
 SEARCH_SECONDS, LEAN_SECONDS = 10, 60
+SMALL_KILOBYTES, BATCH = 12, 12
 
 
 class Run(NamedTuple):
@@ -34,34 +34,50 @@ def cause_of_failure(source):
     return said.strip().split("\n")[0].split("error: ")[-1][:100].replace("|", "/")
 
 
-def run(name, certificate):
-    source = certificate.to_lean()
-    cause, seconds = timed(cause_of_failure, source)
-    print(f"{name}: {seconds:.1f} s {cause}", file=sys.stderr, flush=True)
-    return Run(name, len(source.split(PROOF)[1].encode()) // 1000, seconds, cause)
+def kilobytes(source):
+    return len(source.split(PROOF)[1].encode()) // 1000
+
+
+def run(sources):
+    """Each is charged the time of the whole batch. If that fails, each runs alone."""
+    first, *others = sources.values()
+    cause, seconds = timed(cause_of_failure, together(sources.values()) if others else first)
+    print(f"{', '.join(sources)}: {seconds:.1f} s {cause}", file=sys.stderr, flush=True)
+    if cause and others:
+        return [each for name in sources for each in run({name: sources[name]})]
+    return [Run(name, kilobytes(source), seconds, cause) for name, source in sources.items()]
+
+
+def run_all(certificates):
+    sources = {name: certificate.to_lean() for name, certificate in certificates.items()}
+    small = [name for name in sources if kilobytes(sources[name]) < SMALL_KILOBYTES]
+    batches = [small[start : start + BATCH] for start in range(0, len(small), BATCH)]
+    batches += [[name] for name in sources if name not in small]
+    return [each for batch in batches for each in run({name: sources[name] for name in batch})]
 
 
 def summary(title, runs):
     seconds = [each.seconds for each in runs if not each.cause]
     share = f"{len(seconds)} ({len(seconds) / len(runs):.1%})"
-    return [title, len(runs), share, f"{statistics.median(seconds):.1f}", f"{max(seconds):.1f}"]
+    return [title, len(runs), share, f"{max(seconds):.1f}"]
 
 
 def main(corpus):
     problems = map(json.loads, Path(corpus).read_text(encoding="utf-8").splitlines())
     true = [problem for problem in problems if problem["truth"]]
-    paper = [run(path.name, sosproof.load(path)) for path in FILES]
-    proved = []
+    paper = run_all({path.name: sosproof.load(path) for path in FILES})
+    certificates = {}
     for problem in true:
         result, _ = timed(
             sosproof.prove, problem["claim"], problem["given"], timeout=SEARCH_SECONDS
         )
         if result:
-            proved.append(run(problem["id"], result.certificate))
+            certificates[problem["id"]] = result.certificate
+    proved = run_all(certificates)
 
     version = subprocess.check_output([LEAN, "--version"], text=True).split(",")[0] + ")"
     rows = [summary("`certificates/`", paper), summary(f"Corpus, of {len(true)} true", proved)]
-    header = ["Proofs", "Exported", "Accepted", "Median seconds", "Slowest accepted"]
+    header = ["Proofs", "Exported", "Accepted", "Slowest accepted, seconds"]
     publish(PAGE, "accepted", f"{version}\n\n{table(header, rows)}")
     worst = sorted(paper + proved, key=lambda each: (not each.cause, -each.seconds))
     shown = worst[: sum(bool(each.cause) for each in worst) + 5]

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 LEAN = os.environ.get("SOSPROOF_LEAN") or shutil.which("lean")
+MEGABYTES = 8000
 PROOF = "/-! ## The proof -/"
 
 
@@ -14,7 +15,7 @@ def complaints(source, timeout=60):
     """All that Lean says of a file: nothing, if it accepts it."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "Proof.lean").write_text(source, encoding="utf-8")
-        command = [LEAN, "-j1", "Proof.lean"]
+        command = [LEAN, "-j1", f"--memory={MEGABYTES}", "Proof.lean"]
         done = subprocess.run(
             command, cwd=folder, capture_output=True, encoding="utf-8", timeout=timeout
         )

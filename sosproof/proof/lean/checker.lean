@@ -80,82 +80,199 @@ macro_rules
 
 These are written with bare recursors and natural numbers, which the kernel runs fastest. -/
 
-/-- From variable i on: `leaf a b` is a - b, and `node p q` is p + xᵢ q with p free of xᵢ. -/
+/-- `cons m a b p` is (a - b) m + p, where the digits of `m` in some base are its exponents. -/
 inductive P where
-  | zero | leaf (a b : Nat) | node (p q : P)
+  | nil | cons (m a b : Nat) (p : P)
 
 namespace P
 def add (p : P) : P → P :=
-  p.rec (fun q => q)
-    (fun a b q => q.rec (leaf a b) (fun c d => leaf (a.add c) (b.add d)) fun _ r l _ => node l r)
-    fun l r addL addR q =>
-      q.rec (node l r) (fun c d => node (addL (leaf c d)) r) fun l r _ _ => node (addL l) (addR r)
+  p.rec (fun q => q) fun m a b p addRest q =>
+    q.rec (cons m a b p) fun n c d q addAll =>
+      (n.ble m).rec (cons m a b (addRest (cons n c d q)))
+        ((m.beq n).rec (cons n c d addAll) (cons m (a.add c) (b.add d) (addRest q)))
 
-def scale (a b : Nat) (p : P) : P :=
-  p.rec zero (fun c d => leaf ((a.mul c).add (b.mul d)) ((a.mul d).add (b.mul c))) fun _ _ => node
+def scale (m a b : Nat) (p : P) : P :=
+  p.rec nil fun n c d _ => cons (m.add n) ((a.mul c).add (b.mul d)) ((a.mul d).add (b.mul c))
 
-def neg (p : P) : P := p.rec zero (fun a b => leaf b a) fun _ _ => node
+def neg (p : P) : P := p.rec nil fun m a b _ => cons m b a
 
-def spread (f : P → P) (q : P) : P :=
-  q.rec zero (fun a b => node (f (leaf a b)) zero) fun l _ _ r => node (f l) r
+def rows (p q : P) : P := p.rec nil fun m a b _ rest => (scale m a b q).add rest
 
-def mul (p : P) : P → P :=
-  p.rec (fun _ => zero) scale fun l r mulL mulR q =>
-    l.rec (node zero (mulR q)) (fun a b => add (scale a b q) (node zero (mulR q)))
-      fun _ _ _ _ => r.rec (spread mulL q) (fun _ _ => add (spread mulL q) (node zero (mulR q)))
-        fun _ _ _ _ => add (spread mulL q) (node zero (mulR q))
+def isShorter (p : P) : P → Bool :=
+  p.rec (fun _ => true) fun _ _ _ _ rest q => q.rec false fun _ _ _ q _ => rest q
 
-def var (k i : Nat) : P := i.rec (node zero (leaf k 0)) fun _ p => node p zero
+def mul (p q : P) : P := (p.isShorter q).rec (q.rows p) (p.rows q)
 
-def pow (p : P) (k n : Nat) : P := n.rec (leaf k 0) fun _ q => q.mul p
+/-- (t + r)² = t (t + 2 r) + r², which takes half the products. -/
+def square (p : P) : P :=
+  p.rec nil fun m a b r rest =>
+    ((scale m a b (cons m a b nil)).add (scale m (a.add a) (b.add b) r)).add rest
 
-def isZero (p : P) : Bool := p.rec true Nat.beq fun _ _ l r => l.rec false r
+def pow (p : P) (k n : Nat) : P :=
+  (n.beq 2).rec (n.rec (cons 0 k 0 nil) fun _ q => q.mul p) (scale 0 k 0 p.square)
 
-variable {R : Type u} [Field R] (v : Nat → R)
+def isZero (p : P) : Bool := p.rec true fun _ a b _ rest => (a.beq b).rec false rest
 
-def eval : P → Nat → R
-  | zero, _ => 0
-  | leaf a b, _ => (a : R) - b
-  | node p q, i => eval p (i + 1) + v i * eval q i
+variable {R : Type u} [Field R] (v : Nat → R) (B : Nat)
 
-attribute [local simp] eval Semiring.natCast_add Semiring.natCast_mul Semiring.natCast_zero
+/-- The exponents, from variable i on, are the digits of `m` in base B + 2. -/
+def monomial (m i : Nat) : R :=
+  if _ : m = 0 then 1 else v i ^ (m % (B + 2)) * monomial (m / (B + 2)) (i + 1)
+decreasing_by exact Nat.div_lt_self (by omega) (by omega)
 
-theorem eval_add (p q : P) (i) : (p.add q).eval v i = p.eval v i + q.eval v i := by
-  induction p generalizing q i with
-  | zero => simp [add]; grind
-  | leaf a b => induction q generalizing i <;> simp_all [add] <;> grind
-  | node l r hl hr => cases q <;> simp_all [add] <;> grind
+def degree (m : Nat) : Nat := if _ : m = 0 then 0 else m % (B + 2) + degree (m / (B + 2))
+decreasing_by exact Nat.div_lt_self (by omega) (by omega)
 
-theorem eval_scale (a b) (p : P) (i) : (scale a b p).eval v i = (a - b) * p.eval v i := by
-  induction p generalizing i <;> simp_all [scale] <;> grind
+theorem monomial_zero (i) : monomial v B 0 i = 1 := by rw [monomial]; rfl
 
-theorem eval_neg (p : P) (i) : p.neg.eval v i = -p.eval v i := by
-  induction p generalizing i <;> simp_all [neg] <;> grind
+theorem degree_zero : degree B 0 = 0 := by rw [degree]; rfl
 
-theorem eval_spread {f : P → P} {c : R} {i} (h : ∀ q, (f q).eval v (i + 1) = c * q.eval v (i + 1))
-    (q : P) : (spread f q).eval v i = c * q.eval v i := by
-  induction q <;> simp_all [spread] <;> grind
+theorem digits (m i) : degree B m = m % (B + 2) + degree B (m / (B + 2)) ∧
+    monomial v B m i = v i ^ (m % (B + 2)) * monomial v B (m / (B + 2)) (i + 1) := by
+  by_cases h : m = 0
+  · simp [h, monomial_zero, Semiring.pow_zero, Semiring.mul_one]
+  · rw [degree, monomial]; simp [h]
 
-theorem eval_mul (p q : P) (i) : (p.mul q).eval v i = p.eval v i * q.eval v i := by
-  induction p generalizing q i with
-  | zero => simp [mul]; grind
-  | leaf a b => exact eval_scale v a b q i
-  | node l r hl hr =>
-    have hs := eval_spread v (fun q => hl q (i + 1)) q
-    have hr := hr q i
-    clear hl
-    cases l <;> cases r <;> simp only [mul, eval_add, eval_scale, eval] at hs hr ⊢ <;> grind only
+/-- While the degree is below the base no digit carries, so adding codes multiplies monomials. -/
+theorem monomial_add (m n i) (h : degree B m + degree B n ≤ B) :
+    degree B (m + n) = degree B m + degree B n ∧
+    monomial v B (m + n) i = monomial v B m i * monomial v B n i := by
+  induction m using Nat.strongRecOn generalizing n i with | _ m ih
+  by_cases zero : m = 0
+  · simp [zero, monomial_zero, degree_zero, Semiring.one_mul]
+  have ⟨m₁, m₂⟩ := digits v B m i
+  have ⟨n₁, n₂⟩ := digits v B n i
+  have ⟨s₁, s₂⟩ := digits v B (m + n) i
+  have small : m % (B + 2) + n % (B + 2) < B + 2 := by omega
+  rw [Nat.add_mod m, Nat.mod_eq_of_lt small, Nat.add_div (by omega), if_neg (by omega)] at s₁ s₂
+  simp only [Nat.add_zero] at s₁ s₂
+  have ⟨i₁, i₂⟩ := ih (m / (B + 2)) (Nat.div_lt_self (by omega) (by omega)) (n / (B + 2)) (i + 1)
+    (by omega)
+  refine ⟨by omega, ?_⟩
+  rw [s₂, i₂, m₂, n₂, Semiring.pow_add]
+  simp only [Semiring.mul_assoc, CommSemiring.mul_left_comm (v i ^ (n % (B + 2)))]
 
-theorem eval_var (k n i) : (var k n).eval v i = k * v (i + n) := by
-  induction n generalizing i <;> simp_all [var] <;> grind
+theorem monomial_var (n i) :
+    degree B ((B + 2) ^ n) = 1 ∧ monomial v B ((B + 2) ^ n) i = v (i + n) := by
+  induction n generalizing i with
+  | zero =>
+    simpa [Nat.div_eq_of_lt, monomial_zero, degree_zero, Semiring.pow_one, Semiring.mul_one]
+      using digits v B 1 i
+  | succ n ih =>
+    simpa [Nat.pow_succ, ih (i + 1), Semiring.pow_zero, Semiring.one_mul, Nat.add_assoc,
+      Nat.add_comm 1] using digits v B ((B + 2) ^ (n + 1)) i
 
-theorem eval_isZero (p : P) (i) (h : p.isZero = true) : p.eval v i = 0 := by
-  induction p generalizing i with
-  | zero => rfl
-  | leaf a b => simp_all [isZero]; grind
-  | node l r hl hr =>
-    have h : l.isZero.rec false r.isZero = true := h
-    cases e : l.isZero <;> simp_all <;> grind
+def eval : P → R
+  | nil => 0
+  | cons m a b p => ((a : R) - b) * monomial v B m 0 + eval p
+
+def Below (d : Nat) : P → Prop
+  | nil => True
+  | cons m _ _ p => degree B m ≤ d ∧ Below d p
+
+/-- `p` has the value `x`, and a degree of at most `d`. -/
+def Is (p : P) (d : Nat) (x : R) : Prop := p.Below B d ∧ p.eval v B = x
+
+variable {v B} {p q : P} {d e : Nat} {x y : R}
+attribute [local simp] Is eval Below Semiring.natCast_add Semiring.natCast_mul Semiring.natCast_zero
+
+theorem Is.le (h : Is v B p d x) (le : d ≤ e) : Is v B p e x := by
+  refine ⟨?_, h.2⟩
+  have h := h.1
+  induction p generalizing x with
+  | nil => trivial
+  | cons m a b p ih => exact ⟨Nat.le_trans h.1 le, ih ⟨h.2, rfl⟩ h.2⟩
+
+theorem Is.add (hp : Is v B p d x) (hq : Is v B q d y) : Is v B (p.add q) d (x + y) := by
+  obtain ⟨hp, rfl⟩ := hp; obtain ⟨hq, rfl⟩ := hq
+  induction p generalizing q with
+  | nil => exact ⟨hq, (AddCommMonoid.zero_add _).symm⟩
+  | cons m a b p addRest =>
+    induction q with
+    | nil => exact ⟨hp, (Semiring.add_zero _).symm⟩
+    | cons n c d q addAll =>
+      have h₁ := addRest hp.2 hq; have h₂ := addAll hq.2; have h₃ := addRest hp.2 hq.2
+      clear addRest addAll
+      show Is v B ((n.ble m).rec (cons m a b (p.add (cons n c d q))) ((m.beq n).rec
+        (cons n c d ((cons m a b p).add q)) (cons m (a + c) (b + d) (p.add q)))) _ _
+      cases n.ble m
+      · exact ⟨⟨hp.1, h₁.1⟩, by simp only [eval, h₁.2, Semiring.add_assoc]⟩
+      cases same : m.beq n
+      · exact ⟨⟨hq.1, h₂.1⟩, by simp only [eval, h₂.2, AddCommMonoid.add_left_comm]⟩
+      cases Nat.eq_of_beq_eq_true same
+      exact ⟨⟨hp.1, h₃.1⟩, by simp [h₃.2]; clear h₁ h₂ h₃ hp hq; grind only⟩
+
+theorem Is.neg (hp : Is v B p d x) : Is v B p.neg d (-x) := by
+  obtain ⟨hp, rfl⟩ := hp
+  induction p <;> simp_all [P.neg] <;> grind only
+
+theorem Is.scale {m a b} (hm : degree B m ≤ d) (hq : Is v B q e y) (fits : d + e ≤ B) :
+    Is v B (scale m a b q) (d + e) ((a - b) * monomial v B m 0 * y) := by
+  obtain ⟨hq, rfl⟩ := hq
+  induction q with
+  | nil => exact ⟨trivial, (Semiring.mul_zero _).symm⟩
+  | cons n c d q ih =>
+    have hn := hq.1
+    have ⟨h₁, h₂⟩ := monomial_add v B m n 0 (by omega)
+    have ⟨i₁, i₂⟩ := ih hq.2
+    show Is v B (cons (m + n) (a * c + b * d) (a * d + b * c) (P.scale m a b q)) _ _
+    exact ⟨⟨by omega, i₁⟩, by simp [h₂, i₂]; clear ih hq hn hm h₁ h₂ i₁ i₂ fits; grind only⟩
+
+theorem Is.rows (hp : Is v B p d x) (hq : Is v B q e y) (fits : d + e ≤ B) :
+    Is v B (p.rows q) (d + e) (x * y) := by
+  obtain ⟨hp, rfl⟩ := hp
+  induction p with
+  | nil => exact ⟨trivial, (Semiring.zero_mul _).symm⟩
+  | cons m a b p ih => rw [eval, Semiring.right_distrib]; exact (hq.scale hp.1 fits).add (ih hp.2)
+
+theorem Is.as (h : Is v B p d x) (same : x = y) : Is v B p d y := same ▸ h
+
+theorem Is.mul (hp : Is v B p d x) (hq : Is v B q e y) (fits : d + e ≤ B) :
+    Is v B (p.mul q) (d + e) (x * y) := by
+  unfold P.mul
+  cases p.isShorter q
+  · exact ((hq.rows hp (by omega)).le (by omega)).as (CommSemiring.mul_comm ..)
+  · exact hp.rows hq fits
+
+theorem is_term {m} (k : Nat) (h : degree B m = d ∧ monomial v B m 0 = x) :
+    Is v B (cons m k 0 nil) d (k * x) := by
+  simp [h]; grind only
+
+theorem is_number (k : Nat) : Is v B (cons 0 k 0 nil) 0 k :=
+  (is_term k ⟨degree_zero B, monomial_zero v B 0⟩).as (Semiring.mul_one _)
+
+theorem Is.square (hp : Is v B p d x) (fits : d + d ≤ B) : Is v B p.square (d + d) (x * x) := by
+  obtain ⟨hp, rfl⟩ := hp
+  induction p with
+  | nil => exact ⟨trivial, (Semiring.zero_mul _).symm⟩
+  | cons m a b r ih =>
+    have head : Is v B (cons m a b nil) d _ := ⟨⟨hp.1, trivial⟩, rfl⟩
+    have rest : Is v B r d _ := ⟨hp.2, rfl⟩
+    refine (((head.scale hp.1 fits).add (rest.scale hp.1 fits)).add (ih hp.2)).as ?_
+    simp; clear ih head rest hp fits; grind only
+
+theorem Is.pow (k n : Nat) (hp : n ≠ 0 → Is v B p d x) (fits : d * n ≤ B) :
+    Is v B (p.pow k n) (d * n) (k * x ^ n) := by
+  unfold P.pow
+  cases two : n.beq 2
+  · clear two
+    induction n with
+    | zero => exact (is_number k).as (by rw [Semiring.pow_zero, Semiring.mul_one])
+    | succ n ih =>
+      have hp := hp (by omega)
+      exact ((ih (fun _ => hp) (Nat.le_of_add_right_le fits)).mul hp fits).as
+        (by rw [Semiring.pow_succ, Semiring.mul_assoc])
+  · cases Nat.eq_of_beq_eq_true two
+    have square := (hp (by omega)).square (by omega)
+    refine ((square.scale (Nat.le_of_eq (degree_zero B)) (by omega)).le (by omega)).as ?_
+    simp [monomial_zero]; clear hp square; grind only
+
+theorem eval_isZero (h : p.isZero = true) : p.eval v B = 0 := by
+  induction p with
+  | nil => rfl
+  | cons m a b p ih =>
+    have h : (a.beq b).rec false p.isZero = true := h
+    cases same : a.beq b <;> simp_all; grind only
 end P
 
 /-- A common denominator of the coefficients, or 0 if the expression is no polynomial. -/
@@ -165,15 +282,20 @@ def E.den (e : E) : Nat :=
 
 def E.share (a b : E) (k : Nat) : Nat := k.mul (b.den.div (a.den.gcd b.den))
 
+def E.degree (e : E) : Nat :=
+  e.rec (fun _ => 1) (fun _ => 0) (fun _ a => a) (fun _ n a => a.mul n) (fun _ _ a => a)
+    (fun _ _ a b => a.add (b.sub a)) (fun _ _ a b => a.add (b.sub a)) (fun _ _ => Nat.add)
+    (fun _ _ _ _ => 0)
+
 /-- `k * e.den * e`, multiplied out. -/
-def E.poly (e : E) : Nat → P :=
-  e.rec (fun i k => .var k i) (fun n k => .leaf (k.mul n) 0) (fun _ p k => (p k).neg)
-    (fun _ n p k => (p 1).pow k n) (fun _ _ p => p)
+def E.poly (base : Nat) (e : E) : Nat → P :=
+  e.rec (fun i k => .cons (base.pow i) k 0 .nil) (fun n k => .cons 0 (k.mul n) 0 .nil)
+    (fun _ p k => (p k).neg) (fun _ n p k => (p 1).pow k n) (fun _ _ p => p)
     (fun a b p q k => (p (a.share b k)).add (q (b.share a k)))
     (fun a b p q k => (p (a.share b k)).add (q (b.share a k)).neg)
-    (fun _ _ p q k => (p k).mul (q 1)) (fun _ _ _ _ _ => .zero)
+    (fun _ _ p q k => (p k).mul (q 1)) (fun _ _ _ _ _ => .nil)
 
-def E.isZero (e : E) : Bool := e.den != 0 && (e.poly 1).isZero
+def E.isZero (e : E) : Bool := e.den != 0 && (e.poly (e.degree.add 2) 1).isZero
 
 variable {p : Point.{u}}
 
@@ -184,50 +306,52 @@ theorem E.share_den (a b : E) (k) : a.share b k * a.den = k * a.den.lcm b.den :=
   show k * (b.den / a.den.gcd b.den) * a.den = _
   rw [Nat.lcm, Nat.mul_div_assoc _ (Nat.gcd_dvd_right ..)]; ac_rfl
 
-theorem E.eval_poly (e : E) (k : Nat) (h : e.den ≠ 0) :
-    (e.poly k).eval p.value 0 = (k * e.den : Nat) * e.eval p.value := by
-  have cast := Semiring.natCast_mul (α := p.R)
-  have zero := Semiring.natCast_zero (α := p.R)
+theorem E.poly_is (e : E) (B k : Nat) (h : e.den ≠ 0) (fits : e.degree ≤ B) :
+    P.Is p.value B (e.poly (B + 2) k) e.degree ((k * e.den : Nat) * e.eval p.value) := by
   induction e generalizing k with
-  | var i => simp [poly, den, eval, P.eval_var]
-  | num n => simp [poly, den, eval, P.eval, cast, zero, Semiring.ofNat_eq_natCast n]; grind only
-  | neg a ha =>
-    show ((a.poly k).neg).eval p.value 0 = (k * a.den : Nat) * -_
-    rw [P.eval_neg, ha k h, Ring.mul_neg]
+  | var i => exact (P.is_term k (P.monomial_var ..)).as (by simp [den, eval])
+  | num n =>
+    exact (P.is_number (k * n)).as
+      (by simp [den, eval, Semiring.natCast_mul, Semiring.ofNat_eq_natCast n])
+  | neg a ha => exact (ha k h fits).neg.as (Ring.mul_neg ..).symm
   | pow a n ha =>
     have h : a.den ^ n ≠ 0 := h
-    show ((a.poly 1).pow k n).eval p.value 0 = (k * a.den ^ n : Nat) * a.eval p.value ^ n
-    rename_i old; clear old
-    induction n with
-    | zero => simp [P.pow, P.eval, zero]; grind only
-    | succ n hn =>
-      have ⟨h₁, h₂⟩ := Nat.mul_ne_zero_iff.mp h
-      show (((a.poly 1).pow k n).mul _).eval _ _ = _
-      rw [P.eval_mul, hn h₁, ha 1 h₂, Nat.one_mul, Nat.pow_succ, Semiring.pow_succ]
-      simp only [cast]; generalize a.eval p.value ^ n = x, a.den ^ n = y; clear cast ha hn; grind only
+    have fits : a.degree * n ≤ B := fits
+    have base (pos : n ≠ 0) := ha 1 (by intro e; simp [e, pos] at h)
+      (Nat.le_trans (Nat.le_mul_of_pos_right _ (by omega)) fits)
+    refine (P.Is.pow k n base fits).as ?_
+    show _ = ((k * a.den ^ n : Nat) : p.R) * a.eval p.value ^ n
+    rw [Nat.one_mul, CommSemiring.mul_pow, Semiring.natCast_mul, Semiring.natCast_pow,
+      Semiring.mul_assoc]
   | over a n ha =>
     have ⟨h₁, h₂⟩ := Nat.mul_ne_zero_iff.mp h
     have := Preorder.ne_of_gt (cast_pos (p := p) h₂)
-    show (a.poly k).eval p.value 0 = (k * (a.den * n) : Nat) * (a.eval p.value / OfNat.ofNat n)
-    rw [ha k h₁, Semiring.ofNat_eq_natCast]; simp only [cast]; clear cast ha h; grind only
+    refine (ha k h₁ fits).as ?_
+    show _ = ((k * (a.den * n) : Nat) : p.R) * (a.eval p.value / OfNat.ofNat n)
+    simp only [Semiring.ofNat_eq_natCast n, Semiring.natCast_mul]; clear ha h fits; grind only
   | add a b ha hb | sub a b ha hb =>
     have h : a.den.lcm b.den ≠ 0 := h
-    have ha := ha (a.share b k) (by intro e; simp [e] at h)
-    have hb := hb (b.share a k) (by intro e; simp [e] at h)
+    have fits : a.degree + (b.degree - a.degree) ≤ B := fits
+    have ha := (ha (a.share b k) (by intro e; simp [e] at h) (by omega)).le
+      (Nat.le_add_right _ (b.degree - a.degree))
+    have hb := (hb (b.share a k) (by intro e; simp [e] at h) (by omega)).le
+      (show _ ≤ a.degree + (b.degree - a.degree) by omega)
     rw [share_den] at ha hb; rw [Nat.lcm_comm] at hb
-    simp only [poly, den, eval, P.eval_add, P.eval_neg] at ha hb ⊢
-    simp only [ha, hb, Ring.sub_eq_add_neg, Semiring.left_distrib, Ring.mul_neg]
+    first | refine (ha.add hb).as ?_ | refine (ha.add hb.neg).as ?_
+    simp only [den, eval, Ring.sub_eq_add_neg, Semiring.left_distrib, Ring.mul_neg]
   | mul a b ha hb =>
     have ⟨h₁, h₂⟩ := Nat.mul_ne_zero_iff.mp h
-    show ((a.poly k).mul (b.poly 1)).eval p.value 0 = (k * (a.den * b.den) : Nat) * (_ * _)
-    rw [P.eval_mul, ha k h₁, hb 1 h₂, Nat.one_mul]; simp only [cast]; clear cast ha hb; grind only
+    have fits : a.degree + b.degree ≤ B := fits
+    refine ((ha k h₁ (by omega)).mul (hb 1 h₂ (by omega)) fits).as ?_
+    show _ = ((k * (a.den * b.den) : Nat) : p.R) * (a.eval p.value * b.eval p.value)
+    simp only [Nat.one_mul, Semiring.natCast_mul]; clear ha hb; grind only
   | div => exact absurd rfl h
 
 theorem E.eval_isZero {e : E} (h : e.isZero = true) : e.eval p.value = 0 := by
-  have ⟨h₁, h₂⟩ : e.den ≠ 0 ∧ (e.poly 1).isZero = true := by simpa [isZero] using h
-  have h := P.eval_isZero p.value _ 0 h₂
-  rw [eval_poly e 1 h₁, Nat.one_mul] at h
-  exact (Field.of_mul_eq_zero h).resolve_left (Preorder.ne_of_gt (cast_pos h₁))
+  have ⟨h₁, h₂⟩ : e.den ≠ 0 ∧ (e.poly (e.degree + 2) 1).isZero = true := by simpa [isZero] using h
+  have h := (e.poly_is (p := p) _ 1 h₁ (Nat.le_refl _)).2
+  rw [P.eval_isZero h₂, Nat.one_mul] at h
+  exact (Field.of_mul_eq_zero h.symm).resolve_left (Preorder.ne_of_gt (cast_pos h₁))
 
 /-! ## Fractions -/
 

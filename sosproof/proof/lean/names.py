@@ -30,7 +30,8 @@ def quoted(text: str) -> str:
 
 def variable_names(variables: Sequence[Term]) -> tuple[dict[Term, str], list[str]]:
     """A different identifier for each variable, and a comment on each that had to be renamed."""
-    names, comments, taken = {}, [], set(_TAKEN)
+    names, taken = {}, set(_TAKEN)
+    comments: list[str] = []
     for x in variables:
         name = x.value.name
         usable = name.isidentifier() and name.isprintable() and name[0].isalpha()

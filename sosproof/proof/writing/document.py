@@ -82,16 +82,17 @@ def _summary(theorem: Theorem, steps: Sequence[Theorem], command: str) -> list[L
     }
     counts = ", ".join(f"{words}: {rules[rule]:,}" for rule, words in kinds.items() if rules[rule])
     named = {lemma.name: lemma for lemma in reversed(lemmas_of(steps)) if lemma.name}
-    brief = [lemma for lemma in reversed(named.values()) if _size([lemma_line(lemma, 0)]) < 200]
+    brief = [lemma for lemma in reversed(named.values()) if _size([lemma_line(lemma, "")]) < 200]
     words = f"{len(steps):,} checked steps" + f" ({counts})" * bool(counts)
     parts: list[Part] = [words, ", too long to print. To see it all, call ", Code(command), "."]
-    lemmas = [lemma_line(each, i) for i, each in enumerate(brief[-_MAX_LISTED_LEMMAS:], 1)]
+    lemmas = [lemma_line(each, "Lemma") for each in brief[-_MAX_LISTED_LEMMAS:]]
     return [Line("Proof:", parts), *([Line("", ["Among its lemmas:"])] if lemmas else []), *lemmas]
 
 
 def _is_surely_longer(steps: Sequence[Theorem], limit: int) -> bool:
     """A quick test, which spares a long proof the search for its shortest form."""
-    if len(steps) > limit:
+    lines = sum(step.rule in ("rewrite", "substitute") for step in steps)
+    if len(steps) > limit or 3 * _STEP_SIZE * lines > limit:
         return True
     terms = subterms(term for step in steps if step.rule == "square" for term in step.terms)
     return sum(len(term.args) for term in terms) + _digits(terms) > 10 * limit

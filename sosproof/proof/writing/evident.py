@@ -10,7 +10,7 @@ _MAX_SIZE = 120
 
 def known_signs(given: Iterable[Relation]) -> dict[Term, str]:
     """What the hypotheses say is positive (">") or nonnegative (">=")."""
-    signs = {}
+    signs: dict[Term, str] = {}
     for fact in given:
         if fact.sign in (">", ">="):
             larger, smaller = (fact.lhs, fact.rhs)[:: 1 if fact.op == fact.sign else -1]

@@ -62,7 +62,7 @@ def statement(theorem: Theorem) -> list[Line]:
     return [*given, Line("Claim:", separated(theorem.conclusions, " and "))]
 
 
-def lemma_line(theorem: Theorem, number: int) -> Line:
+def lemma_line(theorem: Theorem, head: str) -> Line:
     name: list[Part] = ["(", Name(theorem.name), "): "] if theorem.name else []
     parts = [*name, *provided(theorem.hypotheses), theorem.relation, "."]
-    return Line(f"Lemma {number}" + ":" * (not name), parts)
+    return Line(head + ":" * (not name), parts)

@@ -294,6 +294,9 @@ def argument(theorem: Theorem, full: bool) -> list[Line]:
         _, lemmas[step] = distinct.setdefault(_says(step), (step, len(distinct) + 1))
     lines, numbers = [], count(1)
     for lemma, number in distinct.values():
-        lines += [lemma_line(lemma, number), *_Section(lemma, lemmas, numbers, full).write()]
+        lines += [
+            lemma_line(lemma, f"Lemma {number}"),
+            *_Section(lemma, lemmas, numbers, full).write(),
+        ]
     first, *rest = _Section(theorem, lemmas, numbers, full).write()
     return [*lines, first._replace(head="Proof of the claim:") if lines else first, *rest]

@@ -192,6 +192,8 @@ def _gathered(parts: dict[str, _Summand], rows: Rows, ring: Ring, shown: Rows) -
 
 def with_orbit_sums(term: Term, everything: tuple[Term, ...]) -> Term:
     """The sum with cyclic and symmetric sums. Those over `everything` need not list it."""
+    if [arg.kind for arg in term.args] == ["const", "add"] and term.kind == "mul":
+        return joined([term.args[0], with_orbit_sums(term.args[1], everything)])
     ring = _small_ring(term.args) if term.kind == "add" else None
     polys = _expanded(term.args, ring) if ring and len(ring.variables) > 1 else []
     if ring is None or not polys:

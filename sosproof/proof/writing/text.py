@@ -16,6 +16,7 @@ from sosproof.proof.writing.notation import POWER, PRODUCT, QUOTIENT, Formula, N
 MAX_SIZE = 3_000  # symbols, about a page; a longer proof is summarised
 COLUMNS = 100
 
+_GLUE = "\0"  # a space at which no line breaks
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Names that would read as the writer's own signs, and letters that look like exponents.
 _TAKEN = re.compile(r"(LHS|RHS|Σ\w*|T[0-9]+|.*[·ªºʰ-ˮᴬ-ᵪⁱⁿ].*?)('*)")
@@ -23,14 +24,16 @@ _TAKEN = re.compile(r"(LHS|RHS|Σ\w*|T[0-9]+|.*[·ªºʰ-ˮᴬ-ᵪⁱⁿ].*?)('*
 _UNBROKEN = re.compile(r"(?<= [-+=<>≥≤≠]) |Σ\S+ |\([^()]{,60}\)|Lemma ")
 
 
+def _variable_name(name: str) -> str:
+    taken = _TAKEN.fullmatch(name)
+    return (json.dumps(taken[1]) + taken[2] if taken else name).replace(" ", _GLUE)
+
+
 class _Text(Notation):
     signs = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠"}
 
     def __init__(self, variables: Sequence[Term]) -> None:
-        self.names = {
-            x: json.dumps(taken[1]) + taken[2] if (taken := _TAKEN.fullmatch(name)) else name
-            for x, name in display_names(variables).items()
-        }
+        self.names = {x: _variable_name(name) for x, name in display_names(variables).items()}
         # "ab" is a product only where no name has two letters.
         self.letters = all(re.fullmatch(r"\w[0-9]*", name) for name in self.names.values())
 
@@ -69,13 +72,13 @@ class _Text(Notation):
 def _broken(line: Line, notation: _Text) -> str:
     text = " ".join(filter(None, [line.head, "".join(map(notation.part, line.parts))]))
     rows = textwrap.wrap(
-        _UNBROKEN.sub(lambda found: found[0].replace(" ", "\0"), text),
+        _UNBROKEN.sub(lambda found: found[0].replace(" ", _GLUE), text),
         COLUMNS,
         subsequent_indent="    ",
         break_long_words=False,
         break_on_hyphens=False,
     )
-    return "\n".join(rows).replace("\0", " ")
+    return "\n".join(rows).replace(_GLUE, " ")
 
 
 def to_text(theorem: Theorem, full: bool) -> str:

@@ -5,6 +5,7 @@ import numpy as np
 from sosproof.recovery.flattening import row_dots, unit_rows
 
 BATCH_ENTRIES = 2**21
+STEPS = 20
 
 
 def sparse_codes(
@@ -28,6 +29,27 @@ def sparse_codes(
         batch = slice(start, start + step)
         _pursue(rows[batch] @ span, atoms, nonzeros, tolerance, codes[batch])
     return codes / lengths
+
+
+def fit_by_coding(rows: np.ndarray, atoms: np.ndarray, fixed: int, nonzeros: int) -> np.ndarray:
+    """Unit atoms that code the rows with a lower error. The first `fixed` atoms stay as they are.
+
+    This is the method of optimal directions. Atoms that are hardly used move to large residuals.
+    """
+    atoms = unit_rows(atoms)
+    free = atoms[fixed:]  # A view.
+    for step in range(STEPS):
+        codes = sparse_codes(rows, atoms, nonzeros)
+        residuals, codes = rows - codes @ atoms, codes[:, fixed:]
+        gram = codes.T @ codes
+        uses = np.diag(gram)
+        ridge = (1e-6 * uses.mean() + 1e-30) * np.eye(len(free))
+        free[:] = unit_rows(free + np.linalg.solve(gram + ridge, codes.T @ residuals))
+        if step < STEPS // 2:
+            errors = row_dots(residuals, residuals)
+            idle = np.flatnonzero(uses < 0.1 * uses.mean())[: np.sum(errors > 1e-12)]
+            free[idle] = unit_rows(residuals[np.argsort(-errors)[: len(idle)]])
+    return atoms
 
 
 def _pursue(

@@ -91,7 +91,8 @@ class Cumulant:
         imbalance = (order * row_dots(sampling, fit.components)) ** 2
         chance = 1.5 * self.variance * n / (order * sizes[:, 0] ** 2)
         doubts = np.stack([CAUTION * sampling, self._splits(fit, sizes)])
-        return Estimate(fit.components, doubts, np.maximum(chance, imbalance**2) + self._bias(fit))
+        chance = np.maximum(chance, imbalance**2) + self._bias(fit)
+        return Estimate(fit.components, doubts, chance).with_shared_blame(sizes[:, 0])
 
     def _bias(self, fit: Fit) -> float:
         """An error for all the atoms if the fit misses by more than the noise.

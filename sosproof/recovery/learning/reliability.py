@@ -59,6 +59,13 @@ class Estimate:
         chance[order[repeats]] = np.inf
         return replace(self, chance=chance)[order[np.argsort(repeats, kind="stable")]]
 
+    def with_shared_blame(self, strengths: np.ndarray) -> "Estimate":
+        """Add a part of the strong atoms' mean error to each: wrong atoms pull their neighbours."""
+        if len(self) <= self.atoms.shape[1]:
+            return self
+        excess = np.clip(self.errors() - TOLERANCE / 2, 0, 0.3)
+        return replace(self, chance=self.chance + 0.2 * np.average(excess, weights=strengths))
+
     def reliable_count(self) -> int:
         return int(np.sum(self.errors() < TOLERANCE))
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sosproof.recovery.coding import fit_by_coding
 from sosproof.recovery.flattening import unit_rows
 from sosproof.recovery.learning import proposals
 from sosproof.recovery.learning.cumulants import Cumulant
@@ -40,6 +41,8 @@ DRAWN_ENTRIES = 2**24
 #: Below these shares of its variance, a sum of codes is nearly constant and constant.
 STEADY_SUM = 0.35
 CONSTANT_SUM = 0.015
+#: An answer whose median error is above this is no better than a guess.
+HOPELESS = 0.12
 ROUNDS = 40
 #: The search ends after this many rounds without progress, or this much work in them.
 PATIENCE = 8
@@ -52,9 +55,15 @@ def learn_sos(
     """Atoms among the features, best supported first, and the estimated error of each."""
     search = Search(samples, n_atoms, rng)
     best = search.run()
-    errors = best.errors_in(search.whitening)
+    whitening, errors = search.whitening, best.errors_in(search.whitening)
     order = np.argsort(errors, kind="stable")
-    return search.whitening.restore(best.atoms[order]), errors[order]
+    atoms, errors, count = best.atoms[order], errors[order], int(np.sum(errors < TOLERANCE))
+    if count <= len(atoms) // 10 and np.median(best.errors()) > HOPELESS:
+        # The samples single out hardly any atoms, so the most useful ones code them best.
+        rows = np.vstack([half[:5000] for half in search.drawn]) @ whitening.backward
+        atoms = fit_by_coding(rows, atoms @ whitening.backward, count, -(-search.n // 12))
+        atoms, errors[count:] = atoms @ whitening.forward, 1
+    return whitening.restore(atoms), errors
 
 
 class Round(NamedTuple):
@@ -104,7 +113,9 @@ class Search:
             self._checked(diagnose(best.polish), best.polish)
         answer = max(self.answers, key=Estimate.merit)
         return (
-            replace(answer, chance=np.ones(len(answer))) if self._is_void(answer, best) else answer
+            replace(answer, chance=answer.chance + 5 * TOLERANCE)
+            if self._is_void(answer, best)
+            else answer
         )
 
     def _is_void(self, answer: Estimate, best: Round) -> bool:
@@ -143,7 +154,8 @@ class Search:
         return (chosen, weights) if variance <= STEADY_SUM else None
 
     def _checked(self, estimate: Estimate, polish: Polish) -> Estimate:
-        ranked = ablate(cross_check(estimate, self._halves(), self.rng), polish).ranked()
+        estimate = ablate(cross_check(estimate, self._halves(), self.rng), polish)
+        ranked = estimate.with_shared_blame(polish.strengths()).ranked()
         self.answers.append(self._wanted(ranked))
         return ranked
 
@@ -154,8 +166,8 @@ class Search:
         """The best `n_atoms` atoms; with no number given, those that are not far behind."""
         errors = ranked.errors()
         likely = errors[errors < 5 * TOLERANCE]
-        if self.n_atoms or not likely.size:
-            return ranked[: self.n_atoms or self.n]
+        if self.n_atoms or not ranked.reliable_count():
+            return ranked[: self.n_atoms or max(self.n, likely.size)]
         return ranked[errors < np.clip(5 * np.median(likely), TOLERANCE, 5 * TOLERANCE)]
 
     def _is_complete(self, ranked: Estimate) -> bool:
@@ -166,7 +178,7 @@ class Search:
         if not self._is_complete(latest.ranked):
             return False
         worst = self._wanted(latest.ranked).errors_in(self.whitening).max()
-        return worst < 0.75 * TOLERANCE or self._used_all(latest)
+        return worst < 0.9 * TOLERANCE or self._used_all(latest)
 
     def _used_all(self, latest: Round) -> bool:
         return len(latest.polish.weights) == sum(map(len, self.drawn))
@@ -186,27 +198,35 @@ class Search:
         """With no number of atoms given, added atoms that come to nothing are the sign to stop."""
         if self.n_atoms or best.steady_sum or self._is_poor(best):
             return PATIENCE if work < STALLED_WORK else 3
-        return PATIENCE if work < STALLED_WORK / 4 else 2
+        return PATIENCE if work < STALLED_WORK / 8 else 2
 
     def _next_atoms(self, latest: Round, best: Round, restart: np.ndarray | None) -> np.ndarray:
         if best.steady_sum and not self._is_complete(latest.ranked) and self.rng.random() < 0.7:
             return self._filled(proposals.reanchored(best.polish, *best.steady_sum))
         wanted = self._wanted(latest.ranked)
-        can_improve = len(latest.ranked) > len(wanted) or not self._used_all(latest)
-        if self.n_atoms and restart is None and can_improve and wanted.errors().max() < 0.1:
+        if restart is None and self._needs_samples(latest):
             self.size *= 3
             return wanted.atoms
         if self.n_atoms is None and latest is best and len(latest.ranked) > len(wanted) >= self.n:
-            return wanted.atoms
+            return wanted.atoms  # Once more, without those that came to nothing.
         if restart is not None:
             good = best.ranked.atoms[: best.ranked.reliable_count()]
             return self._filled(np.vstack([good, proposals.novel(restart, good)]))
-        polish, ranked, *_ = latest if latest.merit > 0.8 * best.merit else best
+        return self._renewed(latest if latest.merit > 0.8 * best.merit else best)
+
+    def _needs_samples(self, latest: Round) -> bool:
+        """Whether the atoms are all there, but imprecise. A few bad ones mean a local optimum."""
+        errors = self._wanted(latest.ranked).errors()
+        if self.n_atoms is None or self._used_all(latest) or errors.max() > 5 * TOLERANCE:
+            return False
+        return not 0 < np.mean(errors >= TOLERANCE) < 0.15
+
+    def _renewed(self, source: Round) -> np.ndarray:
         spare = (self.n_atoms or 0) > self.n or self.rng.random() < 0.3
-        kept, count = proposals.survivors(ranked, self.n_atoms, spare)
-        # The guide would offer the same false peaks every time.
+        kept, count = proposals.survivors(source.ranked, self.n_atoms, spare)
+        # Asked every time, the guide would fill every free place with the same false peaks.
         hints = self.guide.overlooked(kept.atoms, count * (self.rng.random() < 0.7), self.rng)
-        return proposals.renewed(kept, count, polish, hints)
+        return proposals.renewed(kept, count, source.polish, hints)
 
     def _filled(self, atoms: np.ndarray) -> np.ndarray:
         """The atoms, and random samples for those that are lacking."""

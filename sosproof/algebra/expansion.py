@@ -1,9 +1,9 @@
 """Multiplying terms out, with the size of each result bounded before it is computed."""
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Sequence
-from typing import NamedTuple
 
 from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
@@ -34,26 +34,27 @@ class Budget:
 
     def visit(self, terms: Sequence[Term], opaque: Container[Term] = ()) -> None:
         """Pay for one pass over these nodes and their arguments."""
-        edges = sum(len(term.args) for term in terms if term not in opaque)
+        edges = sum([len(term.args) for term in terms if term not in opaque])
         self.spend(NODE_WORK * len(terms) + _EDGE_WORK * edges)
 
     def fold(self, terms: Iterable[Term]) -> None:
         """Pay for arithmetic on the constants among these terms."""
         sizes = [term.value.height_bits() / 64 for term in terms if term.kind == "const"]
-        self.spend(sum(size**1.5 for size in sizes), 4 * max(sizes, default=0))
+        if sizes:
+            self.spend(sum([size**1.5 for size in sizes]), 4 * max(sizes))
 
 
-class _Sized(NamedTuple):
-    """A polynomial, a common denominator, and log2 of a bound on the sum of its |coefficients|."""
+class _Sized:
+    """A polynomial, a common denominator, and log2 of a bound on the sum of its |coefficients|.
 
-    poly: fmpq_mpoly
-    denominator: int
-    norm: float
+    `bits` bounds the length of one coefficient, numerator and denominator together.
+    """
 
-    @property
-    def bits(self) -> float:
-        """A bound on the length of one coefficient, numerator and denominator together."""
-        return max(self.norm, 0) + self.denominator.bit_length() - 1
+    __slots__ = ("bits", "denominator", "length", "norm", "poly")
+
+    def __init__(self, poly: fmpq_mpoly, denominator: int, norm: float) -> None:
+        self.poly, self.length, self.denominator, self.norm = poly, len(poly), denominator, norm
+        self.bits = (norm if norm > 0 else 0) + denominator.bit_length() - 1
 
 
 def check_variables(count: int) -> None:
@@ -74,15 +75,13 @@ class _Arithmetic:
 
     def hold(self, value: _Sized) -> _Sized:
         """Count a result that stays in memory, which a large budget alone would not bound."""
-        self.held += len(value.poly) * (1 + value.bits / 64 + self.exponents)
+        self.held += value.length * (1 + value.bits / 64 + self.exponents)
         if self.held > MAX_HELD_WORDS:
             raise InputError(_TOO_LARGE)
         return value
 
     def pay(self, work: int, monomials: int, bits: float) -> None:
         digits, exponents = 1 + bits / 64, self.exponents
-        # The cap keeps the float finite; any count that large is refused.
-        monomials, work = min(monomials, 2**62), min(work, 2**62)
         self.budget.spend(work * (digits**1.5 + exponents) / 3, monomials * (digits + exponents))
 
     def room(self, degree: int, *polys: fmpq_mpoly) -> int:
@@ -91,20 +90,24 @@ class _Arithmetic:
         return math.comb(used + degree, used)
 
     def add(self, args: list[_Sized]) -> _Sized:
-        denominator = 1
-        for each in {arg.denominator for arg in args}:
+        denominator, norm, polys, others = 1, -math.inf, [], set()
+        for arg in args:
+            polys.append(arg.poly)
+            others.add(arg.denominator)
+            norm = arg.norm if arg.norm > norm else norm
+        for each in others - {1}:
             denominator = math.lcm(denominator, each)
             self.budget.spend(denominator.bit_length() * each.bit_length() / 64**2)
-        norm = max(arg.norm for arg in args) + math.log2(len(args))
-        polys = [arg.poly for arg in args]
+        norm += math.log2(len(args))
+        bits = max(norm, 0) + denominator.bit_length()
         # In halves, since adding one at a time is quadratic.
         while len(polys) > 1:
-            self.pay(0, sum(map(len, polys)), max(norm, 0) + denominator.bit_length())
-            polys = [a + b for a, b in zip(polys[::2], polys[1::2])] + polys[len(polys) & ~1 :]
+            self.pay(0, sum(map(len, polys)), bits)
+            polys = [*map(operator.add, polys[::2], polys[1::2]), *polys[len(polys) & ~1 :]]
         return _Sized(polys[0], denominator, norm)
 
     def multiply(self, a: _Sized, b: _Sized) -> _Sized:
-        monomials = work = len(a.poly) * len(b.poly)
+        monomials = work = a.length * b.length
         if work > 1000:
             degree = int(a.poly.total_degree() + b.poly.total_degree())
             monomials = min(work, self.room(degree, a.poly, b.poly))
@@ -112,11 +115,12 @@ class _Arithmetic:
         return _Sized(a.poly * b.poly, a.denominator * b.denominator, a.norm + b.norm)
 
     def power(self, base: _Sized, exponent: int) -> _Sized:
-        length = max(len(base.poly), 1)
+        length = base.length or 1
         monomials = math.comb(length + exponent - 1, exponent)
         if monomials > 1000:
             degree = int(base.poly.total_degree()) * exponent
-            monomials = min(monomials, self.room(degree, base.poly))
+            # The cap keeps the floats finite; any count that large is refused.
+            monomials = min(monomials, self.room(degree, base.poly), 2**62)
         work = length**2 if exponent == 2 else monomials * length
         self.pay(work, monomials, exponent * base.bits)
         return _Sized(base.poly**exponent, base.denominator**exponent, base.norm * exponent)
@@ -124,9 +128,14 @@ class _Arithmetic:
 
 def expand(terms: Sequence[Term], atoms: Sequence[Term], budget: Budget) -> list[fmpq_mpoly]:
     """The terms as polynomials in `atoms`, which must cover every variable and reciprocal."""
+    return _expand(terms, subterms(terms, set(atoms)), atoms, budget)
+
+
+def _expand(
+    terms: Sequence[Term], order: Sequence[Term], atoms: Sequence[Term], budget: Budget
+) -> list[fmpq_mpoly]:
     ring, arithmetic = context(len(atoms)), _Arithmetic(len(atoms), budget)
     place = {atom: index for index, atom in enumerate(atoms)}
-    order = subterms(terms, place)
     budget.visit(order, place)
     values: dict[Term, _Sized] = {}
     for term in order:
@@ -155,8 +164,9 @@ def expand_together(
 ) -> list[fmpq_mpoly]:
     """The terms as polynomials in their variables, with each opaque subterm as one more."""
     hidden = set(opaque)
-    atoms = [term for term in subterms(terms, hidden) if term.kind == "var" or term in hidden]
-    return expand(terms, atoms, budget)
+    order = subterms(terms, hidden)
+    atoms = [term for term in order if term.kind == "var" or term in hidden]
+    return _expand(terms, order, atoms, budget)
 
 
 def denominators(terms: Sequence[Term]) -> list[Term]:

@@ -7,7 +7,8 @@ small. Nothing here multiplies out, reorders or cancels; only constants are fold
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
@@ -59,7 +60,7 @@ class Term:
         return product((MINUS_ONE, self))
 
     def __sub__(self, other: Operand) -> Term:
-        return self + -_term(other)
+        return self if other is ZERO else total((self, -_term(other)))
 
     def __rsub__(self, other: Operand) -> Term:
         return _term(other) + -self
@@ -99,7 +100,12 @@ def _make(kind: str, value: Any, args: tuple[Term, ...] = ()) -> Term:
     term = _TERMS.get(key)
     if term is not None:
         return term
-    degree = term_degree(kind, value, [arg.degree for arg in args])
+    degrees, size, fractional = [], 1, kind == "inv"
+    for arg in args:
+        degrees.append(arg.degree)
+        size += arg.size
+        fractional = fractional or arg.fractional
+    degree = term_degree(kind, value, degrees)
     if degree > MAX_DEGREE:
         raise InputError(f"Degree {degree:,} is past the limit of {MAX_DEGREE:,}.")
     term, put = object.__new__(Term), object.__setattr__
@@ -107,8 +113,8 @@ def _make(kind: str, value: Any, args: tuple[Term, ...] = ()) -> Term:
     put(term, "value", value)
     put(term, "args", args)
     put(term, "degree", degree)
-    put(term, "size", min(1 + sum([arg.size for arg in args]), 2**60))
-    put(term, "fractional", kind == "inv" or any([arg.fractional for arg in args]))  # noqa: C419
+    put(term, "size", size if size < 2**60 else 2**60)
+    put(term, "fractional", fractional)
     with _LOCK:
         return _TERMS.setdefault(key, term)
 
@@ -186,21 +192,30 @@ def rebuild(kind: str, value: Any, args: Sequence[Term]) -> Term:
 
 def postorder(roots: Iterable[Node], children: Callable[[Node], Sequence[Node]]) -> list[Node]:
     """Each node of an acyclic graph once, after its children, without recursion."""
-    order, seen = [], set()
-    stack: list[tuple[Any, Any]] = [(None, iter(roots))]
-    while stack:
-        for node in stack[-1][1]:
+    order: list[Node] = []
+    seen, stack = set(), []
+    parent: Any = None
+    rest = iter(roots)
+    while True:
+        for node in rest:
             if node not in seen:
                 seen.add(node)
-                stack.append((node, iter(children(node))))
-                break
+                if below := children(node):
+                    stack.append((parent, rest))
+                    parent, rest = node, iter(below)
+                    break
+                order.append(node)
         else:
-            order.append(stack.pop()[0])
-    return order[:-1]
+            if not stack:
+                return order
+            order.append(parent)
+            parent, rest = stack.pop()
 
 
-def subterms(roots: Iterable[Term], opaque: Container[Term] = ()) -> list[Term]:
+def subterms(roots: Iterable[Term], opaque: Collection[Term] = ()) -> list[Term]:
     """Each subterm once, after its arguments, without looking inside the opaque ones."""
+    if not opaque:
+        return postorder(roots, attrgetter("args"))
     return postorder(roots, lambda term: () if term in opaque else term.args)
 
 
@@ -210,12 +225,19 @@ def variables_of(terms: Iterable[Term]) -> list[Term]:
 
 def replace(terms: Sequence[Term], images: Mapping[Term, Term]) -> list[Term]:
     """The terms with each key of `images` replaced, all at once."""
+    new = replacements(subterms(terms, images), images) if images else {}
+    return [new.get(term, term) for term in terms]
+
+
+def replacements(nodes: Iterable[Term], images: Mapping[Term, Term]) -> dict[Term, Term]:
+    """What each node becomes under `images`. The nodes come after their arguments."""
     new = dict(images)
-    for term in subterms(terms, images):
+    image = new.__getitem__
+    for term in nodes:
         if term not in new:
-            args = [new[arg] for arg in term.args]
-            new[term] = rebuild(term.kind, term.value, args) if args else term
-    return [new[term] for term in terms]
+            args = tuple(map(image, term.args))
+            new[term] = term if args == term.args else rebuild(term.kind, term.value, args)
+    return new
 
 
 def evaluate(terms: Sequence[Term], point: Mapping[Term, fmpq]) -> list[fmpq]:

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from sosproof.algebra.expansion import (
@@ -19,8 +20,17 @@ from sosproof.algebra.expansion import (
     denominators,
     expand_together,
 )
-from sosproof.algebra.relations import COMPARE, Relation, implies, replace_in, sides
-from sosproof.algebra.terms import ZERO, Term, postorder, product, subterms, term_degree, total
+from sosproof.algebra.relations import COMPARE, Relation, implies, sides
+from sosproof.algebra.terms import (
+    ZERO,
+    Term,
+    postorder,
+    product,
+    replacements,
+    subterms,
+    term_degree,
+    total,
+)
 from sosproof.errors import CertificateError, InputError
 
 MAX_NESTING = 200  # of substitutions into lemmas that hold substitutions
@@ -40,12 +50,13 @@ class Theorem:
     hypotheses: tuple[Relation, ...] = field(init=False)
 
     def __post_init__(self, budget: Budget | None) -> None:
-        _require(self.rule in RULES, f"there is no rule {self.rule!r}")
+        if self.rule not in RULES:
+            raise CertificateError(f"there is no rule {self.rule!r}.")
         rule, budget = RULES[self.rule], budget or Budget()
         parts = (self.premises, self.terms, self.relations)
         for part, kind, count in zip(parts, (Theorem, Term, Relation), rule.shape):
             fits = len(part) >= int(count[0]) if "+" in count else len(part) == int(count)
-            if not (fits and type(part) is tuple and all(isinstance(x, kind) for x in part)):
+            if not (fits and type(part) is tuple and all(map(isinstance, part, repeat(kind)))):
                 raise CertificateError(f"{self.rule}: it takes {count} of type {kind.__name__}.")
         try:
             _require(all(r.op in COMPARE for r in self.relations), "unknown comparison")
@@ -79,9 +90,13 @@ def _polynomial(*terms: Term) -> None:
     _require(not any(term.fractional for term in terms), "only polynomials are allowed here")
 
 
+def _hypotheses(premises: Iterable[Theorem]) -> Iterable[Relation]:
+    return chain.from_iterable([premise.hypotheses for premise in premises])
+
+
 def _follows(step: Theorem, relation: Relation) -> Outcome:
     """The relation, under the hypotheses of all premises."""
-    return [relation], [h for premise in step.premises for h in premise.hypotheses]
+    return [relation], _hypotheses(step.premises)
 
 
 def _require_same(fact: Relation, goal: Relation, same: Callable[[int], bool]) -> None:
@@ -166,21 +181,25 @@ def _substitute(step: Theorem, budget: Budget) -> Outcome:
     budget.visit(nodes)
     # Where a number replaces a variable, each node above it may fold into a longer number.
     bits = max((t.value.height_bits() for t in images.values() if t.kind == "const"), default=0)
-    budget.spend(
-        sum((bits * arg.degree / 64) ** 1.5 for node in nodes for arg in (node, *node.args))
-    )
-    budget.fold(arg for node in nodes for arg in node.args)
-    conclusion, *needs = replace_in(statement, images)
+    args = [arg for node in nodes for arg in node.args]
+    budget.spend(sum((bits * t.degree / 64) ** 1.5 for t in (*nodes, *args)) if bits else 0)
+    budget.fold(args)
+    new = replacements(nodes, images)
+    conclusion, *needs = [Relation(new[lhs], op, new[rhs]) for lhs, op, rhs in statement]
     for index, (proof, need) in enumerate(zip(proofs, needs), 1):
         fact = proof.relation
-        proved = fact.difference is need.difference and implies(fact.sign, need.sign)
-        _require(proved, f"hypothesis {index} of the lemma is not what its premise proves")
-    return [conclusion], [h for proof in proofs for h in proof.hypotheses]
+        if fact != need and not (
+            fact.difference is need.difference and implies(fact.sign, need.sign)
+        ):
+            raise CertificateError(
+                f"hypothesis {index} of the lemma is not what its premise proves."
+            )
+    return [conclusion], _hypotheses(proofs)
 
 
 def _lemma(step: Theorem, budget: Budget) -> Outcome:
     """All the premises, under a stated list of hypotheses that includes theirs."""
-    used = {h for premise in step.premises for h in premise.hypotheses}
+    used = set(_hypotheses(step.premises))
     _require(used <= set(step.relations), "the proof uses a hypothesis that is not stated")
     return [premise.relation for premise in step.premises], step.relations
 

@@ -1,5 +1,6 @@
 """Learning a dictionary: the atoms of which each sample is a sparse combination."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,12 +55,13 @@ def learn_dictionary(
     dictionary and no noise, which takes `max_pairs`.
 
     >>> rng = np.random.default_rng(0)
-    >>> codes = rng.normal(size=(2000, 3)) * (rng.random((2000, 3)) < 0.2)
-    >>> found = learn_dictionary(codes @ [[1, 0], [0, 1], [0.6, 0.8]], 3, random_state=0)
+    >>> atoms = np.vstack([np.eye(4), [[0.5, 0.5, 0.5, 0.5], [0.5, -0.5, 0.5, -0.5]]])
+    >>> codes = rng.normal(size=(3000, 6)) * (rng.random((3000, 6)) < 0.2)
+    >>> found = learn_dictionary(codes @ atoms, 6, random_state=0)
     >>> found
-    Dictionary(atoms=3, features=2, reliable=3)
-    >>> sorted(abs(found.components).round(2).tolist())
-    [[0.0, 1.0], [0.6, 0.8], [1.0, 0.0]]
+    Dictionary(atoms=6, features=4, reliable=6)
+    >>> abs(atoms @ found.components.T).max(axis=1).round(3).tolist()
+    [1.0, 1.0, 1.0, 1.0, 1.0, 1.0]
     """
     one_of(method, "method", METHODS)
     samples, rng = Samples(Y), generator(random_state)
@@ -87,8 +89,8 @@ def _check_sizes(samples: Samples, n_atoms: int | None) -> None:
         )
     if n_atoms > samples.count:
         raise InputError(
-            f"n_atoms={n_atoms} is impossible: with n_samples={samples.count}, there are more atoms "
-            "than samples. Ask for fewer, and check that the samples are the rows."
+            f"n_atoms={n_atoms} is impossible: with n_samples={samples.count}, there are more "
+            "atoms than samples. Ask for fewer, and check that the samples are the rows."
         )
     if n_atoms > MAX_ATOMS:
         raise InputError(f"n_atoms={n_atoms} is past the limit of {MAX_ATOMS:,}. Ask for fewer.")
@@ -125,7 +127,7 @@ def _by_paper(
     return atoms, np.min(sines + np.sqrt(errors), axis=1) ** 2
 
 
-def _refuse(names: Any, method: str) -> None:
+def _refuse(names: Collection[str], method: str) -> None:
     if names:
         raise InputError(f"method={method!r} has no option {min(names)!r}. Leave it out.")
 

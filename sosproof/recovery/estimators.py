@@ -195,9 +195,14 @@ def _misfits(rows: np.ndarray, atoms: np.ndarray, nonzeros: int) -> np.ndarray:
 
 
 def _origin(rows: np.ndarray, middle: np.ndarray, atoms: np.ndarray) -> np.ndarray:
-    """Zero, as for centred samples and nonnegative codes, unless the median code does better."""
+    """Zero, as for centred samples and nonnegative codes, unless another point codes better."""
     centre = middle + np.median((rows - middle) @ np.linalg.pinv(atoms), axis=0) @ atoms
     nonzeros = max(1, min(atoms.shape) // 3)
+    for _ in range(8):  # Positive codes have their median off zero, which shows in the residuals.
+        offsets = rows - centre
+        centre += np.median(
+            offsets - sparse_codes(offsets, atoms, -(-nonzeros // 2)) @ atoms, axis=0
+        )
     plain, centred = (np.median(_misfits(rows - at, atoms, nonzeros)) for at in (0, centre))
     return centre if centred < 0.8 * plain else np.zeros_like(centre)
 

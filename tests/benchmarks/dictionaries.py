@@ -141,7 +141,8 @@ def patches():
         errors = [f"{np.linalg.norm(miss) / np.linalg.norm(test):.3f}" for miss in misses]
         lines.append([name, *errors, f"{seconds:.1f}"])
     header = ["Method", "Error, 2 atoms", "5 atoms", "10 atoms", "Seconds"]
-    publish(PAGE, "patches", table(header, lines))
+    for page in (PAGE, "../dictionaries.md"):
+        publish(page, "patches", table(header, lines))
     draw(dict(list(results.items())[:2]))
 
 

@@ -178,7 +178,7 @@ def _shears(polish: Polish) -> np.ndarray:
     If a + b stands in for a, then b makes up for it, and no residual betrays the error.
     """
     weighted = polish.codes * polish.weights
-    agreement = weighted @ np.tanh(polish.codes / 2).T
+    agreement = weighted @ np.tanh(polish.codes / _thresholds(polish)).T
     agreement /= np.abs(weighted).sum(axis=1, keepdims=True) + 1e-20
     np.fill_diagonal(agreement, 0)
     gram = weighted @ polish.codes.T
@@ -192,7 +192,7 @@ def _echoes(polish: Polish) -> np.ndarray:
     That is how a split shows when another atom takes up its residual.
     """
     sizes = np.abs(polish.codes - peaks_of(polish.codes))
-    firing = np.tanh(np.square(sizes / 2))
+    firing = np.tanh(np.square(sizes / _thresholds(polish)))
     firing -= (firing @ polish.weights)[:, None]
     weighted = sizes * polish.weights
     excess = weighted @ firing.T / (weighted.sum(axis=1, keepdims=True) + 1e-20)
@@ -201,6 +201,11 @@ def _echoes(polish: Polish) -> np.ndarray:
     slopes = row_dots(weighted, sizes[others]) / (row_dots(weighted, sizes) + 1e-20)
     slopes = np.where(excess.max(axis=1) > FOLLOWING, slopes, 0) / _lengths(polish)
     return slopes[:, None] * polish.atoms[others]
+
+
+def _thresholds(polish: Polish) -> np.ndarray:
+    """A column of the sizes at which codes count as firing: above the noise, and not tiny."""
+    return 2 + 0.12 * np.sqrt(np.square(polish.codes) @ polish.weights)[:, None]
 
 
 def _lengths(polish: Polish) -> np.ndarray:

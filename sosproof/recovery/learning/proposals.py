@@ -16,7 +16,7 @@ def novel(candidates: np.ndarray, atoms: np.ndarray) -> np.ndarray:
 def survivors(ranked: Estimate, n_atoms: int | None, spare: bool) -> tuple[Estimate, int]:
     """The polished atoms that are worth keeping, and how many to add to them.
 
-    `spare` atoms, beyond those wanted, open paths out of local optima, but they disturb dense codes.
+    `spare` atoms, beyond those wanted, open paths out of local optima but disturb dense codes.
     """
     errors, n = ranked.errors(), ranked.atoms.shape[1]
     _, shears, *_ = ranked.doubts

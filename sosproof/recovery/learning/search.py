@@ -142,7 +142,7 @@ class Search:
     def _steady_sum(
         self, polish: Polish, estimate: Estimate
     ) -> tuple[np.ndarray, np.ndarray] | None:
-        """Also note a sum that is exactly constant: any shift of all the atoms then fits as well."""
+        """A nearly constant sum of codes. With a constant one, any shift of all atoms fits."""
         strengths = polish.strengths()
         chosen = np.flatnonzero(strengths > 0.05 * np.median(strengths))
         variance, weights = steadiest_sum(polish, chosen)

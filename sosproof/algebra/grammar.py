@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -32,7 +32,7 @@ group: chain ("," chain)*
 chain: sum (COMPARISON sum)*
      | CALL sum "," sum ")" -> call
 ?sum: term (SIGN term)*
-?term: signed (TIMES signed)*
+?term: signed (TIMES signed)* | MONOMIAL -> monomial
 ?signed: SIGN signed | adjacent
 ?adjacent: (power | scalar) power*
 ?power: atom raised?
@@ -52,6 +52,9 @@ TIMES: /[*\/·⋅×]/
 SUPERSCRIPT: /[⁰¹²³⁴-⁹]+/
 NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
 NAME: /[^\W\d⁰¹²³⁴-⁹¼-¾⅐-⅞][^\W⁰¹²³⁴-⁹¼-¾⅐-⅞]*/
+// A shortcut: a long text is mostly terms like 3*x^2*y, and the parser's cost is by the token.
+MONOMIAL.2: _FACTOR (/[*\/]/ _FACTOR)+ /(?=\s*([-+<>=)]|$))/
+_FACTOR: /[0-9]+(\.[0-9]+)?/ | /[A-Za-z][A-Za-z0-9_]*((\^|\*\*)[0-9]{1,3})?/
 %ignore /\s+/
 """
 _OPS = {"=": "==", "≥": ">=", "⩾": ">=", "≤": "<=", "⩽": "<=", "≠": "!="}
@@ -104,6 +107,12 @@ def _paid(term: Term) -> Term:
     return term
 
 
+@lru_cache(maxsize=1024)
+def _raised(text: str) -> Term:
+    name, _, exponent = text.partition("^")
+    return variable(name) ** int(exponent or 1)
+
+
 class _Builder(lark.Transformer[Any, Any]):
     """Builds terms as the parser reduces, so that nothing recurses."""
 
@@ -154,6 +163,11 @@ class _Builder(lark.Transformer[Any, Any]):
                 )
             factors.append(reciprocal(factor) if op == "/" else _plain(factor))
         return product(factors)
+
+    def monomial(self, items: list[str]) -> Term:
+        parts: list[Any] = re.split("([*/])", items[0].replace("**", "^"))
+        parts[::2] = [self.number([x]) if x[0].isdigit() else _raised(x) for x in parts[::2]]
+        return self.term(parts)
 
     def sum(self, items: list[Any]) -> Term:
         return total([_plain(items[0]), *map(_signed, items[1::2], items[2::2])])

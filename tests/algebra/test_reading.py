@@ -177,3 +177,24 @@ def test_sympy_round_trip(term):
     expression = to_expression(term)
     assert sympy.expand(to_expression(from_expression(expression)) - expression) == 0
     assert sympy.expand(sympy.sympify(show(term)) - expression) == 0
+
+
+@given(
+    st.lists(
+        st.sampled_from(["x", "y2", "e", "0", "12", "0.5", "x^2", "y2**3", "2^3", "1e2"]),
+        min_size=2,
+    ),
+    st.data(),
+)
+def test_spaces_in_a_product_do_not_matter(factors, data):
+    # Without them the grammar takes a shortcut.
+    parts = [factors[0], *(data.draw(st.sampled_from("**/+-")) + " " + f for f in factors[1:])]
+
+    def outcome(text):
+        try:
+            return read_terms([text])
+        except InputError as error:
+            return str(error)
+
+    spaced = " ".join(parts)
+    assert outcome(spaced.replace(" ", "")) == outcome(spaced)

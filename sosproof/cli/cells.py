@@ -12,10 +12,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sosproof.cli.sources import check_archive, check_size, choose, decoding
 from sosproof.errors import InputError
 
 HEAD_ROWS = 200  # the layout is read off this many rows, and then holds for all
+BLOCK_LINES = 500  # the rest of a text is read this many at a time
 _SEPARATORS = "\t;|, "  # the first that fits wins; a space stands for any white space
 _SNIFFED = 2_000  # characters of each line that the separator is read off
 _PLAIN = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+−]?\d+)?")
@@ -32,6 +35,28 @@ class Row(NamedTuple):
     number: int
     cells: list[str]
     room: int
+
+
+class Block(NamedTuple):
+    """Lines of text with no quotes, which follow row `before`."""
+
+    lines: list[str]
+    separator: str
+    before: int
+
+    def rows(self) -> Iterator[Row]:
+        return _split(self.lines, self.separator, self.before)
+
+    def numbers(self) -> np.ndarray | None:
+        """The cells, read at once, if each line is only finite numbers with decimal points."""
+        if self.lines[-1].isspace():
+            return None
+        delimiter = self.separator.strip(" ") or None
+        try:
+            values = np.loadtxt(self.lines, delimiter=delimiter, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        return values if np.isfinite(values).all() else None
 
 
 def looks_numeric(cell: str) -> bool:
@@ -89,7 +114,8 @@ def _separator(head: list[str]) -> str:
     return best if scores[best] < math.inf else ","
 
 
-def text_rows(path: Path, skip: int) -> Generator[Row, None, None]:
+def text_rows(path: Path, skip: int) -> Generator[Row | Block, None, None]:
+    """The first HEAD_ROWS rows one by one, then blocks."""
     check_size(path.stat().st_size)
     # Numbers are ASCII, so a stray byte can only spoil a title or a name.
     with path.open(encoding="utf-8-sig", errors="replace") as stream:
@@ -97,7 +123,17 @@ def text_rows(path: Path, skip: int) -> Generator[Row, None, None]:
         head = list(islice(lines, HEAD_ROWS))
         if any("\0" in line for line in head):
             raise InputError("It is not UTF-8 text. Save it as CSV in UTF-8, .xlsx or .npy.")
-        yield from _split(chain(head, lines), _separator(head), skip)
+        rest, separator, done = chain(head, lines), _separator(head), skip
+        for row in islice(_split(rest, separator, skip), HEAD_ROWS):
+            done = row.number
+            yield row
+        while block := list(islice(rest, BLOCK_LINES)):
+            if '"' in "".join(block):
+                # A quoted cell may go on past the block.
+                yield from _split(chain(block, rest), separator, done)
+            else:
+                yield Block(block, separator, done)
+            done += len(block)
 
 
 def _sheet_rows(sheet: Any, skip: int) -> Iterator[Row]:

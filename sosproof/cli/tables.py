@@ -2,15 +2,23 @@
 
 import math
 from array import array
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sosproof.cli.cells import HEAD_ROWS, Row, looks_numeric, text_rows, to_number, workbook_rows
+from sosproof.cli.cells import (
+    HEAD_ROWS,
+    Block,
+    Row,
+    looks_numeric,
+    text_rows,
+    to_number,
+    workbook_rows,
+)
 from sosproof.cli.layout import Layout, Options, cell_at, find_layout
 from sosproof.errors import InputError
 
@@ -40,13 +48,16 @@ def _value(row: Row, column: int, layout: Layout) -> float:
     )
 
 
-def _values(rows: Iterable[Row], layout: Layout, options: Options) -> tuple[np.ndarray, int]:
+def _values(
+    parts: Iterable[Row | Block], layout: Layout, options: Options
+) -> tuple[np.ndarray, int]:
     """The samples, and the number of the last row."""
     values, columns = array("d"), layout.columns
     width, accounted = max(columns) + 1, {*columns, layout.labels}
     is_whole_row = columns == list(range(width))
     blank = [j for j in range(width) if j not in accounted]
-    for row in rows:
+
+    def add_row(row: Row) -> None:
         try:
             cells = row.cells[:width] if is_whole_row else [row.cells[j] for j in columns]
             if layout.decimal == ",":
@@ -64,7 +75,21 @@ def _values(rows: Iterable[Row], layout: Layout, options: Options) -> tuple[np.n
                     "where other rows have no cell. Correct the row, or choose with --columns."
                 )
         values.fromlist(numbers)
-    return np.frombuffer(values).reshape(-1, len(columns)), row.number
+
+    def fits(count: int) -> bool:
+        return count >= width if options.columns is not None else count == width and not blank
+
+    for part in parts:
+        if isinstance(part, Block) and layout.decimal == ".":
+            numbers = part.numbers()
+            if numbers is not None and fits(numbers.shape[1]):
+                values.frombytes(numbers[:, columns].tobytes())
+                last = part.before + len(part.lines)
+                continue
+        for row in part.rows() if isinstance(part, Block) else [part]:
+            add_row(row)
+            last = row.number
+    return np.frombuffer(values).reshape(-1, len(columns)), last
 
 
 def _whole(values: np.ndarray) -> bool:
@@ -104,6 +129,7 @@ def _refuse_totals(values: np.ndarray, last_row: int) -> None:
 
 def read_table(path: Path, options: Options) -> Table:
     skip = options.skip or 0
+    source: Generator[Any, None, None]
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         source = workbook_rows(path, skip, options.select)
     elif options.select is None:

@@ -91,6 +91,27 @@ def test_each_form_gives_the_same_samples(read, name):
     np.testing.assert_array_equal(read(SAME[name]).values, VALUES)
 
 
+@pytest.mark.parametrize("name", SAME)
+def test_the_length_of_a_block_does_not_matter(read, name, monkeypatch):
+    monkeypatch.setattr("sosproof.cli.cells.BLOCK_LINES", 1)
+    np.testing.assert_array_equal(read(SAME[name]).values, VALUES)
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [
+        ("1,2,3,4\n", "Row 251, column 4"),
+        ("1,2\n", "Row 251, column 3"),
+        ("\n\n1,2,3\n1,nan,3\n", "Row 254, column 2"),
+        ('1,2,"3\n"\n1,x,3\n', "Row 253, column 2"),
+    ],
+)
+def test_a_block_hides_no_bad_row(read, ending, cause, monkeypatch):
+    monkeypatch.setattr("sosproof.cli.cells.BLOCK_LINES", 1)
+    with pytest.raises(InputError, match=cause):
+        read(PLAIN + ending)
+
+
 def test_what_is_left_out_is_reported(read):
     assert read(PLAIN).notes == []
     assert read("Title\n" + SAME["pandas, named index"]).notes == [

@@ -1,6 +1,9 @@
 """The `sosproof` command. Each subcommand imports the library only when it runs."""
 
+import atexit
+import gc
 import io
+import os
 import signal
 import sys
 from typing import Any
@@ -77,4 +80,10 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # `kill` and `timeout` then clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Imports and proofs make many objects and few cycles, so looking for cycles is mostly wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if sys.argv[1:2] not in (["decompose"], ["learn"]):
+        # The prover's matrices are small, and on a busy machine BLAS threads wait for each other.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
     cli(prog_name="sosproof")

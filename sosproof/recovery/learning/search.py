@@ -55,6 +55,10 @@ def learn_sos(
     """Atoms among the features, best supported first, and the estimated error of each."""
     search = Search(samples, n_atoms, rng)
     best = search.run()
+    if not best.reliable_count() and search.outliers > 0.015:
+        # The atoms may be so rare that they passed for outliers.
+        search = Search(samples, n_atoms, rng, trim=False)
+        best = search.run()
     whitening, errors = search.whitening, best.errors_in(search.whitening)
     order = np.argsort(errors, kind="stable")
     atoms, errors, count = best.atoms[order], errors[order], int(np.sum(errors < TOLERANCE))
@@ -77,14 +81,17 @@ class Round(NamedTuple):
 class Search:
     """The state of one search. Atoms are in whitened coordinates throughout."""
 
-    def __init__(self, samples: Samples, n_atoms: int | None, rng: np.random.Generator) -> None:
+    def __init__(
+        self, samples: Samples, n_atoms: int | None, rng: np.random.Generator, trim: bool = True
+    ) -> None:
         self.samples, self.n_atoms, self.rng = samples, n_atoms, rng
         width = max(n_atoms or 2 * samples.features, samples.features)
         affordable = max(DRAWN_ENTRIES // width, 2 * width)
         drawn = samples.draw(min(max(DRAWN, SAMPLES_PER_ATOM * width), affordable), rng)
-        self.whitening = fit_whitening(drawn, n_atoms)
+        self.whitening = fit_whitening(drawn, n_atoms, trim)
         self.n = self.whitening.rank
         self.drawn = [self.whitening.inliers(half) for half in drawn]
+        self.outliers = 1 - sum(map(len, self.drawn)) / sum(map(len, drawn))
         self.radius = float(np.median(np.linalg.norm(self.drawn[0][:1000], axis=1))) + 1e-6
         self.size = 0  # How many rows of each half the polish takes.
         self.guide = self._first_guide()
@@ -188,9 +195,9 @@ class Search:
         return best.merit < 0.55 * wanted
 
     def _is_settled(self, best: Round) -> bool:
-        """Whether a cumulant has found all the atoms, and is well ahead of the polish."""
+        """Whether a cumulant has found all the atoms, and is ahead of the polish."""
         return self.n_atoms is not None and any(
-            answer.errors().max() < 4 * TOLERANCE and answer.merit() > 1.2 * best.merit
+            answer.errors().max() < 4 * TOLERANCE and answer.merit() > 1.05 * best.merit
             for answer in self.answers
         )
 

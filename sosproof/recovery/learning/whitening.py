@@ -41,16 +41,24 @@ class Whitening:
         return atoms @ self.backward * (self.units / self.units.max())
 
 
-def fit_whitening(halves: list[np.ndarray], n_atoms: int | None = None) -> Whitening:
+def fit_whitening(
+    halves: list[np.ndarray], n_atoms: int | None = None, trim: bool = True
+) -> Whitening:
     """Whiten within the span of the signal. Each half comes in random order.
+
+    With `trim`, samples far outside the others count as outliers.
 
     >>> rows = np.random.default_rng(0).laplace(size=(500, 2)) @ [[1, 0, 1], [0, 1e6, 1]] + 7
     >>> fit_whitening([rows[:250], rows[250:]]).rank
     2
     """
     rows = np.vstack([half[: max(FITTED_ROWS, 40 * half.shape[1]) // 2] for half in halves])
-    # Outliers that would swamp the covariance show feature by feature; the rest show once whitened.
     middle = np.quantile(rows, 0.5, axis=0, method="lower")
+    if not trim or np.mean((rows == middle).all(axis=1)) > 0.85:
+        # Nearly all the samples are empty, so those that stand out are the signal.
+        rows = np.vstack(halves)
+        return _without_noise(_plain_whitening(rows, middle), rows, n_atoms)
+    # Outliers that would swamp the covariance show feature by feature; the rest show once whitened.
     distances = np.abs(rows / 2 - middle / 2)
     usual = np.quantile(distances, 0.95, axis=0, method="higher")
     kept = (distances / 1e3 <= np.where(usual > 0, usual, np.inf)).all(axis=1)
@@ -112,7 +120,7 @@ def _without_noise(whitening: Whitening, rows: np.ndarray, n_atoms: int | None) 
     spread = np.sqrt(min(whitening.rank / len(rows), 0.5))
     flat = deviations[1:] <= 3 * deviations[-1] * (1 + spread) / (1 - spread)
     gaps = np.flatnonzero(flat & (deviations[:-1] >= 2 * deviations[1:])) + 1
-    for rank in gaps:
+    for rank in gaps.tolist():
         holds_all = n_atoms is not None and rank >= n_atoms
         # A few such directions cost little, and may only be where the atoms are nearly dependent.
         is_wide = whitening.rank - rank >= max(4, rank // 3)

@@ -43,11 +43,16 @@ def _relations(value: Any) -> list[Relation]:
     return grammar.parse_relations(value) if isinstance(value, str) else from_relational(value)
 
 
+def _is_blank(value: Any) -> bool:
+    return isinstance(value, str) and not value.strip()
+
+
 def as_list(values: Any) -> list[Any]:
     """One item, None or several, as a list."""
     if values is None:
         return []
-    single = isinstance(values, str | bytes | Relation) or not isinstance(values, Iterable)
+    single = isinstance(values, str | bytes | Relation)
+    single |= not isinstance(values, Iterable | sympy.MatrixBase)
     return [values] if single else list(values)
 
 
@@ -63,7 +68,7 @@ def read_problem(
     variables, if there is one.
     """
     # sympy turns `x > 0` into true for a positive x, whose assumption says it again.
-    hypotheses = [value for value in as_list(given) if value is not sympy.true]
+    hypotheses = [h for h in as_list(given) if h is not sympy.true and not _is_blank(h)]
     stated = [*claims, *hypotheses]
     relations = {i: _relations(v) for i, v in enumerate(stated) if not isinstance(v, str)}
     terms = {i: _term(v) for i, v in enumerate(expressions) if not isinstance(v, str)}

@@ -72,7 +72,8 @@ def _by_name(variables: list[Term]) -> dict[str, Term]:
 
 def require_statement(theorem: Theorem, claim: Any, given: Any) -> None:
     own = variables_of(sides([*theorem.conclusions, *theorem.hypotheses]))
-    problem = read_problem([claim], given, known=own)
+    # Not read with the theorem's symbols, whose sign assumptions would then count as given.
+    problem = read_problem([claim], given)
     # A theorem holds under any renaming, so a symbol may stand for its only namesake.
     theirs, ours = _by_name(problem.variables), _by_name(own)
     renaming = {term: theirs[name] for name, term in ours.items() if name in theirs}

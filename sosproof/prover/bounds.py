@@ -17,19 +17,19 @@ from sosproof.algebra.symbolic import rational, to_symbol
 from sosproof.algebra.terms import Term, number
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.curves import Curve, descending_curve
-from sosproof.prover.denominators import Clearing, MayVanish, fraction
+from sosproof.prover.denominators import Clearing, Obstacle, fraction
 from sosproof.prover.finding import SPARE
 from sosproof.prover.incumbent import Incumbent
-from sosproof.prover.program import Affine, Program
-from sosproof.prover.proving import as_values, decide, respects_assumptions, start_clock
+from sosproof.prover.program import Affine, Maximum, Program
+from sosproof.prover.proving import Undecided, as_values, decide, respects_assumptions, start_clock
 from sosproof.prover.results import Minimum
 from sosproof.prover.search import IMPOSSIBLE, Search
-from sosproof.prover.snapping import below, exactly, just_below, simple_near
+from sosproof.prover.snapping import below, just_below, simple_near
 from sosproof.sdp.deadline import Deadline, OutOfTime
 
 logger = logging.getLogger(__name__)
 
-_ROUNDS = (2, 5, 12, 40)  # rungs for each bound that a round tries
+_ROUNDS = (4, 15, 60)  # rungs for each bound that a round tries
 _GAP = fmpq(4, 10**7)  # relative, between the best value and the bound that is tried under it
 
 
@@ -42,34 +42,36 @@ class _Bounding:
         self.incumbent = Incumbent(self.ring, objective, given, deadline)
         self.lower: fmpq | None = None
         self.certificate: Certificate | None = None
-        self.reason = "no lower bound was proved"
+        self.obstacle = ""
         self._relaxed = self._relaxation_values()
 
-    def attempt(self, bound: fmpq, tries: int, share: float = 0.5) -> bool:
-        """Whether the bound is proved. A counterexample becomes a start for the local search."""
-        if self.lower is not None and bound <= self.lower:
-            return True
-        logger.info("Trying the lower bound %s", bound)
-        claim = Relation(self.objective, ">=", number(bound))
-        outcome = decide(
-            self.ring, [claim], self.given, self.deadline.share(share), self.degree, tries
-        )
+    def _decide(self, claim: Relation, tries: int, share: float) -> Certificate | None:
+        """A proof of the claim. A counterexample becomes a start for the local search."""
+        deadline = self.deadline.share(share)
+        outcome = decide(self.ring, [claim], self.given, deadline, self.degree, tries)
         if isinstance(outcome, Certificate):
-            self.lower, self.certificate = bound, outcome
-        elif isinstance(outcome, str):
-            self.reason = outcome if "denominator" in outcome else self.reason
-        else:
+            return outcome
+        if not isinstance(outcome, Undecided):
             self.incumbent.offer(outcome)
+        elif outcome.final:
+            self.obstacle = outcome.reason
         self.deadline.check()
-        return isinstance(outcome, Certificate)
+        return None
+
+    def attempt(self, bound: fmpq, tries: int, share: float = 0.3) -> bool:
+        """Whether the bound is proved."""
+        if self.lower is None or bound > self.lower:
+            logger.info("Trying the lower bound %s", bound)
+            if proof := self._decide(Relation(self.objective, ">=", number(bound)), tries, share):
+                self.lower, self.certificate = bound, proof
+        return self.lower is not None and bound <= self.lower
 
     def _exact_guesses(self, estimate: fmpq) -> list[fmpq]:
         """What the minimum is if it is a simple rational."""
         error = max(abs(estimate), 1) / fmpq(10**10)
-        # A point that is feasible only to rounding may lie a little under the minimum.
-        guesses = simple_near(estimate, error) or simple_near(estimate, 300 * error)
+        guesses = simple_near(estimate, error)
         for value, point in self.incumbent.points[:1]:
-            if all(x.q <= 10**4 for x in point) and value - estimate <= 1000 * error:
+            if all(x.q <= 10**4 for x in point) and value - estimate <= error:
                 guesses.insert(0, value)
             guesses = [guess for guess in guesses if guess <= value]
         return guesses[:1]
@@ -83,22 +85,23 @@ class _Bounding:
             if any(self.attempt(guess, tries) for guess in guesses):
                 return True
             gap = _GAP * (abs(estimate) if guesses != [0] and estimate else fmpq(1, 100))
-            if self.incumbent.estimate > estimate - gap and self.attempt(
-                below(estimate, gap), tries
-            ):
+            beaten = self.incumbent.estimate < estimate - gap
+            if not beaten and self.attempt(below(estimate, gap), tries):
                 # The exact value may only need a higher degree.
-                any(self.attempt(guess, tries + 4, share=0.1) for guess in guesses)
+                any(self.attempt(guess, _ROUNDS[-1], share=0.05) for guess in guesses)
                 return True
-            if self.incumbent.estimate > estimate - gap:
+            if self.incumbent.estimate >= estimate - gap:
+                if self.lower is None:  # have something, should time run out
+                    any(self.attempt(below(estimate, gap * 10**k), tries) for k in (2, 4))
                 return False
         return False
 
-    def _relaxation_values(self) -> Iterator[float | None]:
+    def _relaxation_values(self) -> Iterator[Maximum | None]:
         ring = Ring([*self.ring.variables, SPARE])
         try:
             clearing = Clearing(Search(ring, [], self.deadline), self.given)
             top, _ = clearing.cleared(self.objective)
-        except MayVanish:
+        except Obstacle:
             return
         numerator, denominator = fraction(ring, self.objective)
         claim = Affine([top, -top * denominator / numerator if top != 0 else -denominator])
@@ -108,33 +111,25 @@ class _Bounding:
 
     def relax(self, levels: int, tries: int) -> None:
         """Certify the best bound of the next relaxations, though it may not be the minimum."""
-        values = [v for v in islice(self._relaxed, levels) if v is not None and math.isfinite(v)]
-        if values:
-            any(self.attempt(bound, tries + 4) for bound in just_below(exactly(max(values))))
+        found = [m for m in islice(self._relaxed, levels) if m and math.isfinite(m.value)]
+        if found:
+            any(self.attempt(bound, tries + 4) for bound in just_below(*max(found)))
 
     def run(self) -> Minimum | None:
         """Narrow the bounds. Returns a result only if there is no minimum to bound."""
+        incumbent = self.incumbent
         for round_, tries in enumerate(_ROUNDS):
-            self.incumbent.explore(6 * (1 + round_))
-            if not self.incumbent.points:
-                proof = decide(
-                    self.ring,
-                    [IMPOSSIBLE],
-                    self.given,
-                    self.deadline.share(0.3),
-                    self.degree,
-                    tries,
-                )
-                if isinstance(proof, Certificate):
-                    reason = "no real point satisfies the hypotheses"
-                    return Minimum("infeasible", certificate=proof, reason=reason)
-                if not isinstance(proof, str):
-                    self.incumbent.offer(proof)
-            if not self.incumbent.far and self.settles(tries):
-                return None
-            if self.lower is None and (curve := descending_curve(self.incumbent, self.deadline)):
+            incumbent.explore(6 * (1 + 2 * round_))
+            if incumbent.estimate is None and (proof := self._decide(IMPOSSIBLE, tries, 0.3)):
+                reason = "no real point satisfies the hypotheses"
+                return Minimum("infeasible", certificate=proof, reason=reason)
+            settled = not incumbent.far and self.settles(tries)
+            if self.lower is None and (curve := descending_curve(incumbent, self.deadline)):
                 return self._unbounded(curve)
-            if self.incumbent.far and self.settles(tries):
+            if settled or (incumbent.far and self.settles(tries)):
+                incumbent.explore(8 * (incumbent.count <= 4))  # for the other minimisers
+                return None
+            if self.obstacle:
                 return None
             self.relax(2, tries)
             if self.is_tight():
@@ -148,21 +143,23 @@ class _Bounding:
         return bool(estimate - self.lower <= max(abs(estimate), fmpq(1, 100)) / 10**6)
 
     def _unbounded(self, curve: Curve) -> Minimum:
-        if any(dict(x.value.assumptions).get("rational") for x in self.ring.variables):
-            return Minimum("unknown", reason="it is unbounded on the reals, but a symbol is not")
-        name = next(
-            n
-            for n in ("t", "s", "t'", "s'")
-            if n not in {x.value.name for x in self.ring.variables}
-        )
-        path = [
-            sum(rational(c) * sympy.Symbol(name) ** k for k, c in each.items()) for each in curve
-        ]
-        place = ", ".join(
-            f"{to_symbol(x)} = {value}" for x, value in zip(self.ring.variables, path)
-        )
+        symbols = [to_symbol(x) for x in self.ring.variables]
+        name = "t" + "'" * max(x.name.count("'") + (x.name[:1] == "t") for x in symbols)
+        t = sympy.Symbol(name)
+        path = [sum(rational(c) * t**k for k, c in each.items()) for each in curve]
+        place = ", ".join(f"{x} = {value}" for x, value in zip(symbols, path))
         reason = f"the value falls without bound along {place} as {name} grows"
+        if any(x.is_rational or x.is_irrational for x in symbols):
+            return Minimum(
+                "unknown", reason=f"{reason}, but the symbols' assumptions may exclude that"
+            )
         return Minimum("unbounded", -sympy.oo, -sympy.oo, reason=reason)
+
+    def _why_no_bound(self) -> str:
+        if self.incumbent.far:
+            return "it seems unbounded below, but no curve was found that shows it exactly"
+        limit = "" if self.degree is None else f" with a proof of degree at most {self.degree}"
+        return f"no lower bound was found{limit}"
 
     def result(self, stopped: str) -> Minimum:
         ring, incumbent = self.ring, self.incumbent
@@ -170,14 +167,20 @@ class _Bounding:
         points = [as_values(ring, point) for point in exact]
         upper = rational(incumbent.value(exact[0])) if exact else None
         value, x = min(incumbent.approximate, key=lambda item: item[0], default=(None, ()))
-        if value is not None and not any(
-            v - value <= (1 + abs(v)) / 10**6 for v, _ in incumbent.points
+        if value is not None and (
+            upper is None or rational(value) < upper - (1 + abs(upper)) / 10**6
         ):
             # No rational point is near, as on x² = 2. Floats show that this one is not exact.
             points = [{to_symbol(v): sympy.Float(c) for v, c in zip(ring.variables, x)}]
             upper = rational(value).evalf()
         if self.lower is None:
-            return Minimum("unknown", None, upper, points, reason=stopped or self.reason)
+            return Minimum(
+                "unknown",
+                None,
+                upper,
+                points,
+                reason=self.obstacle or stopped or self._why_no_bound(),
+            )
         reason = "" if self.is_tight() else stopped or "no relaxation within reach closes the gap"
         return Minimum("bounded", rational(self.lower), upper, points, self.certificate, reason)
 

@@ -9,7 +9,7 @@ from flint import fmpq, fmpq_poly
 from sosproof.algebra.relations import COMPARE
 from sosproof.algebra.rings import Poly, coefficients, degree
 from sosproof.prover.incumbent import Incumbent
-from sosproof.prover.points import variables_in
+from sosproof.prover.points import Condition, grid_points, to_float, variables_in
 from sosproof.prover.snapping import rounded
 from sosproof.sdp.deadline import Deadline
 
@@ -49,7 +49,7 @@ def _onto(poly: Poly, curve: Curve) -> Curve:
 
 
 def _guesses(incumbent: Incumbent) -> Iterator[Curve]:
-    """Rays from feasible points, then curves of the form xᵢ = cᵢ·t^kᵢ."""
+    """Rays from feasible points, curves with a term in 1/t, then those with xᵢ = cᵢ·t^kᵢ."""
     count = incumbent.count
     points = sorted((p for _, p in incumbent.points), key=lambda p: sum(x.height_bits() for x in p))
     steps = [(s * e).tolist() for e in np.eye(count, dtype=int) for s in (1, -1)]
@@ -61,6 +61,13 @@ def _guesses(incumbent: Incumbent) -> Iterator[Curve]:
     spread = points[:: 1 + len(points) // 6] or [(fmpq(1),) * count]
     for base, direction in product(spread[:3], directions):
         yield [{0: b, 1: d} for b, d in zip(base, direction)]
+    # Toward a pole, and out along a hyperbola.
+    poles = [[rounded(to_float(x), 100) for x in p] for _, p in incumbent.points[:1]]
+    poles += grid_points([Condition(incumbent.bottom, "==")], count, 8)
+    for pole, direction in product(poles, directions[:40]):
+        yield [{0: b, -1: d} for b, d in zip(pole, direction)]
+    for base, direction in product(spread[:3], directions[:40]):
+        yield [{1: (b + d) / 2, -1: (b - d) / 2} for b, d in zip(base, direction)]
     powers = list(islice(product((0, 1, -1, 2, -2), repeat=count), 125))
     powers += np.random.default_rng(0).integers(-3, 4, (100, count)).tolist()
     for base, exponents in product(spread, powers):

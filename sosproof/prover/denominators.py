@@ -16,8 +16,8 @@ from sosproof.prover.points import Condition
 from sosproof.prover.search import Search
 
 
-class MayVanish(Exception):
-    """A denominator could not be shown to be nonzero. The message says which."""
+class Obstacle(Exception):
+    """What rules out a proof from the start, such as a denominator that may be zero."""
 
 
 def fraction(ring: Ring, term: Term) -> tuple[Poly, Poly]:
@@ -39,7 +39,7 @@ class Clearing:
             for term in denominators([hypothesis.difference]):
                 try:
                     self._prove_nonzero(term, thorough=False)
-                except MayVanish:
+                except Obstacle:
                     # A hypothesis holds only where it is defined, so this much comes with it.
                     self._nonzero[term] = rules.assume(Relation(term, "!=", ZERO))
                     self._add(self._nonzero[term])
@@ -64,9 +64,9 @@ class Clearing:
                     )
         name = show(term := self.ring.term(factor))
         if search.has_point(Condition(factor, "==")):
-            raise MayVanish(
+            raise Obstacle(
                 f"the denominator {name} is zero at some points that satisfy the hypotheses, and "
-                f"there the claim is undefined; add a hypothesis such as {name} != 0"
+                f"there the quotient is undefined; add a hypothesis such as {name} != 0"
             )
         for poly in (factor, -factor):
             if not search.has_point(Condition(-poly, ">=")):
@@ -75,7 +75,7 @@ class Clearing:
                     return Fact(poly, proof)
         if proof := search.briefly(Relation(term, "!=", ZERO), tries=30 if thorough else 3):
             return Fact(factor, proof)
-        raise MayVanish(f"the denominator {name} may be zero; add a hypothesis such as {name} != 0")
+        raise Obstacle(f"the denominator {name} may be zero; add a hypothesis such as {name} != 0")
 
     def _signs(self, poly: Poly, thorough: bool = True) -> list[tuple[Fact, int]]:
         found = []
@@ -90,7 +90,7 @@ class Clearing:
         """A polynomial m·term, with the proof that m > 0."""
         top, bottom = fraction(self.ring, term)
         if bottom == 0:
-            raise MayVanish(f"a denominator of {show(term)} is always zero")
+            raise Obstacle(f"a denominator of {show(term)} is always zero")
         multiplier, proofs = self.ring.context.constant(1), []
         for fact, power in self._signs(bottom):
             if fact.sign == ">":
@@ -107,7 +107,7 @@ class Clearing:
         if term not in self._nonzero:
             poly, multiplier = self.cleared(term)
             if poly == 0:
-                raise MayVanish(f"the denominator {show(term)} is always zero")
+                raise Obstacle(f"the denominator {show(term)} is always zero")
             factors = [fact.proof for fact, k in self._signs(poly, thorough) for _ in range(k)]
             product, goal = times(content(poly), factors), Relation(term, "!=", ZERO)
             inner = [self._nonzero[each] for each in denominators([term])]

@@ -1,6 +1,7 @@
 """`find`: rational values of unknowns for which claims hold, each with its certificate."""
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,14 +12,15 @@ from sosproof.algebra.printing import show
 from sosproof.algebra.reading import as_list, read_problem
 from sosproof.algebra.relations import Relation, replace_in, sides
 from sosproof.algebra.rings import Poly, Ring
+from sosproof.algebra.symbolic import to_symbol
 from sosproof.algebra.terms import Term, Variable, number, variable, variables_of
 from sosproof.errors import InputError
 from sosproof.proof.certificate import Certificate
-from sosproof.prover.denominators import Clearing, MayVanish
+from sosproof.prover.denominators import Clearing, Obstacle
 from sosproof.prover.face import Face, floating_point
-from sosproof.prover.points import to_float
+from sosproof.prover.points import Point, to_float
 from sosproof.prover.program import Affine, Level, Program
-from sosproof.prover.proving import as_values, decide, respects_assumptions, start_clock
+from sosproof.prover.proving import Undecided, as_values, decide, start_clock
 from sosproof.prover.reduction import definite_points
 from sosproof.prover.results import Found
 from sosproof.prover.rounding import round_solution
@@ -28,7 +30,7 @@ from sosproof.sdp.deadline import Deadline, OutOfTime
 
 SPARE = variable(Variable("t", dummy=2**62))
 _TRIES = 12  # rungs to prove a claim at given values
-_STALE_LEVELS = 2  # in a row that do not raise the maximum
+_STALE_LEVELS = 6  # in a row that do not raise the maximum
 
 
 def _affine(ring: Ring, poly: Poly, unknowns: Sequence[Term], target: Ring) -> list[Poly]:
@@ -71,17 +73,20 @@ class _Finder:
         facts = Clearing(Search(self.tagged, [], self.deadline), self.given).search.facts
         return Program(self.tagged, claims, facts, self.deadline)
 
-    def accepts(self, values: Sequence[fmpq], tries: int = _TRIES) -> bool:
-        """Whether each claim is proved at the values, which then become the best so far."""
-        own, certificates = Ring(self.unknowns), []
-        if not respects_assumptions(own, tuple(values)):
-            return False
+    def _outcomes(
+        self, values: Sequence[fmpq], tries: int
+    ) -> Iterator[Certificate | Point | Undecided]:
         for claim in replace_in(self.claims, dict(zip(self.unknowns, map(number, values)))):
-            outcome = decide(self.ring, [claim], self.given, self.deadline, tries=tries)
+            yield decide(self.ring, [claim], self.given, self.deadline, tries=tries)
+
+    def accepts(self, values: Sequence[fmpq], tries: int) -> bool:
+        """Whether each claim is proved at the values, which then become the best so far."""
+        certificates = []
+        for outcome in self._outcomes(values, tries):
             if not isinstance(outcome, Certificate):
                 return False
             certificates.append(outcome)
-        self.best = Found("found", as_values(own, tuple(values)), certificates)
+        self.best = Found("found", as_values(Ring(self.unknowns), tuple(values)), certificates)
         return True
 
     def candidates(self, program: Program, face: Face) -> Iterator[tuple[list[fmpq], int]]:
@@ -111,27 +116,39 @@ class _Finder:
                 return True
         return False
 
+    def _is_optimal(self, slope: float, scale: float) -> bool:
+        """With one unknown, whether a slightly better value is refuted. By convexity all are."""
+        if self.best is None or len(self.unknowns) > 1:
+            return False
+        (value,) = self.best.values.values()
+        step = 3e-6 * max(abs(float(value)), scale / 100) * math.copysign(1, slope)
+        outcomes = self._outcomes([fmpq(value.p, value.q) + exactly(step)], tries=3)
+        return any(isinstance(outcome, tuple) for outcome in outcomes)
+
     def maximise(self, program: Program, objective: list[Poly]) -> str:
         """Climb while the maximum rises. Returns why there is no answer, should there be none."""
-        constant, *slopes = objective
-        weights = [to_float(slope(*[0] * len(self.tagged.variables))) for slope in slopes]
-        reached, stale, start = -math.inf, 0, self.deadline.left
+        slopes = [sum(part.coeffs()) for part in objective[1:]]
+        slopes = [slope / max(map(abs, slopes)) for slope in slopes]
+        one, weights = objective[0] ** 0, [to_float(fmpq(slope)) for slope in slopes]
+        reached, stale, start = -math.inf, 0, time.monotonic()
         for level in program.levels():
-            value = program.maximum(level, weights)
+            stale += 1
+            value, scale = program.maximum(level, weights) or (-math.inf, 1.0)
             if value == math.inf:
                 self.best = None
                 return "the objective has no maximum; add a claim that bounds it"
-            if value is not None and value > reached + 1e-6 * max(abs(value), 1e-2):
-                for target in just_below(exactly(value)):
-                    goal = Affine([0 * constant - target, *slopes], is_equation=True)
-                    if target > exactly(max(reached, -1e300)) and self.satisfy(
-                        program, level, goal
-                    ):
-                        reached, stale = float(target), -1
-                        break
-            stale += self.best is not None
-            if stale >= _STALE_LEVELS or (self.best and self.deadline.left < 0.8 * start):
-                break
+            rises = value > reached + 3e-6 * max(abs(value), scale / 100)
+            for target in just_below(value, scale) if rises else ():
+                goal = Affine([c * one for c in (-target, *slopes)], is_equation=True)
+                if to_float(target) > reached and self.satisfy(program, level, goal):
+                    reached, stale = to_float(target), 0
+                    break
+            if self.best is not None:
+                if stale == _STALE_LEVELS or (not stale and self._is_optimal(weights[0], scale)):
+                    break
+                if not stale:  # a further gain is worth only so much time
+                    seconds = 1 + 5 * (time.monotonic() - start)
+                    program.deadline = Deadline(min(seconds, self.deadline.left))
         return ""
 
 
@@ -169,6 +186,8 @@ def find(
     symbols, objective = list(dict.fromkeys(terms[: len(names)])), terms[len(names) :]
     if not symbols or not wanted or any(term.kind != "var" for term in symbols):
         raise InputError("find needs one or more symbols as unknowns, and one or more claims.")
+    if odd := [x for x in map(to_symbol, symbols) if x.is_integer is not None]:
+        raise InputError(f"The unknown {odd[0]} may assume only a sign: find returns rationals.")
     if any(claim.sign == "!=" for claim in wanted):
         raise InputError("find cannot solve for a claim with !=. Choose > or <.")
     if hidden := set(symbols) & set(variables_of(denominators(sides(wanted)))):
@@ -185,10 +204,10 @@ def find(
             reason = finder.maximise(program, goal)
         else:
             any(finder.satisfy(program, level) for level in program.levels())
-    except MayVanish as obstacle:
+    except Obstacle as obstacle:
         reason = str(obstacle)
     except OutOfTime:
-        reason = "the timeout was reached"
+        reason = "the timeout was reached" if deadline.left <= 0 else ""
     if finder.best is None:
         return Found("unknown", reason=reason or "no relaxation within reach has a solution")
     return Found("found", finder.best.values, finder.best.certificates[: len(wanted)], reason)

@@ -11,18 +11,19 @@ from sosproof.algebra.rings import Ring
 from sosproof.algebra.terms import Term
 from sosproof.prover.denominators import fraction
 from sosproof.prover.landscape import Landscape
-from sosproof.prover.points import Point, grid_points
+from sosproof.prover.newton import refine
+from sosproof.prover.points import Condition, Point, grid_points
 from sosproof.prover.refutation import conditions_of
-from sosproof.prover.snapping import Snapper, as_floats, exactly
+from sosproof.prover.snapping import Snapper, as_floats, exactly, on_axes
 from sosproof.sdp.deadline import Deadline
 
-_MOST_POINTS = 16
+_MOST_POINTS, _FEW_VARIABLES = 16, 3
 _FAR = 1e5  # a descent that ends beyond this, in typical sizes, is running off
 
 
 class Incumbent:
     """`points` are exactly feasible, with their values. `estimate` is the least value seen, also at
-    `approximate` points, which are feasible only in floating point. Descents ran off to `far`."""
+    `approximate` minimisers, which have no rational point near. Descents ran off to `far`."""
 
     def __init__(
         self, ring: Ring, objective: Term, given: Sequence[Relation], deadline: Deadline
@@ -34,6 +35,7 @@ class Incumbent:
         self.count = len(ring.variables)
         self.points: list[tuple[fmpq, Point]] = []
         self.approximate: list[tuple[fmpq, np.ndarray]] = []
+        self._visited: list[np.ndarray] = []
         self.far: list[np.ndarray] = []
         self._landscape = Landscape(self.top, self.bottom, self.conditions)
         self._starts = self._landscape.starts()
@@ -65,25 +67,42 @@ class Incumbent:
         if np.abs(x / self._landscape.sizes).max() > _FAR:
             self.far.append(x)
         exact = [exactly(each) for each in x]
-        known = any(np.allclose(x, y, rtol=1e-4, atol=1e-4) for _, y in self.approximate)
-        if self.bottom(*exact) == 0 or (known and best is not None and self.value(exact) >= best):
+        if self.bottom(*exact) == 0:
             return
-        self.approximate.append((value := self.value(exact), x))
-        if best is None or value <= best + (1 + abs(best)) / 10**7:
-            self._add_best(self._snapper.near(x))
-            reached = self.points and self.points[0][0] <= value + (1 + abs(value)) / 10**9
-            if not reached:
-                for margin in (1e-11, 1e-7):
-                    inside = self._landscape.descend(x, self.deadline, margin)
-                    if inside and self._add_best(self._snapper.near(inside.point)):
-                        break
+        value = self.value(exact)
+        known = any(np.allclose(x, y, rtol=1e-4, atol=1e-4) for y in self._visited)
+        if best is not None and value > best + (-1 if known else 1) * (1 + abs(best)) / 10**8:
+            return
+        self._visited.append(x)
+        self._add_best(self._snapper.near(x))
+        for margin in (1e-11, 1e-7):
+            if self._reaches(value):
+                return
+            if inside := self._landscape.descend(x, self.deadline, margin):
+                self._add_best(self._snapper.near(inside.point))
+        # Near a cusp a point may meet the hypotheses to rounding and yet be far from any that does.
+        # Newton's method tells these from a true minimiser with no rational point near it.
+        tangent = self.top - value * self.bottom
+        if not self._reaches(value) and (
+            precise := refine(tangent, self.conditions, x, 80, self.deadline)
+        ):
+            self.approximate.append((self.value(precise), as_floats(precise)))
+
+    def _reaches(self, value: fmpq) -> bool:
+        return any(least - value <= (1 + abs(value)) / 10**9 for least, _ in self.points[:1])
 
     def offer(self, point: Point) -> None:
         self._add_best(iter([point]))
         self.descend_from(as_floats(point))
 
     def explore(self, count: int) -> None:
-        for start in [as_floats(p) for _, p in self.points[:1]] + list(islice(self._starts, count)):
+        """Descend from the best point, from low points on its axes, and from random ones."""
+        starts = [point for _, point in self.points[:1]]
+        if starts and self.count <= _FEW_VARIABLES:
+            slopes = [Condition(self.top.derivative(i), "==") for i in range(self.count)]
+            dips = [p for p in on_axes(starts[0], slopes, self.deadline) if self.bottom(*p) != 0]
+            starts += sorted(dips, key=self.value)[:count]
+        for start in [*map(as_floats, starts), *islice(self._starts, count)]:
             self.descend_from(start)
 
     def best(self) -> list[Point]:
@@ -91,7 +110,8 @@ class Incumbent:
         found: list[Point] = []
         least = self.points[0][0] if self.points else fmpq(0)
         for value, point in self.points:
-            simple = all(x.q < 10**4 for x in (*point, *self.points[0][1]))
+            simple = all(x.q < 10**4 for x in point)
+            # A simple point's value is no matter of rounding.
             if value - least <= (0 if simple else max(abs(least), fmpq(1, 10**6)) / 10**10):
                 x = as_floats(point)
                 if not any(np.allclose(x, as_floats(p), rtol=1e-4, atol=1e-4) for p in found):

@@ -8,8 +8,8 @@ import scipy.optimize
 import scipy.sparse as sp
 
 from sosproof.algebra.rings import Poly
-from sosproof.prover.points import Condition
-from sosproof.prover.scaling import is_homogeneous, typical_sizes
+from sosproof.prover.points import Condition, to_float
+from sosproof.prover.scaling import boxes, is_homogeneous, typical_sizes
 from sosproof.sdp.deadline import Deadline, OutOfTime
 from sosproof.sdp.relaxation import normalised, numeric
 
@@ -70,6 +70,8 @@ class Landscape:
         signs = [c.sign for c in conditions if c.sign != "!=" and not c.poly.is_constant()]
         self.count = top.context().nvars()
         self.sizes = typical_sizes([top, *polys], self.count)
+        bounds = boxes([p for p, sign in zip(polys, signs) if sign != "=="], self.count).items()
+        self._boxes = {i: (to_float(low), to_float(high)) for i, (low, high) in bounds}
         self.on_sphere = projective and all(map(is_homogeneous, [top, bottom, *polys]))
         self._polys = _Polynomials([top, bottom, *polys], self.sizes)
         self._equal = 2 + np.flatnonzero([sign == "==" for sign in signs])
@@ -92,7 +94,11 @@ class Landscape:
                 options = [x, np.abs(x), -np.abs(x)]
                 with np.errstate(all="ignore"):
                     met = [(self._at(y)[0][self._above] >= 0).sum() for y in options]
-                yield options[int(np.argmax(met))] * self.sizes
+                x = options[int(np.argmax(met))] * self.sizes
+                # In a box, a concave objective is least at a vertex, so many starts are vertices.
+                for i, (low, high) in self._boxes.items():
+                    x[i] = low + (high - low) * (rng.integers(2) if spread else rng.random())
+                yield x
 
     def descend(self, start: np.ndarray, deadline: Deadline, margin: float = 0) -> Minimiser | None:
         """A local minimiser that keeps each inequality at least `margin`, if one is reached.
@@ -144,5 +150,5 @@ class Landscape:
             feasible = (np.abs(values) <= room)[self._equal].all()
             feasible &= (values >= -room)[self._above].all()
             value, slack = values[0] / values[1], 1e-14 * noise[0] / abs(values[1])
-        found = feasible and np.isfinite(value + slack)
+            found = feasible and np.isfinite(value + slack)
         return Minimiser(x * self.sizes, float(value), float(slack)) if found else None

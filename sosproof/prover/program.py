@@ -41,6 +41,13 @@ class Level(NamedTuple):
     multiplier: Poly
 
 
+class Maximum(NamedTuple):
+    """`scale` is the size of the numbers beside which the solver found `value`."""
+
+    value: float
+    scale: float = 1.0
+
+
 class Program:
     """The ring's last variable is the spare one. `limit` caps the degree, as in a ladder."""
 
@@ -112,8 +119,8 @@ class Program:
             return None
         return face if face.goal else None
 
-    def maximum(self, level: Level, objective: Sequence[float]) -> float | None:
-        """The largest value of objective·unknowns at one level: a float, infinite, or None."""
+    def maximum(self, level: Level, objective: Sequence[float]) -> Maximum | None:
+        """The largest value of objective·unknowns at one level, which may be infinite."""
         with floating_point():
             face = self.face(level)
             # On the smallest face the program is strictly feasible, so its value is accurate.
@@ -121,7 +128,7 @@ class Program:
                 return self._maximum(smallest, objective)
         return None
 
-    def _maximum(self, face: Face, objective: Sequence[float]) -> float | None:
+    def _maximum(self, face: Face, objective: Sequence[float]) -> Maximum | None:
         matrix = face.independent(face.units)
         columns = [matrix[:, start:end] for start, end in zip(face.offsets, face.offsets[1:])]
         parts = list(zip(face.pieces, face.units, columns))
@@ -133,9 +140,9 @@ class Program:
         )
         cones = [(piece, c) for piece, _, c in parts if piece.slot.role == "plain"]
         if not cost.any():
-            return 0.0
+            return Maximum(0.0)
         if not len(matrix):
-            return math.inf
+            return Maximum(math.inf)
         system = np.hstack([c for _, _, c in free.values()] + [c for _, c in cones])
         sizes = np.abs(right).max() or 1.0, np.abs(cost).max()
         squares = face.with_pieces([piece for piece, _ in cones])
@@ -143,8 +150,8 @@ class Program:
             squares.conic(system, right / sizes[0], cost / sizes[1]), self.deadline
         )
         if not solution.x.size:
-            return math.inf if solution.status == "unbounded" else None
-        return float(-cost @ solution.x[: len(cost)] * sizes[0])
+            return Maximum(math.inf) if solution.status == "unbounded" else None
+        return Maximum(float(-cost @ solution.x[: len(cost)] * sizes[0]), float(math.prod(sizes)))
 
     def approximate_values(self, face: Face, iterate: Iterate) -> np.ndarray:
         values, scale = np.zeros(len(self.claims[0].parts) - 1), 1.0

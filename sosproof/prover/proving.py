@@ -3,6 +3,7 @@
 import numbers
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -14,7 +15,7 @@ from sosproof.errors import CertificateError, InputError
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.signs import nonnegative
-from sosproof.prover.denominators import Clearing, MayVanish
+from sosproof.prover.denominators import Clearing, Obstacle
 from sosproof.prover.ladder import Effort
 from sosproof.prover.points import Point
 from sosproof.prover.refutation import Refuter
@@ -25,6 +26,14 @@ from sosproof.sdp.deadline import Deadline, OutOfTime
 _REFUTATION_SHARE = 0.15  # of the time, once the first tries at a proof have failed
 MAX_SEARCHED = 500_000  # terms × (variables + 10), in one polynomial of a problem
 _LAST_DESCENTS = 60  # when the ladder has ended
+
+
+@dataclass(frozen=True)
+class Undecided:
+    """Why there is no answer. It is `final` if more tries or another constant cannot help."""
+
+    reason: str
+    final: bool = False
 
 
 class Refuted(Exception):
@@ -78,7 +87,9 @@ class _Interleaving:
             self._spent += time.monotonic() - now
 
 
-def _why(effort: Effort, degree: int | None) -> str:
+def _why(effort: Effort, degree: int | None, refuters: Sequence[Refuter]) -> str:
+    if near := next((refuter.suspect for refuter in refuters if refuter.suspect), None):
+        return f"the claim seems false near {near}, but no rational counterexample was found"
     if degree is not None:
         return f"no plain SOS proof of degree at most {degree} was found, and no counterexample"
     tried = f" up to degree {effort.degree}" if effort.degree else ""
@@ -116,7 +127,7 @@ def decide(
     deadline: Deadline,
     degree: int | None = None,
     tries: int | None = None,
-) -> Certificate | Point | str:
+) -> Certificate | Point | Undecided:
     """A proof of all the claims, a counterexample to one, or the reason why there is neither."""
     if (proof := _by_form(claims, given)) and (degree is None or proof.degree in range(degree + 1)):
         return proof
@@ -124,7 +135,12 @@ def decide(
     size = max(len(c.poly) for refuter in refuters for c in (refuter.violation, *refuter.others))
     if size * (len(ring.variables) + 10) > MAX_SEARCHED:
         found = (point for refuter in refuters for point in refuter.on_few_points())
-        return next(found, f"a polynomial of {size:,} terms is past the limit of the search")
+        return next(
+            found,
+            Undecided(
+                f"a polynomial of {size:,} terms is past the limit of the search", final=True
+            ),
+        )
     for refuter in refuters:
         if (point := refuter.on_grid()) is not None:
             return point
@@ -135,25 +151,25 @@ def decide(
             clearing = Clearing(search, list(given))
             proofs = []
             for claim in claims:
-                if degree is not None and claim.fractional:
-                    raise MayVanish(
-                        "a claim with a denominator has no plain SOS proof; omit degree"
+                if degree is not None and (claim.fractional or claim.sign == "!="):
+                    raise Obstacle(
+                        "a claim with a denominator or != has no plain SOS proof; omit degree"
                     )
                 if (proof := clearing.prove(claim)) is None:
                     break
                 proofs.append(proof)
             else:
                 return _stated(proofs, claims, given)
-            reason = _why(search.effort, degree)
-        except MayVanish as obstacle:
-            reason = str(obstacle)
-        for _ in range(_LAST_DESCENTS if tries is None else tries):
+            outcome = None
+        except Obstacle as obstacle:
+            outcome = Undecided(str(obstacle), final=True)
+        for _ in range(_LAST_DESCENTS if tries is None else min(tries, 3)):
             pause.descend(1)
     except Refuted as refuted:
         return refuted.point
     except OutOfTime:
-        return f"the timeout was reached, and {_why(search.effort, degree)}"
-    return reason
+        return Undecided(f"the timeout was reached, and {_why(search.effort, degree, refuters)}")
+    return outcome or Undecided(_why(search.effort, degree, refuters))
 
 
 def prove(
@@ -175,8 +191,8 @@ def prove(
     outcome = decide(ring, claims, hypotheses, deadline, degree)
     if isinstance(outcome, Certificate):
         return ProofResult("proved", certificate=outcome)
-    if isinstance(outcome, str):
-        return ProofResult("unknown", reason=outcome)
+    if isinstance(outcome, Undecided):
+        return ProofResult("unknown", reason=outcome.reason)
     if not respects_assumptions(ring, outcome):
         return ProofResult(
             "unknown",

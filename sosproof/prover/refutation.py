@@ -7,6 +7,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.algebra.expansion import denominators
+from sosproof.algebra.printing import show
 from sosproof.algebra.relations import Relation, sides
 from sosproof.algebra.rings import Poly, Ring
 from sosproof.prover.denominators import fraction
@@ -38,6 +39,7 @@ class Refuter:
         self.relations = [claim.negation(), *given]
         self.violation, *self.others = conditions_of(ring, self.relations)
         self.count = len(ring.variables)
+        self.suspect = ""  # where the claim fails in floating point
 
     def _refutes(self, point: Point) -> bool:
         if not all(c.holds_at(point) for c in (*self.others, self.violation)):
@@ -100,6 +102,9 @@ class Refuter:
         if abs(found.value) < 100 * found.slack:  # floats cannot tell the sign
             yield from filter(None, [refine(top, self.others, found.point, 200, self.deadline)])
         violated = found.value < -found.slack
+        if found.value < -1e-6 - found.slack:
+            place = zip(self.ring.variables, found.point)
+            self.suspect = ", ".join(f"{show(x)} = {value:.6g}" for x, value in place)
         for margin in (1e-3, 1e-7, 1e-11) if violated else ():
             # Rounding may have left the hypotheses, so step inside them first.
             if inside := landscape.descend(found.point, self.deadline, margin):

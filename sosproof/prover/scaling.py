@@ -49,7 +49,7 @@ def homogenised(poly: Poly, unit: Poly) -> Poly:
     return sum((p * unit ** ((degree(poly) - d) // degree(unit)) for d, p in parts), 0 * poly)
 
 
-def _boxes(hypotheses: Sequence[Poly], count: int) -> dict[int, tuple[fmpq, fmpq]]:
+def boxes(hypotheses: Sequence[Poly], count: int) -> dict[int, tuple[fmpq, fmpq]]:
     """The interval of each variable that has a lower and an upper bound of its own."""
     ends: dict[int, tuple[list[fmpq], list[fmpq]]] = {}
     for g in hypotheses:
@@ -62,7 +62,7 @@ def _boxes(hypotheses: Sequence[Poly], count: int) -> dict[int, tuple[fmpq, fmpq
 def variable_sizes(claims: Sequence[Poly], hypotheses: Sequence[Poly], count: int) -> np.ndarray:
     """Typical magnitudes, taken from a variable's bounds where it has them."""
     sizes = typical_sizes([*claims, *hypotheses], count)
-    for i, ends in _boxes(hypotheses, count).items():
+    for i, ends in boxes(hypotheses, count).items():
         sizes[i] = max(abs(to_float(end)) for end in ends) or 1
     return sizes
 
@@ -78,13 +78,13 @@ def centre(claim: Poly, hypotheses: Sequence[Poly]) -> list[fmpq] | None:
     A variable goes to the middle of its bounds, or else to the mean of the claim's roots in it.
     """
     count = claim.context().nvars()
-    boxes, shift = _boxes(hypotheses, count), [fmpq(0)] * count
-    for i, (low, high) in boxes.items():
+    ranges, shift = boxes(hypotheses, count), [fmpq(0)] * count
+    for i, (low, high) in ranges.items():
         if 8 * (high - low) < abs(low + high):
             shift[i] = low
     sizes = [abs(c) for c in claim.coeffs()]
     if count <= 8 and len(claim) <= 500 and max(sizes, default=0) > 10**5 * min(sizes, default=0):
-        for i in (i for i in variables_in(claim) if i not in boxes):
+        for i in (i for i in variables_in(claim) if i not in ranges):
             moved, top = translated(claim, shift), claim.degrees()[i]
             exponents, lead = next((list(m), c) for m, c in moved.terms() if m[i] == top)
             exponents[i] -= 1

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import compress, pairwise
+from itertools import compress, islice, pairwise
 
 import numpy as np
 from flint import fmpq, fmpq_poly
@@ -51,22 +51,33 @@ def rounded(value: float, denominator: int) -> fmpq:
 
 
 def simple_near(value: fmpq, error: fmpq) -> list[fmpq]:
-    """The simplest rational within `error` of the value, if it is too simple to be chance."""
-    guess = simplest_between(value - error, value + error)
-    return [guess] if guess.q**2 * error < fmpq(1, 100) else []
+    """A rational within `error` of the value that is too simple to be chance, if there is one."""
+    fraction = simplest_between(value - error, value + error)
+    if fraction.q**2 * error < fmpq(1, 100):
+        return [fraction]
+    unit = _decimal_unit(1000 * error)
+    decimal = (value / unit).round() * unit
+    return [decimal] if abs(decimal - value) <= error else []
+
+
+def _decimal_unit(size: fmpq) -> fmpq:
+    """A power of ten that is at most half the size, and not far under it."""
+    return fmpq(10) ** math.floor((size.p.bit_length() - size.q.bit_length() - 2) * math.log10(2))
 
 
 def below(value: fmpq, error: fmpq) -> fmpq:
     """A short decimal that is under the value by between `error`/2 and `error`."""
-    unit = fmpq(10) ** math.floor((error.p.bit_length() - error.q.bit_length() - 2) * math.log10(2))
+    unit = _decimal_unit(error)
     return ((value - error / 2) / unit).floor() * unit
 
 
-def just_below(value: fmpq) -> Iterator[fmpq]:
-    """Targets for an approximate maximum: its likely exact value, then more and more room."""
-    size = max(abs(value), fmpq(1, 100))
-    yield from simple_near(value, max(size, 1) / fmpq(10**6))
-    yield from (below(value, size / 10**digits) for digits in (7, 6, 4, 2))
+def just_below(value: float, scale: float) -> Iterator[fmpq]:
+    """Targets for a maximum that a solver found among numbers of about this scale: its likely
+    exact value, then values with more and more room."""
+    size = exactly(max(abs(value), scale / 100))
+    guesses = (guess for k in (8, 6) for guess in simple_near(exactly(value), size / 10**k))
+    yield from islice(guesses, 1)
+    yield from (below(exactly(value), size / 10**k) for k in (7, 6, 4, 2))
 
 
 def _along(poly: Poly, base: Sequence[fmpq], direction: Sequence[fmpq]) -> fmpq_poly:

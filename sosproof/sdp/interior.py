@@ -26,6 +26,7 @@ def solve(problem: Conic, deadline: Deadline, rough: bool = False) -> Solution:
     rows = problem.A.shape[0]
     # Seconds for one iteration, roughly.
     with_clarabel = sum((n * (n + 1) / 2 + min(rows, n * n / 2)) ** 3 for n in problem.psd) / 3e10
+    with_clarabel += problem.A.shape[1] * rows**2 / 1e10  # the fill-in between blocks
     with_cvxopt = 1.2e-3 + 2.5e-4 * len(problem.psd) + rows**3 / 5e10
     if with_clarabel < with_cvxopt:
         solution = _clarabel(problem, deadline)

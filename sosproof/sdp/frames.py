@@ -116,7 +116,7 @@ def guesses(
 ) -> list[Frame]:
     """Frames to try, the most promising first."""
     n, constraints = objective.context().nvars(), [*inequalities, *equalities]
-    low, high = _box(n, [*constraints, *(-poly for poly in equalities)])
+    low, high = _box(n, inequalities, equalities)
     boxed = np.isfinite(low) & np.isfinite(high)
     low, high = np.where(boxed, low, 0), np.where(boxed, high, 0)
     # Scales are powers of two, which keep simple coefficients simple.
@@ -133,10 +133,17 @@ def guesses(
     return [f for i, f in enumerate(frames) if not any(f.resembles(g) for g in frames[:i])]
 
 
-def _box(n: int, nonnegative: Sequence[Poly]) -> tuple[np.ndarray, np.ndarray]:
+def is_boxed(objective: Poly, inequalities: Sequence[Poly], equalities: Sequence[Poly]) -> bool:
+    """Whether the constraints evidently bound every variable, so that the first guess holds all."""
+    return bool(np.isfinite(_box(objective.context().nvars(), inequalities, equalities)).all())
+
+
+def _box(
+    n: int, inequalities: Sequence[Poly], equalities: Sequence[Poly]
+) -> tuple[np.ndarray, np.ndarray]:
     """Bounds on each variable, from ellipsoids and from linear constraints on it alone."""
     low, high = np.full(n, -np.inf), np.full(n, np.inf)
-    for poly in nonnegative:
+    for poly in [*inequalities, *equalities, *(-poly for poly in equalities)]:
         if degree(poly) == 1 and sum(poly.degrees()) == 1:
             i, slope = poly.degrees().index(1), poly.leading_coefficient()
             root = double(-poly(*[fmpq(0)] * n) / slope)

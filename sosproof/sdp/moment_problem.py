@@ -1,7 +1,8 @@
 """The moment relaxation of a polynomial program: built, solved, and checked in its own units.
 
 No solver's status is trusted. Moments count as an answer only by the gap and the violation that
-are measured here, and a poor answer is solved again in a frame fitted to it.
+are measured here, and a poor answer is solved again in a frame fitted to it. So is an answer that
+a feasible point beats.
 """
 
 import logging
@@ -15,7 +16,7 @@ import scipy.linalg as la
 from sosproof.algebra.rings import Poly, monomials
 from sosproof.algebra.rings import degree as degree_of
 from sosproof.errors import InputError, SolverError
-from sosproof.sdp import frames, graded
+from sosproof.sdp import frames, graded, peaks
 from sosproof.sdp.conic import Conic, Solution, triangle, unpack
 from sosproof.sdp.frames import Frame
 from sosproof.sdp.picos_backend import solve_picos
@@ -33,6 +34,9 @@ CVXOPT_WORK = 4e9
 LOOSEST = 1e-3
 """Without a tolerance, an answer less accurate than this is a failure."""
 ROUNDS = 6
+RUNAWAY = 1e6
+"""A stalled relaxation is unbounded if a climb is still rising at this many times the objective's
+largest coefficient."""
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +46,7 @@ class Moments:
     """Moments of the frame's variables in graded order, with what is known of their error.
 
     `gap` bounds the distance from the objective's value to the optimum. `violation` is the largest
-    error in a constraint, positivity included.
+    error in a constraint, positivity included. `accuracy` measures the gap in `unit`s.
     """
 
     frame: Frame
@@ -51,6 +55,7 @@ class Moments:
     violation: float
     accuracy: float
     solver: str
+    unit: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -126,20 +131,86 @@ def check_size(n: int, degree: int) -> None:
 def solve(program: Program, solver: str | None = None, tolerance: float | None = None) -> Moments:
     """The optimal moments, by "cvxopt", "scs" or the one that suits the size; else SolverError."""
     check_size(program.n, program.degree)
-    failures: list[tuple[Frame, SolverError]] = []
-    for frame in frames.guesses(program.objective, program.inequalities, program.equalities):
-        # Too small a frame can fake infeasibility, and too large a one can hide it.
-        if any(e.status == "infeasible" and all(frame.scale >= f.scale) for f, e in failures):
-            continue
+    try:
+        return _Search(program, solver, tolerance).run()
+    except SolverError as error:
+        if error.status == "unbounded" and degree_of(program.objective):
+            # The SOS side has no solution, which is also so when the constraints have none.
+            solve(replace(program, objective=0 * program.objective), solver)
+        raise
+
+
+class _Search:
+    """Frames in turn: the first guess, one about the highest point found, the other guesses."""
+
+    def __init__(self, program: Program, solver: str | None, tolerance: float | None) -> None:
+        self._program, self._solver, self._tolerance = program, solver, tolerance
+        self._parts = program.objective, program.inequalities, program.equalities
+        self._guesses = frames.guesses(*self._parts)
+        # A frame that holds the whole feasible set can hide no point of it.
+        self._boxed = frames.is_boxed(*self._parts)
+
+    @cached_property
+    def _peak(self) -> peaks.Peak | None:
+        return peaks.highest(*self._parts, self._guesses[0])
+
+    def run(self) -> Moments:
+        failures: list[tuple[Frame, SolverError]] = []
+        for frame in self._guesses:
+            # Too small a frame can fake infeasibility, and too large a one can hide it.
+            if any(e.status == "infeasible" and all(frame.scale >= f.scale) for f, e in failures):
+                continue
+            try:
+                return self._checked(_refine(self._program, frame, self._solver, self._tolerance))
+            except SolverError as error:
+                failure = error
+            sure = failure.status == "unbounded" or (self._boxed and failure.status == "infeasible")
+            if not failures and not sure and self._peak is not None:
+                try:
+                    return self._about(self._peak)
+                except SolverError as error:
+                    failure = error
+            failures.append((frame, failure))
+        raise failures[0][1]
+
+    def _checked(self, found: Moments) -> Moments:
+        """The answer, or a better one if a feasible point beats it."""
+        covered = self._boxed and found.frame is self._guesses[0]
+        if covered or self._program.objective.is_constant() or self._peak is None:
+            return found
+        if (doubted := self._against(self._peak, found)) is found:
+            return found
         try:
-            return _refine(program, frame, solver, tolerance)
+            return min(doubted, self._about(self._peak), key=lambda moments: moments.accuracy)
+        except SolverError:
+            if doubted.accuracy > (self._tolerance or LOOSEST):
+                raise
+            return doubted
+
+    def _against(self, peak: peaks.Peak, moments: Moments) -> Moments:
+        """The moments, with a larger gap if the peak shows that theirs is too small."""
+        objective = moments.frame.terms(self._program.objective).vector()
+        value = float(objective @ moments.vector[: len(objective)])
+        gap = peak.height - value - 1e-10 * abs(value)
+        if gap <= moments.gap:
+            return moments
+        return replace(moments, gap=gap, accuracy=max(moments.accuracy, gap / moments.unit))
+
+    def _about(self, peak: peaks.Peak) -> Moments:
+        program, guess = self._program, self._guesses[0]
+        peak, frame = peaks.summit(*self._parts, guess, peak)
+        if frame is None:
+            soars = peak.height > RUNAWAY * np.abs(guess.terms(program.objective).values).max()
+            raise _failure("unbounded" if soars else "stalled", program.degree)
+        try:
+            found = self._against(peak, _refine(program, frame, self._solver, self._tolerance))
         except SolverError as error:
-            failures.append((frame, error))
-    failure = failures[0][1]
-    if failure.status == "unbounded" and degree_of(program.objective):
-        # The SOS side has no solution, which is also so when the constraints have none.
-        solve(replace(program, objective=0 * program.objective), solver)
-    raise failure
+            if error.status == "infeasible":  # The peak is feasible.
+                raise _failure("stalled", program.degree) from error
+            raise
+        if found.accuracy > (self._tolerance or LOOSEST):
+            raise inaccurate(found.accuracy, self._tolerance)
+        return found
 
 
 def inaccurate(accuracy: float, tolerance: float | None) -> SolverError:
@@ -181,7 +252,11 @@ def _refine(program: Program, frame: Frame, solver: str | None, tolerance: float
         _log.info("Moment relaxation: %s reached accuracy %.1e", found.solver, found.accuracy)
         stuck = best is not None and found.accuracy > best.accuracy / 2
         best = found if best is None or found.accuracy < best.accuracy else best
-        zoomed = frame.zoomed(*mean_and_variances(found.vector, program.n))
+        mean, variances = _mean_and_variances(found.vector, program.n)
+        if found.accuracy > 0.01 and attempt.unit < 100 * found.unit:
+            # The solver failed, not the frame. Magnifying would only confirm a local optimum.
+            variances = np.maximum(variances, 1)
+        zoomed = frame.zoomed(mean, variances)
         if best.accuracy <= aim or stuck and (best.accuracy <= LOOSEST or zoomed.resembles(frame)):
             break
         if found.accuracy > 100 * max(aim, 1e-6) and not zoomed.resembles(frame):
@@ -194,7 +269,7 @@ def _refine(program: Program, frame: Frame, solver: str | None, tolerance: float
     return best
 
 
-def mean_and_variances(vector: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+def _mean_and_variances(vector: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     mean = vector[1 : n + 1]
     return mean, vector[graded.places(2 * np.eye(n, dtype=int))] - mean**2
 
@@ -232,8 +307,9 @@ class _Attempt:
         x, y = solution.x, solution.y / vector[0]
         gap, violation = self.unit * _gap(conic, x, y), _violation(conic, y)
         value = self._constant + self.unit * float(conic.b @ y)
-        accuracy = max(gap / max(min(abs(value), abs(value - self._constant)), floor), violation)
-        return Moments(self._frame, vector / vector[0], gap, violation, accuracy, self.solver)
+        unit = max(min(abs(value), abs(value - self._constant)), floor)
+        accuracy = max(gap / unit, violation)
+        return Moments(self._frame, vector / vector[0], gap, violation, accuracy, self.solver, unit)
 
 
 def _choose_solver(program: Program, blocks: list[Block], solver: str | None) -> str:
@@ -261,7 +337,9 @@ def _gap(conic: Conic, x: np.ndarray, y: np.ndarray) -> float:
     """The duality gap, and what the errors of either side are worth at the other's solution."""
     slack, residual = conic.c - conic.A.T @ y, conic.A @ x - conic.b
     rounding = 1e-16 * (np.abs(conic.b) @ np.abs(y))
-    return float(abs(x @ slack) + np.abs(residual) @ np.abs(y) + rounding)
+    # Moments near zero must not excuse a residual: the optimum may lie anywhere in the frame.
+    worth = max(np.abs(residual) @ np.abs(y), np.abs(residual).max() / 4)
+    return float(abs(x @ slack) + worth + rounding)
 
 
 def _violation(conic: Conic, y: np.ndarray) -> float:

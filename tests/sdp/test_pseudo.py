@@ -66,7 +66,10 @@ def test_values(objective, constraints, degree, value, solver, capfd):
         ("x^2", ["x >= 0", "x <= 1"], 2, ["unbounded"]),
         ("x/10^9 - y^2", [], 2, ["unbounded"]),
         (f"-({MOTZKIN})", [], 6, ["unbounded"]),
-        ("x + y", ["(x - y)^2 <= 1"], 2, ["unbounded", "stalled"]),
+        ("x + y", ["(x - y)^2 <= 1"], 2, ["unbounded"]),
+        ("x + y - (x - y)^2", [], 2, ["unbounded"]),
+        ("x", ["x^2 - y^2 = 1"], 4, ["unbounded"]),
+        ("-(x - y)^2 - (x/10^9 - 1)^2", [], 2, ["stalled"]),
         ("x", ["x^2 <= -1"], 2, ["infeasible"]),
         ("y", ["x^2 = -1"], 2, ["infeasible"]),
         ("x", ["x = 1", "x = 2"], 2, ["infeasible"]),
@@ -78,6 +81,24 @@ def test_failures_say_why(objective, constraints, degree, statuses, solver):
     with pytest.raises(SolverError) as caught:
         pseudo_expectation(objective, constraints, degree=degree, solver=solver)
     assert caught.value.status in statuses
+
+
+@pytest.mark.parametrize("solver", [None, "scs"])
+@pytest.mark.parametrize(
+    ("objective", "constraints", "value"),
+    [
+        ("x - x^2*(x - 1000)^2", [], 1000),
+        ("x - x^2*(x - 1000)^2", ["x >= -1", "x <= 1100"], 1000),
+        ("x - (x^2 + y^2)*((x - 300)^2 + (y + 500)^2)", [], 300),
+        ("-100*(y - x^2)^2 - (1 - x)^2", [], 0),
+        ("-(x^2 - 10^6)^2", [], 0),
+        ("-(x^2 - 100)^2 - (y^2 - 10^4)^2", [], 0),
+    ],
+)
+def test_a_far_or_narrow_peak_is_not_missed(objective, constraints, value, solver, capfd):
+    pE = pseudo_expectation(objective, constraints, degree=4, solver=solver)
+    assert pE.value == pytest.approx(value, rel=1e-5, abs=1e-4)
+    assert capfd.readouterr() == ("", "")
 
 
 def test_an_unfinished_solve_is_no_answer(monkeypatch):

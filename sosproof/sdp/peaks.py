@@ -1,0 +1,135 @@
+"""Feasible points of a program, found by climbing: a check on its relaxation.
+
+A point is a pseudo-distribution too, so the optimum is at least its height. A solver can miss a
+peak that lies far outside its frame, where the residual of its bound is no longer small.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from sosproof.algebra.rings import Poly
+from sosproof.sdp import frames
+from sosproof.sdp.frames import Frame
+from sosproof.sdp.relaxation import normalised, numeric
+
+REACHES = (1, 1, 4, 4, 30, 30, 1e3, 1e3)
+"""How far the starts lie from the centre, in units of the frame. Each is used with both signs."""
+FEASIBLE = 1e-12
+"""The error allowed in a constraint, as a share of the sizes of its terms."""
+FARTHEST = 1e12
+"""A climb that passes this many units of the frame stops there."""
+
+
+class Peak(NamedTuple):
+    height: float
+    point: np.ndarray
+    reach: float
+    """The distance from the frame's centre, in its units."""
+
+
+class _Function:
+    """A polynomial in floating point, scaled to largest coefficient 1."""
+
+    def __init__(self, poly: Poly) -> None:
+        exponents, self._coefficients = numeric(normalised(poly))
+        self._powers = sp.csr_array(exponents)
+        # Each term gets a factor 1, so that none has an empty product.
+        padded = sp.csr_array(np.insert(exponents, 0, 1, axis=1))
+        self._starts, self._columns, self._exponents = padded.indptr, padded.indices, padded.data
+
+    def terms(self, z: np.ndarray) -> np.ndarray:
+        factors = np.append(1.0, z)[self._columns] ** self._exponents
+        return self._coefficients * np.multiply.reduceat(factors, self._starts[:-1])
+
+    def value(self, z: np.ndarray) -> float:
+        return float(self.terms(z).sum())
+
+    def gradient(self, z: np.ndarray) -> np.ndarray:
+        z = np.where(np.abs(z) < 1e-30, 1e-30, z)
+        return self.terms(z) @ self._powers / z
+
+
+def highest(
+    objective: Poly, inequalities: Sequence[Poly], equalities: Sequence[Poly], frame: Frame
+) -> Peak | None:
+    """The highest feasible point that climbs from around the frame reach, if any do."""
+    framed = frame.moved(-objective)
+    rest = framed - framed[(0,) * len(frame.scale)]
+    depth = _Function(rest or framed.context().constant(1))
+    constraints = [("ineq", _Function(frame.moved(poly))) for poly in inequalities]
+    constraints += [("eq", _Function(frame.moved(poly))) for poly in equalities]
+    starts = np.random.default_rng(0).normal(size=(len(REACHES), len(frame.scale)))
+    starts *= np.array(REACHES)[:, None]
+    peaks = []
+    with np.errstate(all="ignore"):
+        for start in [*starts, *-starts]:
+            if (z := _climb(depth, constraints, start)) is not None:
+                # The terms of a far peak cancel, so its height is computed exactly.
+                height = -framed(*map(frames.exact, z))
+                if abs(height) < 2**1000:
+                    point = frame.centre + frame.scale * z
+                    peaks.append(Peak(float(height), point, float(np.abs(z).max())))
+    return max(peaks, key=lambda peak: peak.height, default=None)
+
+
+def _climb(
+    depth: _Function, constraints: list[tuple[str, _Function]], z: np.ndarray
+) -> np.ndarray | None:
+    from scipy.optimize import minimize
+
+    rows: list[Any] = [{"type": k, "fun": g.value, "jac": g.gradient} for k, g in constraints]
+    for _ in range(3):  # Each restart measures the objective by its slope there.
+        unit = max(np.abs(depth.gradient(z)).max(), 1e-6)
+        reached = minimize(
+            lambda z, unit: (depth.value(z) / unit, depth.gradient(z) / unit),
+            z,
+            (unit,),
+            "SLSQP",
+            jac=True,
+            constraints=rows,
+            options={"maxiter": 60, "ftol": 1e-15},
+        ).x
+        if not np.isfinite(reached).all():
+            break
+        z, step = reached, np.abs(reached - z).max()
+        if step < 1e-6 or np.abs(z).max() > FARTHEST:
+            break
+    for kind, constraint in constraints:
+        terms = constraint.terms(z)
+        error = abs(terms.sum()) if kind == "eq" else -terms.sum()
+        if not error <= FEASIBLE * np.abs(terms).sum():
+            return None
+    return z
+
+
+def summit(
+    objective: Poly,
+    inequalities: Sequence[Poly],
+    equalities: Sequence[Poly],
+    frame: Frame,
+    peak: Peak,
+) -> tuple[Peak, Frame | None]:
+    """A peak that no climb around it betters, and its frame; no frame if the climbs keep rising.
+
+    A narrow frame hides a gentle slope from the solver, so a point on a ridge will not do.
+    """
+    for _ in range(3):
+        frame = _frame_about(peak, objective, frame)
+        other = highest(objective, inequalities, equalities, frame)
+        if other is None or other.height <= peak.height + 1e-8 * max(abs(peak.height), 1):
+            return peak, frame
+        peak = other
+    return peak, None
+
+
+def _frame_about(peak: Peak, objective: Poly, frame: Frame) -> Frame:
+    """A frame centred on the peak, narrow enough to resolve its height."""
+    wide = Frame(peak.point, frame.scale * max(peak.reach, 1))
+    exponents, values = wide.terms(objective)
+    degrees, room = exponents.sum(axis=1), np.log2(100 * max(abs(peak.height), 1))
+    varying = (degrees > 0) & (values != 0)
+    shrink = np.min((room - np.log2(np.abs(values[varying]))) / degrees[varying], initial=0)
+    return Frame(peak.point, 2 ** np.round(np.log2(wide.scale) + shrink))

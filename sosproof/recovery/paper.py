@@ -99,7 +99,8 @@ def learn_paper(
         settings = _settings(options, n, order, short if options["rounding"] == "samples" else None)
         _log.info("Moments of order %d", order)
         found = np.ones((1, 1)) if n == 1 else _learn_at(short, order, n_atoms, settings, rng)
-        best = max(best, found[~_looks_gaussian(samples @ found.T)], key=len)
+        spurious = _looks_gaussian(samples @ found.T) | _is_corner(samples, found)
+        best = max(best, found[~spurious], key=len)
         if len(best) >= (n_atoms or 1):
             break
     _check_count(best, n_atoms, "atoms")
@@ -204,6 +205,18 @@ def _looks_gaussian(projections: np.ndarray) -> np.ndarray:
     error = 4 / np.sqrt(len(sizes))
     first = np.abs(sizes.mean(axis=0) - np.sqrt(2 / np.pi)) < error * np.sqrt(1 - 3 / np.pi)
     return first & (np.abs(np.mean(sizes**4, axis=0) - 3) < error * np.sqrt(24))
+
+
+def _is_corner(samples: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """For each direction, whether it is only a corner of flat codes, such as uniform ones.
+
+    Along an atom the samples are spikier than a Gaussian, or else crowd on the atom itself.
+    """
+    squares, cors = (samples @ found.T) ** 2, (unit_rows(samples) @ found.T) ** 2
+    flat = np.mean(squares**2, axis=0) < 3 * np.mean(squares, axis=0) ** 2
+    return (
+        flat & (found.shape[1] > 1) & ((cors > 0.98).sum(axis=0) <= 0.6 * (cors > 0.85).sum(axis=0))
+    )
 
 
 def _shortened(samples: np.ndarray) -> np.ndarray:

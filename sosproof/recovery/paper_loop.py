@@ -15,7 +15,7 @@ from sosproof.algebra.rings import Poly, Ring
 from sosproof.algebra.terms import variable
 from sosproof.errors import RecoveryError, SolverError
 from sosproof.recovery.fitting import Fit, fit_weights, refine
-from sosproof.recovery.flattening import Target, row_dots
+from sosproof.recovery.flattening import Target, row_dots, unit_rows
 from sosproof.recovery.rounding import round_to_vectors
 from sosproof.sdp import forms, sphere
 from sosproof.sdp.expectation import PseudoExpectation
@@ -128,8 +128,10 @@ class Loop:
         if not len(trials):
             return None
         best = trials[np.argmax(self._heights(trials))]
-        # The slope of a peak that was found before can pass the threshold too.
-        (peak,), _ = self._ascent.climb(best[None], 12)
+        # The slope of a peak that was found before can pass the threshold too, and so can the
+        # saddle between two, which only a nudged climb leaves.
+        nudged = unit_rows(best + 0.1 * unit_rows(self._rng.standard_normal((1, len(best)))))
+        (peak,), _ = self._ascent.climb(nudged, 20)
         is_new = np.all((self._found @ peak) ** 2 <= 1 - settings.gamma / 2)
         return best if is_new and (peak @ best) ** 2 >= LEAST_COR else None
 

@@ -111,6 +111,19 @@ def test_samples_that_determine_nothing_are_refused():
         learn(np.random.default_rng(0).normal(size=(100, 14)))
 
 
+@pytest.mark.parametrize("n", [2, 3, 4])
+def test_the_corners_of_uniform_codes_are_no_atoms(n):
+    codes = np.random.default_rng(0).uniform(-1, 1, (20_000, n))
+    with pytest.raises(RecoveryError):
+        learn(codes @ models.random_dictionary(n, n, 1), order=4)
+
+
+@pytest.mark.parametrize("gamma", [0.3, 0.5])
+def test_a_saddle_between_components_is_not_one(gamma):
+    atoms = BASIS(0)
+    assert closeness(atoms, by_paper(models.noisy_tensor(atoms), gamma=gamma).components) < 0.01
+
+
 def test_sparse_samples_round_far_more_often_than_gaussians():
     names = [f"u{i}" for i in range(8)]
     pE = pseudo_expectation(

@@ -90,7 +90,7 @@ def test_constant_features_get_no_weight(small):
 def test_rare_atoms_are_not_taken_for_outliers():
     rng = np.random.default_rng(15)
     Y, atoms = mixture(models.bernoulli_gaussian(8000, 5, 0.008, rng), 5, rng, noise=0)
-    assert_found(atoms, learn_dictionary(Y, 5, random_state=0), reliable=0)
+    assert_found(atoms, learn_dictionary(Y, 5, random_state=0))
 
 
 def test_one_atom_may_pass_for_an_offset():

@@ -22,6 +22,7 @@ class Whitening:
     forward: np.ndarray
     backward: np.ndarray
     radius: float = np.inf
+    empty: np.ndarray | None = None  # A row so common that its copies are left out.
 
     @property
     def rank(self) -> int:
@@ -33,6 +34,8 @@ class Whitening:
 
     def inliers(self, rows: np.ndarray) -> np.ndarray:
         """The whitened rows that are not outliers, in single precision."""
+        if self.empty is not None:
+            rows = rows[(rows != self.empty).any(axis=1)]
         white = self.whiten(rows)
         return white.compress(_norms(white) <= self.radius, axis=0).astype(np.float32)
 
@@ -55,9 +58,7 @@ def fit_whitening(
     rows = np.vstack([half[: max(FITTED_ROWS, 40 * half.shape[1]) // 2] for half in halves])
     middle = np.quantile(rows, 0.5, axis=0, method="lower")
     if not trim or np.mean((rows == middle).all(axis=1)) > 0.85:
-        # Nearly all the samples are empty, so those that stand out are the signal.
-        rows = np.vstack(halves)
-        return _without_noise(_plain_whitening(rows, middle), rows, n_atoms)
+        return _untrimmed_whitening(halves, middle, n_atoms)
     # Outliers that would swamp the covariance show feature by feature; the rest show once whitened.
     distances = np.abs(rows / 2 - middle / 2)
     usual = np.quantile(distances, 0.95, axis=0, method="higher")
@@ -73,6 +74,17 @@ def fit_whitening(
         kept = inside
     whitening = _without_noise(whitening, rows[kept], n_atoms)
     return replace(whitening, radius=_radius(_norms(whitening.whiten(rows[kept]))))
+
+
+def _untrimmed_whitening(
+    halves: list[np.ndarray], middle: np.ndarray, n_atoms: int | None
+) -> Whitening:
+    """For samples that are nearly all empty, so that those which stand out are the signal."""
+    used = [half[(half != middle).any(axis=1)] for half in halves]
+    drops_empty = min(map(len, used)) >= 40
+    rows = np.vstack([*used, middle] if drops_empty else halves)
+    whitening = _without_noise(_plain_whitening(rows, middle), rows, n_atoms)
+    return replace(whitening, empty=middle if drops_empty else None)
 
 
 def _norms(rows: np.ndarray) -> np.ndarray:

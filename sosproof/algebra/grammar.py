@@ -65,6 +65,7 @@ _FUNCTION = re.compile(
     r"(?![^\W\d])|(√|\|)",
     re.IGNORECASE,
 )
+_GLUED_FUNCTION = re.compile("(sin|cos|tan|sqrt|exp|log|ln)[xyz]")
 _NAME = r"[^\W\d⁰¹²³⁴-⁹][^\W⁰¹²³⁴-⁹]*"
 _NUMBER = r"[0-9]+\.?[0-9]*|\.[0-9]+"
 _WORD = re.compile(rf"({_NUMBER})([eE][-+]?[0-9]+)?|({_NAME})(\s*\((?:\s*[\w.]+\s*\))?)?")
@@ -327,7 +328,12 @@ def check_names(texts: Sequence[str], known: Collection[str] = ()) -> None:
                 f"The word {name!r} is not supported, and cannot be a variable. Pass hypotheses "
                 "apart from the claim, and separate relations with ';' or 'and'."
             )
-        if parts := _split(name, names):
+        if found := _GLUED_FUNCTION.fullmatch(name):
+            raise _unsupported(found[1])
+        # In 2ab beside a, b is a variable though it stands nowhere else.
+        glued = re.fullmatch("[a-z]{2}", name) and any(letter in names for letter in name)
+        glued = glued and any(re.search(rf"[0-9]{name}\b", text) for text in texts)
+        if parts := _split(name, {*name} if glued else names):
             others = " and ".join(sorted(set(parts)))
             raise InputError(
                 f"{name!r} would be a variable of its own, beside {others}."

@@ -60,7 +60,8 @@ class _Bounding:
 
     def attempt(self, bound: fmpq, tries: int, share: float = 0.3) -> bool:
         """Whether the bound is proved."""
-        if self.lower is None or bound > self.lower:
+        reached = [value for value, _ in self.incumbent.points[:1]]
+        if (self.lower is None or bound > self.lower) and all(bound <= v for v in reached):
             logger.info("Trying the lower bound %s", bound)
             if proof := self._decide(Relation(self.objective, ">=", number(bound)), tries, share):
                 self.lower, self.certificate = bound, proof
@@ -87,7 +88,8 @@ class _Bounding:
             gap = _GAP * (abs(estimate) if guesses != [0] and estimate else fmpq(1, 100))
             beaten = self.incumbent.estimate < estimate - gap
             if not beaten and self.attempt(below(estimate, gap), tries):
-                # The exact value may only need a higher degree.
+                # The exact value may only need a higher degree, or be a limit that is not reached.
+                guesses = guesses or simple_near(estimate, gap)
                 any(self.attempt(guess, _ROUNDS[-1], share=0.05) for guess in guesses)
                 return True
             if self.incumbent.estimate >= estimate - gap:

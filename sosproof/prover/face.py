@@ -70,7 +70,7 @@ class Equations:
     def __init__(
         self, relaxation: Relaxation, group: Group, ideal: Ideal, deadline: Deadline
     ) -> None:
-        self._relaxation = relaxation
+        self._relaxation, self.group = relaxation, group
         monomials = relaxation.monomials
         _, first, self._orbit = np.unique(
             group.canonical(monomials), return_index=True, return_inverse=True

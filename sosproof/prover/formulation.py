@@ -100,8 +100,9 @@ class Formulation:
         tries = ((rung.cost, partial(self._solve, ladder, rung)) for rung in ladder.rungs())
         p = self.claim
         if p is not None and (limit is None or degree(p) <= limit):
-            # The first rung gives shorter proofs than a closed form, where it is cheap.
-            yield from islice(tries, len(p) < 40)
+            # Completing squares is shortest for a quadratic without symmetry, and always quick.
+            generic = degree(p) <= 2 and (len(p) > 40 or not self.setting.group.generators)
+            yield from islice(tries, not generic)
             if degree(p) <= 2 or len(variables_in(p)) == 1:
                 yield 0, partial(self._closed_form, p)
         yield from tries

@@ -25,7 +25,7 @@ from sosproof.sdp.deadline import Deadline, OutOfTime
 
 _REFUTATION_SHARE = 0.15  # of the time, once the first tries at a proof have failed
 MAX_SEARCHED = 500_000  # terms × (variables + 10), in one polynomial of a problem
-_LAST_DESCENTS = 60  # when the ladder has ended
+_LAST_DESCENTS = 40  # when the ladder has ended
 
 
 @dataclass(frozen=True)

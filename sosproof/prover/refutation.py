@@ -102,7 +102,7 @@ class Refuter:
         if abs(found.value) < 100 * found.slack:  # floats cannot tell the sign
             yield from filter(None, [refine(top, self.others, found.point, 200, self.deadline)])
         violated = found.value < -found.slack
-        if found.value < -1e-6 - found.slack:
+        if found.value < -1e-6 - found.slack and any(c.sign == "==" for c in self.others):
             place = zip(self.ring.variables, found.point)
             self.suspect = ", ".join(f"{show(x)} = {value:.6g}" for x, value in place)
         for margin in (1e-3, 1e-7, 1e-11) if violated else ():

@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from sosproof.algebra.rings import Poly, content
 from sosproof.prover.face import Face, Iterate, Piece, Square
 from sosproof.prover.reduction import short_basis
+from sosproof.prover.symmetry import Group
 from sosproof.sdp.conic import pack, triangle
 from sosproof.sdp.deadline import Deadline
 
@@ -33,11 +34,17 @@ def _binomials(size: int) -> np.ndarray:
     return np.concatenate([units, units[i] - units[j], units[i] + units[j]])
 
 
-def _lengths(piece: Piece, rows: np.ndarray) -> np.ndarray:
-    """About how many characters each candidate square takes in print."""
+def _lengths(piece: Piece, rows: np.ndarray, group: Group) -> np.ndarray:
+    """About how many characters each candidate square takes in print.
+
+    A large orbit prints as one sum, but each of its squares is a step to check.
+    """
     sizes = np.abs(rows @ piece.span.T.astype(float))
     terms = np.where(sizes > 0, 5 + np.log10(np.maximum(sizes, 1)) + (sizes > 1), 0)
-    return np.asarray(12 + 4 * len(piece.slot.factors) + terms.sum(axis=1))
+    lengths = 12 + 4 * len(piece.slot.factors) + terms.sum(axis=1)
+    if any(len(members) > 4 for members in group.classes):
+        lengths *= 1 + group.orbit_sizes(piece.monomials, sizes) / 60
+    return np.asarray(lengths)
 
 
 def _short_vertex(matrix: np.ndarray, lengths: np.ndarray) -> np.ndarray | None:
@@ -84,7 +91,10 @@ def combine(face: Face, candidates: Sequence[np.ndarray] | None = None) -> list[
     goal = face.goal
     wanted = np.array([piece.slot.role == goal for piece, _ in owners])
     lengths = np.concatenate(
-        [_lengths(piece, rows) for piece, rows in zip(face.pieces, candidates)]
+        [
+            _lengths(piece, rows, face.equations.group)
+            for piece, rows in zip(face.pieces, candidates)
+        ]
     )
     support = _short_vertex(np.vstack([matrix, wanted]), lengths)
     if support is None:

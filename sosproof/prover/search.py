@@ -34,6 +34,7 @@ from sosproof.sdp.relaxation import normalised
 IMPOSSIBLE = Relation(MINUS_ONE, ">=", ZERO)
 _MAX_DEPTH = 4  # of case distinctions
 _SIDE_TRIES = 8  # rungs for a side case, before the main search goes on
+_FULL_TRY = 20_000  # a cheaper rung counts as only part of a try
 _MAX_VANISHING = 60  # squares whose zeros are followed up
 
 Try = tuple[float, Callable[[], Certificate | None]]
@@ -80,12 +81,15 @@ class Search:
         """A proof whose conclusion is `goal`, a polynomial relation."""
         if self.depth > _MAX_DEPTH:
             return None
-        for _, attempt in islice(self._tries(goal), self.tries):
+        left = math.inf if self.tries is None else self.tries
+        for cost, attempt in self._tries(goal):
             self.deadline.check()
             proof = attempt()
             if proof and (self.limit is None or proof.degree in range(self.limit + 1)):
                 return proof
             self.pause()
+            if (left := left - min(1, 0.1 + cost / _FULL_TRY)) <= 0:
+                break
         return None
 
     def _tries(self, goal: Relation) -> Iterator[Try]:

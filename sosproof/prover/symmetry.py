@@ -4,6 +4,7 @@ A proof can then be sought as a sum over the group. That merges the equations of
 monomials, needs one weight from each orbit of weights, and splits each Gram matrix into blocks.
 """
 
+import math
 import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
@@ -113,6 +114,15 @@ class Group:
                 if (name := key(image)) not in seen:
                     seen.add(name)
                     found.append(image)
+
+    def orbit_sizes(self, monomials: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        """About how many images each row of coefficients has, by which variables play alike."""
+        roles = np.abs(coefficients) @ (_mix(self.canonical(monomials)[:, None] + monomials) >> 40)
+        sizes = np.ones(len(coefficients))
+        for members in self.classes:
+            alike = roles[:, members, None] == roles[:, None, members]
+            sizes *= math.factorial(len(members)) / np.tril(alike).sum(axis=2).prod(axis=1)
+        return sizes
 
     def split(self, weight: Poly, basis: np.ndarray) -> list[np.ndarray] | None:
         """Integer matrices whose columns are the bases of the blocks of an invariant Gram matrix.

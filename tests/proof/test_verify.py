@@ -3,7 +3,7 @@ import copy
 import pytest
 import sympy
 
-from sosproof import CertificateError, verify
+from sosproof import CertificateError, rules, verify
 from sosproof.algebra.reading import read_relation
 from sosproof.proof import rules as r
 
@@ -89,3 +89,14 @@ def test_a_path_is_checked_and_other_things_are_refused(tmp_path):
         verify(str(tmp_path / "proof.json"), "x >= 0")
     with pytest.raises(CertificateError, match="got NoneType"):
         verify(None)
+
+
+def test_a_certificate_cannot_bring_its_own_hypotheses():
+    p = sympy.Symbol("x", positive=True)
+    certificate = rules.rewrite(
+        rules.multiply(*[rules.assume(sympy.Gt(p, 0, evaluate=False))] * 3), "x^3 > 0"
+    )
+    verify(certificate, "x^3 > 0", "x > 0")
+    verify(certificate, sympy.Gt(p**3, 0, evaluate=False))
+    with pytest.raises(CertificateError, match="assumes"):
+        verify(certificate, "x^3 > 0")

@@ -20,6 +20,8 @@ CYCLE = ("a*b + b*c + c*d + d*e + e*a", [f"{v}^2 = 1" for v in "abcde"])
         ("x^2*y^2 - 2*x*y + x^2", [], -1),  # never reached
         ("x", ["x > 0"], 0),
         ("-x", ["x^2 <= 4"], -2),
+        ("-x", ["(x - 1)^3 <= 0"], -1),  # floats reach beyond the boundary
+        ("(x - 2)^2 + y^2", ["(1 - x)^3 >= y", "x, y >= 0"], 1),  # a cusp
         ("x + 4/x", ["x > 0"], 4),
         ("5*t + 1", ["3*t = 2"], "13/3"),  # the equality leaves no variable
         ("x - 2*y", ["x^2 = 9", "y^2 = 1"], -5),
@@ -55,6 +57,7 @@ def test_an_irrational_minimum_is_bracketed(objective, hypotheses, minimum):
 def test_all_simple_minimisers_are_returned():
     points = minimize("(x^2 - 1)^2 + (y - x)^2").points
     assert sorted((p[x], p[y]) for p in points) == [(-1, -1), (1, 1)]
+    assert {p[x] for p in minimize("(x - 1)^2*(x - 7)^2*(x - 30)^2").points} == {1, 7, 30}
 
 
 def test_a_point_that_cannot_be_rational_is_a_float():
@@ -76,6 +79,8 @@ def test_degree_caps_the_relaxation():
         ("x^2*y^2 - 2*y^2 + x^2", []),
         ("(y - x^2)^2 - x", []),
         ("1/x", []),
+        ("1/(x - 1)", ["0 <= x < 1"]),
+        ("x", ["x^2 - y^2 = 1"]),
         ("x", ["x*y = 1"]),
         ("y", ["y = x^3 + x"]),
     ],

@@ -15,6 +15,8 @@ k, p, q, r, x, y = symbols("k p q r x y")
         ("(a + b + c)^3 >= k*(a^2*b + b^2*c + c^2*a)", ["a, b, c >= 0"], "27/4"),
         ("a/(b + c) + b/(c + a) + c/(a + b) >= k", ["a, b, c > 0"], "3/2"),
         ("x^2 + 5 >= k", ["k <= 3"], 3),
+        ("x^2 >= k*x^3", ["0 <= x <= 100"], "1/100"),
+        ("x^2 - 2000*x >= k", [], -(10**6)),
     ],
 )
 def test_a_rational_best_constant_is_exact(claim, hypotheses, best):
@@ -22,6 +24,17 @@ def test_a_rational_best_constant_is_exact(claim, hypotheses, best):
     assert result.values == {k: Rational(best)}
     (certificate,) = result.certificates
     verify(certificate, claim.replace("k", f"({best})"), [h for h in hypotheses if "k" not in h])
+
+
+@pytest.mark.parametrize("scale", [Rational(1, 10**9), 10**9])
+def test_the_scale_of_the_objective_does_not_matter(scale):
+    assert find([k], [x**2 + 1 >= k], maximize=scale * k).values == {k: 1}
+
+
+def test_levels_without_gain_do_not_end_the_climb():
+    region = "y <= 2x^4 - 8x^3 + 8x^2 + 2; y <= 4x^4 - 32x^3 + 88x^2 - 96x + 36"
+    region += "; 0 <= x <= 3; 0 <= y <= 4"
+    assert abs(find("k", "-x - y >= k", region, maximize="k").values[k] + 5.50801) < 1e-4
 
 
 def test_an_irrational_best_constant_is_approached_from_below():

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -129,7 +129,7 @@ def _refuse_totals(values: np.ndarray, last_row: int) -> None:
 
 def read_table(path: Path, options: Options) -> Table:
     skip = options.skip or 0
-    source: Generator[Any, None, None]
+    source: Generator[Row | Block, None, None]
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         source = workbook_rows(path, skip, options.select)
     elif options.select is None:
@@ -137,7 +137,7 @@ def read_table(path: Path, options: Options) -> Table:
     else:
         raise InputError("It is read as text, which has no sheets, so leave out --select.")
     with closing(source) as rows:
-        head = list(islice(rows, HEAD_ROWS))
+        head = cast(list[Row], list(islice(rows, HEAD_ROWS)))
         layout = find_layout(head, options)
         values, last_row = _values(chain(head[layout.start :], rows), layout, options)
     dropped = [] if layout.labels is None else [layout.labels]

@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from flint import fmpq, fmpz
 
@@ -26,6 +28,8 @@ _KEYS = {"format", "version", "claim", "given", "degree", "terms", "steps"}
 
 _Step = tuple[str, tuple[Theorem, ...], tuple[Term, ...], tuple[Relation, ...], str]
 Checked = TypeVar("Checked", bound=Theorem)
+# Finding the degree walks the whole proof, and a head is asked for again to show or save it.
+_HEADS: WeakKeyDictionary[Theorem, dict[str, Any]] = WeakKeyDictionary()
 
 
 def _check_printable(terms: list[Term], names: dict[Term, str]) -> None:
@@ -45,14 +49,16 @@ def _check_printable(terms: list[Term], names: dict[Term, str]) -> None:
 
 def statement(theorem: Theorem, budget: Budget | None = None) -> dict[str, Any]:
     """The head of the file, for people. A reader recomputes it and demands the same."""
-    terms = sides([*theorem.conclusions, *theorem.hypotheses])
-    names = display_names(terms)
-    _check_printable(terms, names)
-    return {
-        "claim": "; ".join(show_relation(each, names) for each in theorem.conclusions),
-        "given": [show_relation(each, names) for each in theorem.hypotheses],
-        "degree": sos_degree(theorem, budget),
-    }
+    if theorem not in _HEADS:
+        terms = sides([*theorem.conclusions, *theorem.hypotheses])
+        names = display_names(terms)
+        _check_printable(terms, names)
+        _HEADS[theorem] = {
+            "claim": "; ".join(show_relation(each, names) for each in theorem.conclusions),
+            "given": [show_relation(each, names) for each in theorem.hypotheses],
+            "degree": sos_degree(theorem, budget),
+        }
+    return deepcopy(_HEADS[theorem])
 
 
 def _encode_term(term: Term, index: dict[Term, int]) -> Any:

@@ -23,6 +23,8 @@ NEGLIGIBLE = 1e-9
 PRIOR = 20
 # Values are discrete if this share of them repeats the commonest value of their group.
 REPEATS = 0.1
+# Copies of any n samples look like atoms used one at a time, so that takes this many uses of each.
+LONE_USES = 10
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,12 @@ def judge(frame: Frame, basis: list[Row], others: list[Row], zero_share: float) 
     W = np.array([row.w for row in basis])
     support = ~np.array([row.zeros for row in basis])
     codes = frame.cosines(W) * support
-    # The relative error of a typical nonzero code, with room to spare.
-    tolerance = 8 * np.sqrt(len(W)) * max(row.error for row in basis) + 1e-6
+    tolerance = max(map(_tolerance, basis))
+    mixed = support.sum(axis=0) > 1
+    if not mixed.any() and frame.samples.counts.sum() < LONE_USES * len(W):
+        return Verdict(False, W[:0])
     labels = twins.direction_labels(codes.T, tolerance)
-    evidence = twins.originals(labels, support.sum(axis=0) > 1)
+    evidence = twins.originals(labels, mixed)
     # In the plane all zeros of a row are parallel, and only their counts can decide.
     if len(W) > 2 and not evidence.all() and not all(stands_on(frame, r, evidence) for r in basis):
         return Verdict(False, W[:0])
@@ -69,17 +73,42 @@ def judge(frame: Frame, basis: list[Row], others: list[Row], zero_share: float) 
     rivals = _exchanges(W, codes, counts, doubtful, tolerance)
     repeats = _repeated_sizes(frame, basis, tolerance)
     copied_plane = len(W) == 2 and evidence.mean() < 0.6
-    if max(repeats, rivals.repeats) < REPEATS and not copied_plane:
+    # In precise data chance gives hardly a repeat, so a few already show discrete codes.
+    if max(repeats, rivals.repeats) < min(REPEATS, 0.01 + 100 * tolerance) and not copied_plane:
         clear = bool((rivals.lost > np.maximum(rivals.gained, 1)).all())
     else:
         # If each row has one size of code, as with ±1, a rival with two sizes is no candidate.
         one_size = repeats == 1 and not _has_complementary_rows(support)
         plausible = (rivals.gained == rivals.overlap) | (not one_size)
-        others = [r for r in others if not one_size or _repeated_sizes(frame, [r], tolerance) == 1]
-        odds = _odds(rivals.gained, rivals.lost, chance)[plausible].sum()
-        odds += _odds_of_others(W, support, counts, others, chance)
+        others = [row for row in others if not one_size or has_one_size(frame, row)]
+        # Under independent random signs the odds are known, and need no allowance.
+        signed = one_size and density < DENSE and _has_mixed_signs(codes)
+        gained, lost = np.hstack(
+            [
+                (rivals.gained[plausible], rivals.lost[plausible]),
+                _trades(W, support, counts, others),
+            ]
+        )
+        if signed:
+            odds = np.sum((chance / (1 - density)) ** np.maximum(lost - gained, 0))
+        else:
+            odds = _odds(gained, lost, chance).sum()
         clear = bool(odds < (MAX_ODDS if density < DENSE else MAX_DENSE_ODDS * one_size))
     return Verdict(clear, unit_rows(rivals.W[(rivals.gained > rivals.lost) & (not clear)]))
+
+
+def has_one_size(frame: Frame, row: Row) -> bool:
+    """Whether all the nonzero codes of the row have one magnitude, as ±1 codes do."""
+    return _repeated_sizes(frame, [row], _tolerance(row)) == 1
+
+
+def _tolerance(row: Row) -> float:
+    """The relative error of a typical nonzero code, with room to spare."""
+    return float(8 * np.sqrt(len(row.w)) * row.error + 1e-6)
+
+
+def _has_mixed_signs(codes: np.ndarray) -> bool:
+    return bool(np.all((codes > 0).any(axis=1) & (codes < 0).any(axis=1)))
 
 
 def _has_complementary_rows(support: np.ndarray) -> bool:
@@ -105,16 +134,17 @@ def _odds(gained: np.ndarray, lost: np.ndarray, chance: float) -> np.ndarray:
     return np.exp(np.log(factor) * np.maximum(lost - gained, 0))
 
 
-def _odds_of_others(
-    W: np.ndarray, support: np.ndarray, counts: np.ndarray, others: list[Row], chance: float
-) -> float:
+def _trades(
+    W: np.ndarray, support: np.ndarray, counts: np.ndarray, others: list[Row]
+) -> np.ndarray:
+    """The zeros gained and those lost by each exchange of a row for one of the `others`."""
     if not others:
-        return 0.0
+        return np.empty((2, 0))
     rival_support = ~np.array([row.zeros for row in others])
     replaces = np.abs(np.linalg.solve(W.T, np.array([row.w for row in others]).T)) > 1e-2
     gained = (support * counts) @ ~rival_support.T
     lost = (~support * counts) @ rival_support.T
-    return float(_odds(gained, lost, chance)[replaces].sum())
+    return np.array([gained[replaces], lost[replaces]])
 
 
 def _exchanges(

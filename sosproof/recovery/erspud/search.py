@@ -10,8 +10,8 @@ from sosproof.recovery.erspud.frame import Frame
 from sosproof.recovery.erspud.greedy import sparsest_basis
 from sosproof.recovery.erspud.pairs import all_sums, likely_sums
 from sosproof.recovery.erspud.programs import sharpen, solve_programs
-from sosproof.recovery.erspud.rivals import judge
-from sosproof.recovery.erspud.snap import SMALL_ERROR, Misses, Row, settle, snap
+from sosproof.recovery.erspud.rivals import Verdict, has_one_size, judge
+from sosproof.recovery.erspud.snap import NARROW, SMALL_ERROR, Misses, Row, settle, snap
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +25,8 @@ BATCH_ENTRIES = 2**22
 SAME, IDENTICAL = 0.995, 1 - 1e-6
 # Independent rows lie further than this from the span of the others.
 INDEPENDENT = 1e-2
+# Among this few samples, a handful of small nonzero codes can drag a row off its zeros.
+FEW_SAMPLES = 100
 
 
 class Search:
@@ -74,18 +76,37 @@ class Search:
 
     def offer(self, W: np.ndarray, settling: int) -> None:
         """Take in the sparse rows near the unit rows W, and judge the basis if it is full."""
-        W, levels = settle(self.frame, W[self._new(W, SAME)], settling)
-        new = self._new(W, SAME)
-        changed = self._add(W[new], levels[new])
+        settled, levels = settle(self.frame, W[self._new(W, SAME)], settling)
+        new = self._new(settled, SAME)
+        changed = self._add(settled[new], levels[new])
         if not changed:
-            self._note_peak(W[:16])
+            self._note_peak(settled[:16])
+        if self.p <= FEW_SAMPLES and len(self.basis) < self.n:
+            close, levels = settle(self.frame, W, 1, NARROW)
+            new = self._new(close, IDENTICAL)
+            changed |= self._add(close[new], levels[new])
         while changed and len(self.basis) == self.n:
-            chosen = {id(row) for row in self.basis}
-            others = [row for row in self.rows if id(row) not in chosen]
-            verdict = judge(self.frame, self.basis, others, self.zero_share)
+            verdict = self._judge(self.basis)
             self.solved = verdict.clear
             sparser = verdict.sparser[: self.largest_batch]
             changed = len(sparser) > 0 and self._add(*settle(self.frame, sparser, 1))
+            if not changed and not self.solved:
+                self._prefer_one_size()
+
+    def _judge(self, basis: list[Row]) -> Verdict:
+        chosen = {id(row) for row in basis}
+        others = [row for row in self.rows if id(row) not in chosen]
+        return judge(self.frame, basis, others, self.zero_share)
+
+    def _prefer_one_size(self) -> None:
+        """With few samples of ±1 codes a sum of two rows can be sparser, but it has two sizes."""
+        basis = self._sparsest([row for row in self.rows if has_one_size(self.frame, row)])
+        if len(basis) == self.n and self._judge(basis).clear:
+            self.basis, self.solved = basis, True
+
+    def _sparsest(self, rows: list[Row]) -> list[Row]:
+        sparsity = np.array([row.nonzeros for row in rows])
+        return [rows[index] for index in sparsest_basis(self.vectors(rows), sparsity, INDEPENDENT)]
 
     def _add(self, W: np.ndarray, levels: np.ndarray) -> bool:
         """Snap the candidates W, keep the new rows, and say whether that changed anything."""
@@ -98,9 +119,7 @@ class Search:
         if 2 * sum(row.precise for row in self.rows) > len(self.rows):
             # Where most rows are exact, one that needs the allowance for rounding is a near miss.
             self.rows = [row for row in self.rows if row.precise or row.error < SMALL_ERROR]
-        sparsity = np.array([row.nonzeros for row in self.rows])
-        chosen = sparsest_basis(self.vectors(self.rows), sparsity, INDEPENDENT)
-        self.basis = [self.rows[index] for index in chosen]
+        self.basis = self._sparsest(self.rows)
         return (self._merit(), len(self.rows)) > before
 
     def _new(self, W: np.ndarray, cosine: float) -> np.ndarray:

@@ -22,6 +22,8 @@ LOG_CHANCE = -9.0
 FIRMNESS = 1e-4
 # The levels from which a row that is not firm is trimmed again.
 SECOND_LEVELS = (0.02, 0.1)
+# What counts as a small code in a rough solution of a program, and in an accurate one.
+WIDE, NARROW = 0.25, 0.01
 
 
 @dataclass(frozen=True)
@@ -44,20 +46,23 @@ class Misses:
     peak: float = 1.0  # The smallest typical code, relative to the root mean square.
 
 
-def settle(frame: Frame, W: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+def settle(
+    frame: Frame, W: np.ndarray, steps: int, small: float = WIDE
+) -> tuple[np.ndarray, np.ndarray]:
     """Pull each row's small codes toward zero by hard thresholding, in single precision.
 
-    Returns the rows whose small codes are too many for chance, best first, and their levels.
+    At first a code is small below the share `small` of the root mean square. Returns the rows
+    whose small codes are too many for chance, best first, and their levels.
     """
     Q, directions = frame.single, frame.single_directions
     lengths = frame.lengths.astype(np.float32)
     W = W.astype(np.float32)
-    levels = np.full(len(W), 0.25 / np.sqrt(Q.shape[1]), np.float32)
+    levels = np.full(len(W), small / np.sqrt(Q.shape[1]), np.float32)
     for _ in range(steps):
         codes = W @ directions.T
-        small = np.abs(codes) <= levels[:, None]
-        codes *= small
-        count = np.count_nonzero(small, axis=1)
+        below = np.abs(codes) <= levels[:, None]
+        codes *= below
+        count = np.count_nonzero(below, axis=1)
         spread = row_norms(codes) / np.sqrt(count + 1, dtype=np.float32)
         levels = np.clip(2.5 * spread, 1e-6, levels)
         W = unit_rows(W - np.float32(1.3) * ((codes * lengths) @ Q))

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -91,6 +93,34 @@ def test_a_rare_atom_among_very_many_samples():
 def test_seldom_used_atoms_near_the_threshold(seed):
     X, A = planted(32, 1 / 16, p=222, seed=seed)
     assert error(A, learn(X @ A)) < 1e-13
+
+
+@pytest.mark.parametrize(
+    ("n", "density", "codes", "least"),
+    [(4, 0.5, bernoulli_gaussian, 27), (8, 0.354, bernoulli_rademacher, 29)],
+)
+def test_small_instances_are_seldom_refused(n, density, codes, least):
+    errors = []
+    for seed in range(30):
+        X, A = planted(n, density, codes, seed=seed)
+        with suppress(RecoveryError):
+            errors.append(error(A, learn(X @ A)))
+    assert len(errors) >= least and max(errors) < 1e-9
+
+
+def test_copies_of_n_samples_are_not_atoms():
+    Y = np.random.default_rng(0).normal(size=(4, 4))
+    with pytest.raises(RecoveryError, match="too few"):
+        learn(np.vstack([Y, -Y, 3 * Y]))
+    assert error(Y, learn(np.tile(np.vstack([Y, -Y]), (10, 1)))) < 1e-13
+
+
+def test_dense_integer_codes_at_hidden_scales_are_refused():
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X = rng.choice([-2, -1, 0, 1, 2], (40, 5)) * 10 ** rng.uniform(-2, 2, (40, 1))
+        with pytest.raises(RecoveryError):
+            learn(X @ rng.normal(size=(5, 5)), max_pairs=100)
 
 
 def test_a_chance_near_tie_is_no_row():

@@ -87,7 +87,9 @@ def _is_noisy(fit: Fit) -> bool:
     """Whether the noise rivals the weights, in a form that the relaxation can take."""
     if selection.is_clear(fit) or len(fit.residual) > MAX_RELAXATION:
         return False
-    return fit.freedom > 0 and fit.edge > 0.1 * np.abs(fit.weights).max(initial=0)
+    # Components that cancel have huge weights, so the fit's heights at them stand for the weights.
+    heights = np.abs(fit.kernel @ fit.weights)
+    return fit.freedom > 0 and (not fit.rank or fit.edge > 0.1 * np.median(heights))
 
 
 @dataclass(frozen=True)

@@ -89,32 +89,32 @@ def _read_array(array: np.ndarray) -> Tensor:
         )
     _check_size(n, order)
     _check_entries(n, order)
-    scaled, exponent = _normalised(real_array(array, "T"))
+    values = real_array(array, "T")
+    exponent = _exponent(values)
     has_floats = array.dtype.kind == "f" or (
         array.dtype.kind == "O" and any(isinstance(x, float | sympy.Float) for x in array.flat)
     )
     unit = float(np.finfo(array.dtype if array.dtype.kind == "f" else float).eps)
-    target = Target(forms.from_tensor(scaled), n, order, max(ROUNDING, 2 * unit))
-    _check_symmetric(scaled, target, exponent, max(1e-8, 32 * unit))
+    target = Target(forms.from_tensor(values, -exponent), n, order, max(ROUNDING, 2 * unit))
+    _check_symmetric(values, target, exponent, max(1e-8, 32 * unit))
     return Tensor(target, exponent, sympy.symbols(f"u1:{n + 1}"), array, not has_floats)
 
 
-def _normalised(values: np.ndarray) -> tuple[np.ndarray, int]:
-    """The values over a power of two, which is exact, so that no square overflows or vanishes."""
-    exponent = math.frexp(max(values.max(initial=0), -values.min(initial=0)))[1]
-    return np.ldexp(values, -exponent), exponent
+def _exponent(values: np.ndarray) -> int:
+    """The power of two to divide by, which is exact, so that no square overflows or vanishes."""
+    return math.frexp(max(values.max(initial=0), -values.min(initial=0)))[1]
 
 
 def _check_symmetric(array: np.ndarray, target: Target, exponent: int, tolerance: float) -> None:
-    gaps = forms.to_tensor(target.form, target.n, target.order)
-    np.abs(np.subtract(gaps, array, out=gaps), out=gaps)
-    if gaps.max() > tolerance:
-        index = tuple(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
-        raise InputError(
-            f"T is not symmetric: the entry at {index} differs by "
-            f"{math.ldexp(gaps[index] / 2, exponent) * 2:.3g} from the mean over the permutations "
-            "of its index. Average T over the permutations of its axes."
-        )
+    for first, means in enumerate(forms.tensor_slices(target.form, target.n, target.order)):
+        gaps = np.abs(means - np.ldexp(array[first], -exponent))
+        if gaps.max() > tolerance:
+            index = (first, *map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
+            raise InputError(
+                f"T is not symmetric: the entry at {index} differs by "
+                f"{math.ldexp(gaps.max() / 2, exponent) * 2:.3g} from the mean over the "
+                "permutations of its index. Average T over the permutations of its axes."
+            )
 
 
 def _read_polynomial(value: Any) -> Tensor:
@@ -172,10 +172,11 @@ def _from_terms(
         )
     _check_order(order, "degree")
     _check_size(n, order)
-    values, exponent = _normalised(real_array(np.array(coefficients, dtype=object), "T"))
+    values = real_array(np.array(coefficients, dtype=object), "T")
     if not values.any():
         raise InputError("T has only coefficients that are too small for a double. Rescale it.")
-    form = form_of(monomials, values, n, order)
+    exponent = _exponent(values)
+    form = form_of(monomials, np.ldexp(values, -exponent), n, order)
     return Tensor(Target(form, n, order), exponent, variables, source, is_rational)
 
 

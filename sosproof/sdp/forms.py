@@ -8,6 +8,7 @@ tensors and flattenings then share one inner product, the Frobenius one.
 The cached tables are shared between callers, so they are read-only.
 """
 
+from collections.abc import Iterator
 from functools import lru_cache
 from math import comb
 
@@ -167,14 +168,23 @@ def _tensor_index(n: int, d: int) -> np.ndarray:
     return index
 
 
-def from_tensor(tensor: np.ndarray) -> np.ndarray:
-    """The form ⟨T, u⊗…⊗u⟩ of a cubical array; only its symmetric part matters.
+def from_tensor(tensor: np.ndarray, exponent: int = 0) -> np.ndarray:
+    """The form ⟨T, u⊗…⊗u⟩·2^`exponent` of a cubical array; only its symmetric part matters.
 
     >>> (from_tensor(np.array([[1.0, 2.0], [2.0, 3.0]])) * scales(2, 2)).round(12).tolist()
     [1.0, 4.0, 3.0]
     """
     n, d = len(tensor), tensor.ndim
-    return np.bincount(_tensor_index(n, d).ravel(), tensor.ravel()) / scales(n, d)
+    index, form = _tensor_index(n, d - 1).ravel(), np.zeros(dimension(n, d))
+    for places, part in zip(_times_variable(n, d - 1).T, tensor):
+        form[places] += np.bincount(index, np.ldexp(part, exponent).ravel())
+    return form / scales(n, d)
+
+
+def tensor_slices(form: np.ndarray, n: int, d: int) -> Iterator[np.ndarray]:
+    """`to_tensor` along its first axis, one slice at a time."""
+    index, entries = _tensor_index(n, d - 1), form / scales(n, d)
+    return (entries[places][index] for places in _times_variable(n, d - 1).T)
 
 
 def to_tensor(form: np.ndarray, n: int, d: int) -> np.ndarray:
@@ -183,4 +193,7 @@ def to_tensor(form: np.ndarray, n: int, d: int) -> np.ndarray:
     >>> to_tensor(lift(np.array([1.0, 2.0]), 2), 2, 2).round(12).tolist()
     [[1.0, 2.0], [2.0, 4.0]]
     """
-    return (form / scales(n, d))[_tensor_index(n, d)]
+    tensor = np.empty((n,) * d)
+    for i, part in enumerate(tensor_slices(form, n, d)):
+        tensor[i] = part
+    return tensor

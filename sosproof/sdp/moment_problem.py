@@ -20,7 +20,7 @@ from sosproof.sdp import frames, graded, peaks
 from sosproof.sdp.conic import Conic, Solution, triangle, unpack
 from sosproof.sdp.frames import Frame
 from sosproof.sdp.picos_backend import solve_picos
-from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis
+from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis, normalised
 from sosproof.sdp.scs_backend import solve_scs
 
 MAX_MOMENTS = 250_000
@@ -74,7 +74,7 @@ class Program:
     def moved(self, frame: Frame) -> "Program":
         """The program in the frame, with each constraint scaled to largest coefficient 1."""
         inequalities, equalities = (
-            [poly / frames.largest(poly) for poly in map(frame.moved, group) if poly]
+            [normalised(poly) for poly in map(frame.moved, group) if poly]
             for group in (self.inequalities, self.equalities)
         )
         return Program(frame.moved(self.objective), inequalities, equalities, self.degree)

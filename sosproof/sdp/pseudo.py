@@ -16,6 +16,7 @@ from sosproof.sdp.expectation import PseudoExpectation
 from sosproof.sdp.frames import Frame
 from sosproof.sdp.moment_problem import LOOSEST, Moments, Program
 from sosproof.sdp.polynomials import check_degree, rationalised, read_exact, read_framed
+from sosproof.sdp.relaxation import normalised
 from sosproof.sdp.sphere_moments import times_norm
 
 SOLVERS = ("cvxopt", "scs", "sphere")
@@ -111,7 +112,7 @@ def _constraints(given: list[Relation], ring: Ring, degree: int) -> tuple[list[P
                 "variable t, or bound p away from 0."
             )
         else:
-            _include(poly / frames.largest(poly), relation.sign, inequalities, equalities)
+            _include(normalised(poly), relation.sign, inequalities, equalities)
     return inequalities, equalities
 
 

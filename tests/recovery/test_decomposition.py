@@ -8,8 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sosproof import InputError, RecoveryError, decompose
-from sosproof.recovery import models
+from sosproof.recovery import models, pipeline
+from sosproof.recovery.fitting import fit_weights
+from sosproof.recovery.flattening import unit_rows
 from sosproof.recovery.measures import best_cor
+from sosproof.recovery.tensors import read_tensor
 from sosproof.sdp import forms
 
 x, y, z = sympy.symbols("x y z")
@@ -156,6 +159,14 @@ def test_heavy_noise(n, noise, signs, rank_given):
         assert found.rank == n
         shares.append(np.mean(best_cor(atoms, found.components) > 0.9))
     assert np.mean(shares) >= 0.9
+
+
+def test_components_that_cancel_do_not_hide_heavy_noise():
+    atoms = models.orthonormal_dictionary(8, 0)
+    target = read_tensor(models.noisy_tensor(atoms, 4, 1.5, 0)).target
+    twins = unit_rows(atoms[0] + np.outer([-1e-3, 1e-3], atoms[1]))
+    fit = fit_weights(target, np.vstack([twins, atoms[[0, 2, 3]]]))
+    assert np.abs(fit.weights).max() > 10 * fit.edge and pipeline._is_noisy(fit)
 
 
 def test_heavy_noise_does_not_force_oblique_components_apart():

@@ -5,11 +5,22 @@ import pytest
 
 import sosproof
 
-ORDER = ["errors", "output", "algebra", "proof", "sdp", "prover", "lemmas", "recovery", "cli"]
+ORDER = [
+    "errors",
+    "output",
+    "threads",
+    "algebra",
+    "proof",
+    "sdp",
+    "prover",
+    "lemmas",
+    "recovery",
+    "cli",
+]
 PACKAGE = Path(sosproof.__file__).parent
 
 
-@pytest.mark.parametrize("layer", ORDER[2:])
+@pytest.mark.parametrize("layer", ORDER[3:])
 def test_imports_run_one_way(layer):
     nodes = (
         n

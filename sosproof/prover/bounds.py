@@ -26,6 +26,7 @@ from sosproof.prover.results import Minimum
 from sosproof.prover.search import IMPOSSIBLE, Search
 from sosproof.prover.snapping import below, just_below, simple_near
 from sosproof.sdp.deadline import Deadline, OutOfTime
+from sosproof.threads import one_blas_thread
 
 logger = logging.getLogger(__name__)
 
@@ -187,6 +188,7 @@ class _Bounding:
         return Minimum("bounded", rational(self.lower), upper, points, self.certificate, reason)
 
 
+@one_blas_thread()
 def minimize(
     p: Any, given: Any = (), *, degree: int | None = None, timeout: float | None = 60
 ) -> Minimum:

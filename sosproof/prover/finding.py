@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from flint import fmpq
@@ -18,18 +19,21 @@ from sosproof.errors import InputError
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.denominators import Clearing, Obstacle
 from sosproof.prover.face import Face, floating_point
-from sosproof.prover.points import Point, to_float
+from sosproof.prover.points import to_float
 from sosproof.prover.program import Affine, Level, Program
-from sosproof.prover.proving import Undecided, as_values, decide, start_clock
+from sosproof.prover.proving import as_values, decide, start_clock
 from sosproof.prover.reduction import definite_points
+from sosproof.prover.refutation import Refuter
 from sosproof.prover.results import Found
 from sosproof.prover.rounding import round_solution
 from sosproof.prover.search import Search
 from sosproof.prover.snapping import exactly, just_below
 from sosproof.sdp.deadline import Deadline, OutOfTime
+from sosproof.threads import one_blas_thread
 
 SPARE = variable(Variable("t", dummy=2**62))
 _TRIES = 12  # rungs to prove a claim at given values
+_DESCENTS = 12  # to refute a better value
 _STALE_LEVELS = 6  # in a row that do not raise the maximum
 
 
@@ -73,16 +77,14 @@ class _Finder:
         facts = Clearing(Search(self.tagged, [], self.deadline), self.given).search.facts
         return Program(self.tagged, claims, facts, self.deadline)
 
-    def _outcomes(
-        self, values: Sequence[fmpq], tries: int
-    ) -> Iterator[Certificate | Point | Undecided]:
-        for claim in replace_in(self.claims, dict(zip(self.unknowns, map(number, values)))):
-            yield decide(self.ring, [claim], self.given, self.deadline, tries=tries)
+    def _claims_at(self, values: Sequence[fmpq]) -> list[Relation]:
+        return replace_in(self.claims, dict(zip(self.unknowns, map(number, values))))
 
     def accepts(self, values: Sequence[fmpq], tries: int) -> bool:
         """Whether each claim is proved at the values, which then become the best so far."""
         certificates = []
-        for outcome in self._outcomes(values, tries):
+        for claim in self._claims_at(values):
+            outcome = decide(self.ring, [claim], self.given, self.deadline, tries=tries)
             if not isinstance(outcome, Certificate):
                 return False
             certificates.append(outcome)
@@ -122,8 +124,10 @@ class _Finder:
             return False
         (value,) = self.best.values.values()
         step = 3e-6 * max(abs(float(value)), scale / 100) * math.copysign(1, slope)
-        outcomes = self._outcomes([fmpq(value.p, value.q) + exactly(step)], tries=3)
-        return any(isinstance(outcome, tuple) for outcome in outcomes)
+        better = self._claims_at([fmpq(value.p, value.q) + exactly(step)])
+        refuters = (Refuter(self.ring, claim, self.given, self.deadline) for claim in better)
+        outcomes = (chain([r.on_grid()], islice(r.descents(), _DESCENTS)) for r in refuters)
+        return any(point is not None for point in chain.from_iterable(outcomes))
 
     def maximise(self, program: Program, objective: list[Poly]) -> str:
         """Climb while the maximum rises. Returns why there is no answer, should there be none."""
@@ -147,7 +151,7 @@ class _Finder:
                 if stale == _STALE_LEVELS or (not stale and self._is_optimal(weights[0], scale)):
                     break
                 if not stale:  # a further gain is worth only so much time
-                    seconds = 1 + 5 * (time.monotonic() - start)
+                    seconds = 1 + 2 * (time.monotonic() - start)
                     program.deadline = Deadline(min(seconds, self.deadline.left))
         return ""
 
@@ -170,6 +174,7 @@ def _separate(
     return own, others
 
 
+@one_blas_thread()
 def find(
     unknowns: Any, claims: Any, given: Any = (), *, maximize: Any = None, timeout: float | None = 60
 ) -> Found:

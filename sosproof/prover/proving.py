@@ -22,6 +22,7 @@ from sosproof.prover.refutation import Refuter
 from sosproof.prover.results import ProofResult
 from sosproof.prover.search import Search
 from sosproof.sdp.deadline import Deadline, OutOfTime
+from sosproof.threads import one_blas_thread
 
 _REFUTATION_SHARE = 0.15  # of the time, once the first tries at a proof have failed
 MAX_SEARCHED = 500_000  # terms × (variables + 10), in one polynomial of a problem
@@ -172,6 +173,7 @@ def decide(
     return outcome or Undecided(_why(search.effort, degree, refuters))
 
 
+@one_blas_thread()
 def prove(
     claim: Any, given: Any = (), *, degree: int | None = None, timeout: float | None = 60
 ) -> ProofResult:

@@ -18,6 +18,7 @@ from sosproof.prover.refutation import Refuter
 from sosproof.prover.results import Squares
 from sosproof.prover.witness import Witness, at_point, separate
 from sosproof.sdp.deadline import Deadline, OutOfTime
+from sosproof.threads import one_blas_thread
 
 _DESCENTS = 40
 
@@ -47,6 +48,7 @@ def _not_sos(witness: Witness, p: Poly) -> Squares:
     return Squares("not-sos", witness=witness, reason=reason)
 
 
+@one_blas_thread()
 def sum_of_squares(p: Any, *, timeout: float | None = 60) -> Squares:
     """Write p as Σ weight·q² with positive rational weights, or show that it is no such sum.
 

@@ -17,6 +17,8 @@ from sosproof.sdp.relaxation import normalised, numeric
 
 REACHES = (1, 1, 4, 4, 30, 30, 1e3, 1e3)
 """How far the starts lie from the centre, in units of the frame. Each is used with both signs."""
+WORK = 2e6
+"""The operations in one step of all the climbs together. A large program gets fewer, or none."""
 FEASIBLE = 1e-12
 """The error allowed in a constraint, as a share of the sizes of its terms."""
 FARTHEST = 1e12
@@ -56,13 +58,17 @@ def highest(
     objective: Poly, inequalities: Sequence[Poly], equalities: Sequence[Poly], frame: Frame
 ) -> Peak | None:
     """The highest feasible point that climbs from around the frame reach, if any do."""
+    n, polys = len(frame.scale), [objective, *inequalities, *equalities]
+    count = int(WORK // ((n + len(polys)) * n**2 + 10 * sum(map(len, polys)) + 1))
+    if not count or not n:
+        return None
     framed = frame.moved(-objective)
-    rest = framed - framed[(0,) * len(frame.scale)]
+    rest = framed - framed[(0,) * n]
     depth = _Function(rest or framed.context().constant(1))
     constraints = [("ineq", _Function(frame.moved(poly))) for poly in inequalities]
     constraints += [("eq", _Function(frame.moved(poly))) for poly in equalities]
-    starts = np.random.default_rng(0).normal(size=(len(REACHES), len(frame.scale)))
-    starts *= np.array(REACHES)[:, None]
+    starts = np.random.default_rng(0).normal(size=(len(REACHES), n)) * np.array(REACHES)[:, None]
+    starts = starts[:count]
     peaks = []
     with np.errstate(all="ignore"):
         for start in [*starts, *-starts]:
@@ -97,6 +103,8 @@ def _climb(
         z, step = reached, np.abs(reached - z).max()
         if step < 1e-6 or np.abs(z).max() > FARTHEST:
             break
+    # Rounding dust would break a bound such as z ≥ 0, which has no other term to measure it by.
+    z = np.where(np.abs(z) > FEASIBLE * np.abs(z).max(), z, 0)
     for kind, constraint in constraints:
         terms = constraint.terms(z)
         error = abs(terms.sum()) if kind == "eq" else -terms.sum()

@@ -57,7 +57,7 @@ def _inequality() -> Record:
 
     with working("Proving"):
         result = prove(CLAIM)
-    if not result:
+    if result.certificate is None:
         raise SolverError(f"{CLAIM} was not proved: {result.reason}.")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "proof.json")

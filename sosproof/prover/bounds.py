@@ -159,7 +159,7 @@ class _Bounding:
         return Minimum("unbounded", -sympy.oo, -sympy.oo, reason=reason)
 
     def _why_no_bound(self) -> str:
-        if self.incumbent.far:
+        if self.incumbent.far and (self.incumbent.estimate or 0) < -(10**5):
             return "it seems unbounded below, but no curve was found that shows it exactly"
         limit = "" if self.degree is None else f" with a proof of degree at most {self.degree}"
         return f"no lower bound was found{limit}"

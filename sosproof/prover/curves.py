@@ -62,7 +62,7 @@ def _guesses(incumbent: Incumbent) -> Iterator[Curve]:
     for base, direction in product(spread[:3], directions):
         yield [{0: b, 1: d} for b, d in zip(base, direction)]
     # Toward a pole, and out along a hyperbola.
-    poles = [[rounded(to_float(x), 100) for x in p] for _, p in incumbent.points[:1]]
+    poles = [tuple(rounded(to_float(x), 100) for x in p) for _, p in incumbent.points[:1]]
     poles += grid_points([Condition(incumbent.bottom, "==")], count, 8)
     for pole, direction in product(poles, directions[:40]):
         yield [{0: b, -1: d} for b, d in zip(pole, direction)]

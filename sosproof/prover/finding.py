@@ -12,7 +12,7 @@ from sosproof.algebra.expansion import denominators
 from sosproof.algebra.printing import show
 from sosproof.algebra.reading import as_list, read_problem
 from sosproof.algebra.relations import Relation, replace_in, sides
-from sosproof.algebra.rings import Poly, Ring
+from sosproof.algebra.rings import Poly, Ring, degree
 from sosproof.algebra.symbolic import to_symbol
 from sosproof.algebra.terms import Term, Variable, number, variable, variables_of
 from sosproof.errors import InputError
@@ -106,6 +106,9 @@ class _Finder:
 
     def satisfy(self, program: Program, level: Level, goal: Affine | None = None) -> bool:
         """Find values at one level; `goal` fixes the objective."""
+        if goal is not None and len(self.unknowns) == 1:
+            value = -sum(goal.parts[0].coeffs()) / sum(goal.parts[1].coeffs())
+            return self.accepts([value], tries=1 + level.extra + degree(level.multiplier))
         with floating_point():
             return self._satisfy(program, level, goal)
         return False

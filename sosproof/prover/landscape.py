@@ -1,17 +1,15 @@
-"""Local minimisation of a rational function on a semialgebraic set, in floating point."""
+"""Where to start a local search, and when its end counts as a minimiser."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import scipy.optimize
-import scipy.sparse as sp
 
 from sosproof.algebra.rings import Poly
 from sosproof.prover.points import Condition, to_float
 from sosproof.prover.scaling import boxes, is_homogeneous, typical_sizes
 from sosproof.sdp.deadline import Deadline, OutOfTime
-from sosproof.sdp.relaxation import normalised, numeric
+from sosproof.sdp.local import LocalProgram
 
 
 class Minimiser(NamedTuple):
@@ -27,38 +25,6 @@ class Minimiser(NamedTuple):
         return self.value < 1e4 * self.slack + 1e-9
 
 
-class _Polynomials:
-    """Values and gradients of several polynomials at once."""
-
-    def __init__(self, polys: Sequence[Poly], sizes: np.ndarray) -> None:
-        parts = [numeric(normalised(poly)) for poly in polys]
-        exponents = np.concatenate([e for e, _ in parts])
-        owner = np.repeat(np.arange(len(parts)), [len(c) for _, c in parts])
-        values = np.concatenate([c for _, c in parts])
-        values = values * np.exp(np.clip(exponents @ np.log(sizes), -300, 300))
-        self.norms = np.bincount(owner, np.abs(values), len(parts)) + 1e-300
-        values = values / self.norms[owner]
-        # Each monomial is a short row of (variable, exponent), padded with exponent 0.
-        width = max(int(np.count_nonzero(exponents, axis=1).max(initial=0)), 1)
-        self.index = np.argsort(exponents == 0, axis=1, kind="stable")[:, :width]
-        self.power = np.take_along_axis(exponents, self.index, axis=1)
-        self.sum = sp.csr_array((values, (owner, np.arange(len(owner)))), (len(parts), len(owner)))
-        self.slots = (owner[:, None] * len(sizes) + self.index).ravel()
-        self.weights = values[:, None] * self.power
-        self.shape = (len(parts), len(sizes))
-
-    def monomials(self, x: np.ndarray) -> np.ndarray:
-        return np.asarray((x[self.index] ** self.power).prod(axis=1))
-
-    def __call__(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        # A tiny offset stands for zero, so that each derivative is a monomial over a variable.
-        x = np.where(np.abs(x) < 1e-40, 1e-40, x)
-        monomials = self.monomials(x)
-        slopes = (self.weights * monomials[:, None] / x[self.index]).ravel()
-        gradients = np.bincount(self.slots, slopes, self.shape[0] * self.shape[1])
-        return self.sum @ monomials, gradients.reshape(self.shape)
-
-
 class Landscape:
     """top/bottom under the conditions. With `projective`, a homogeneous problem is kept on a
     sphere, since only the sign of the objective matters."""
@@ -66,22 +32,15 @@ class Landscape:
     def __init__(
         self, top: Poly, bottom: Poly, conditions: Sequence[Condition], projective: bool = False
     ) -> None:
-        polys = [c.poly for c in conditions if c.sign != "!=" and not c.poly.is_constant()]
-        signs = [c.sign for c in conditions if c.sign != "!=" and not c.poly.is_constant()]
+        active = [c for c in conditions if c.sign != "!=" and not c.poly.is_constant()]
+        above = [poly for poly, sign in active if sign != "=="]
+        equal = [poly for poly, sign in active if sign == "=="]
         self.count = top.context().nvars()
-        self.sizes = typical_sizes([top, *polys], self.count)
-        bounds = boxes([p for p, sign in zip(polys, signs) if sign != "=="], self.count).items()
+        self.sizes = typical_sizes([top, *above, *equal], self.count)
+        bounds = boxes(above, self.count).items()
         self._boxes = {i: (to_float(low), to_float(high)) for i, (low, high) in bounds}
-        self.on_sphere = projective and all(map(is_homogeneous, [top, bottom, *polys]))
-        self._polys = _Polynomials([top, bottom, *polys], self.sizes)
-        self._equal = 2 + np.flatnonzero([sign == "==" for sign in signs])
-        self._above = 2 + np.flatnonzero([sign != "==" for sign in signs])
-        self._last: tuple[bytes, tuple[np.ndarray, np.ndarray]] | None = None
-
-    def _at(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self._last is None or self._last[0] != x.tobytes():
-            self._last = x.tobytes(), self._polys(x)
-        return self._last[1]
+        self.on_sphere = projective and all(map(is_homogeneous, [top, bottom, *above, *equal]))
+        self._program = LocalProgram(top, bottom, above, equal, self.sizes)
 
     def starts(self) -> Iterator[np.ndarray]:
         """Random points without end, at more and more scales."""
@@ -93,7 +52,7 @@ class Landscape:
                 # Many hypotheses ask for signs, and a start that has them saves most of the work.
                 options = [x, np.abs(x), -np.abs(x)]
                 with np.errstate(all="ignore"):
-                    met = [(self._at(y)[0][self._above] >= 0).sum() for y in options]
+                    met = [self._program.inequalities_met(y) for y in options]
                 x = options[int(np.argmax(met))] * self.sizes
                 # In a box, a concave objective is least at a vertex, so many starts are vertices.
                 for i, (low, high) in self._boxes.items():
@@ -112,43 +71,17 @@ class Landscape:
             return None
 
     def _descend(self, start: np.ndarray, deadline: Deadline, margin: float) -> Minimiser | None:
-
-        def objective(x: np.ndarray, gain: float) -> tuple[float, np.ndarray]:
-            deadline.check()
-            (top, bottom, *_), gradients = self._at(x)
-            value = top / bottom
-            return gain * value, gain * (gradients[0] - value * gradients[1]) / bottom
-
-        def rows(kind: str, which: np.ndarray, shift: float) -> dict[str, Any]:
-            return {
-                "type": kind,
-                "fun": lambda x: self._at(x)[0][which] - shift,
-                "jac": lambda x: self._at(x)[1][which],
-            }
-
         x = start / self.sizes
-        parts = (("eq", self._equal, 0.0), ("ineq", self._above, margin))
-        constraints = [rows(*part) for part in parts if len(part[1])]
         with np.errstate(all="ignore"):
             if self.on_sphere:
                 x = x * np.sqrt(self.count) / np.linalg.norm(x)
-                constraints.append(
-                    {"type": "eq", "fun": lambda x: x @ x - len(x), "jac": lambda x: 2 * x}
-                )
-            for _ in range(2):  # a restart forgets a poor Hessian, and rescales to the new value
-                gain = 1 / max(np.abs(objective(x, 1.0)[1]).max(), 1e-3)
-                result = scipy.optimize.minimize(
-                    objective, x, (gain,), "SLSQP", True, constraints=constraints,
-                    options={"maxiter": 150, "ftol": 1e-17},
-                )  # fmt: skip
-                if not np.isfinite(result.x).all() or np.abs(result.x).max() > 1e30:
+            for _ in range(2):
+                reached = self._program.improve(x, 150, deadline, margin, self.on_sphere)
+                if not np.abs(reached).max() < 1e30:
                     break
-                x = result.x
-            values = self._at(x)[0]
-            noise = abs(self._polys.sum) @ np.abs(self._polys.monomials(x))
-            room = 1e-8 * (noise + 1e-3)
-            feasible = (np.abs(values) <= room)[self._equal].all()
-            feasible &= (values >= -room)[self._above].all()
-            value, slack = values[0] / values[1], 1e-14 * noise[0] / abs(values[1])
-            found = feasible and np.isfinite(value + slack)
-        return Minimiser(x * self.sizes, float(value), float(slack)) if found else None
+                x = reached
+                if not self._program.is_feasible(x, 1e-2, floor=1e-3):
+                    break
+            value, size = self._program.value(x)
+            found = self._program.is_feasible(x, 1e-8, floor=1e-3) and np.isfinite(value + size)
+        return Minimiser(x * self.sizes, value, 1e-14 * size) if found else None

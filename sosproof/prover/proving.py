@@ -147,6 +147,7 @@ def decide(
             return point
     pause = _Interleaving(refuters)
     search = Search(ring, [], deadline, degree, tries, pause)
+    outcome = None
     try:
         try:
             clearing = Clearing(search, list(given))
@@ -161,7 +162,6 @@ def decide(
                 proofs.append(proof)
             else:
                 return _stated(proofs, claims, given)
-            outcome = None
         except Obstacle as obstacle:
             outcome = Undecided(str(obstacle), final=True)
         for _ in range(_LAST_DESCENTS if tries is None else min(tries, 3)):
@@ -169,7 +169,9 @@ def decide(
     except Refuted as refuted:
         return refuted.point
     except OutOfTime:
-        return Undecided(f"the timeout was reached, and {_why(search.effort, degree, refuters)}")
+        return outcome or Undecided(
+            f"the timeout was reached, and {_why(search.effort, degree, refuters)}"
+        )
     return outcome or Undecided(_why(search.effort, degree, refuters))
 
 

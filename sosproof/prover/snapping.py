@@ -77,7 +77,7 @@ def just_below(value: float, scale: float) -> Iterator[fmpq]:
     size = exactly(max(abs(value), scale / 100))
     guesses = (guess for k in (8, 6) for guess in simple_near(exactly(value), size / 10**k))
     yield from islice(guesses, 1)
-    yield from (below(exactly(value), size / 10**k) for k in (7, 6, 4, 2))
+    yield from (below(exactly(value), size / 10**k) for k in (7, 6, 5, 4, 2))
 
 
 def _along(poly: Poly, base: Sequence[fmpq], direction: Sequence[fmpq]) -> fmpq_poly:

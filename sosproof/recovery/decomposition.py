@@ -13,10 +13,12 @@ from sosproof.recovery.fitting import Fit, fit_weights
 from sosproof.recovery.pipeline import MAX_RANK, best_fit
 from sosproof.recovery.tensors import Tensor, dense, read_tensor
 from sosproof.sdp import forms
+from sosproof.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from sosproof.recovery.closeness import Closeness
 
+_THREADED_SIZE = 100_000  # distinct entries, from which more BLAS threads pay
 METHODS = ("sos", "paper")
 #: The most rows of a Gram matrix in `certify`: 20 variables at order 4, 9 at 6 and 7 at 8.
 MAX_CERTIFIED = 210
@@ -109,8 +111,15 @@ def decompose(
     tensor = read_tensor(T)
     if rank is not None:
         _check_rank(rank, tensor.target.n, tensor.target.order)
-    if method == "paper":
-        return _by_paper(tensor, rank, noise, rng, options)
+    with one_blas_thread(when=tensor.target.form.size < _THREADED_SIZE):
+        if method == "paper":
+            return _by_paper(tensor, rank, noise, rng, options)
+        return _by_sos(tensor, rank, noise, rng)
+
+
+def _by_sos(
+    tensor: Tensor, rank: int | None, noise: float | None, rng: np.random.Generator
+) -> Decomposition:
     fit, basis, shown_rank = best_fit(tensor.target, rank, rng, noiseless=noise == 0)
     if rank is None and tensor.target.form.any():
         fit = _at_natural_rank(fit, tensor, noise, rng)

@@ -5,15 +5,14 @@ peak that lies far outside its frame, where the residual of its bound is no long
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from sosproof.algebra.rings import Poly
 from sosproof.sdp import frames
 from sosproof.sdp.frames import Frame
-from sosproof.sdp.relaxation import normalised, numeric
+from sosproof.sdp.local import LocalProgram
 
 REACHES = (1, 1, 4, 4, 30, 30, 1e3, 1e3)
 """How far the starts lie from the centre, in units of the frame. Each is used with both signs."""
@@ -32,28 +31,6 @@ class Peak(NamedTuple):
     """The distance from the frame's centre, in its units."""
 
 
-class _Function:
-    """A polynomial in floating point, scaled to largest coefficient 1."""
-
-    def __init__(self, poly: Poly) -> None:
-        exponents, self._coefficients = numeric(normalised(poly))
-        self._powers = sp.csr_array(exponents)
-        # Each term gets a factor 1, so that none has an empty product.
-        padded = sp.csr_array(np.insert(exponents, 0, 1, axis=1))
-        self._starts, self._columns, self._exponents = padded.indptr, padded.indices, padded.data
-
-    def terms(self, z: np.ndarray) -> np.ndarray:
-        factors = np.append(1.0, z)[self._columns] ** self._exponents
-        return self._coefficients * np.multiply.reduceat(factors, self._starts[:-1])
-
-    def value(self, z: np.ndarray) -> float:
-        return float(self.terms(z).sum())
-
-    def gradient(self, z: np.ndarray) -> np.ndarray:
-        z = np.where(np.abs(z) < 1e-30, 1e-30, z)
-        return self.terms(z) @ self._powers / z
-
-
 def highest(
     objective: Poly, inequalities: Sequence[Poly], equalities: Sequence[Poly], frame: Frame
 ) -> Peak | None:
@@ -64,15 +41,14 @@ def highest(
         return None
     framed = frame.moved(-objective)
     rest = framed - framed[(0,) * n]
-    depth = _Function(rest or framed.context().constant(1))
-    constraints = [("ineq", _Function(frame.moved(poly))) for poly in inequalities]
-    constraints += [("eq", _Function(frame.moved(poly))) for poly in equalities]
+    above, equal = ([frame.moved(poly) for poly in part] for part in (inequalities, equalities))
+    program = LocalProgram(rest, rest**0, above, equal, np.ones(n))
     starts = np.random.default_rng(0).normal(size=(len(REACHES), n)) * np.array(REACHES)[:, None]
     starts = starts[:count]
     peaks = []
     with np.errstate(all="ignore"):
         for start in [*starts, *-starts]:
-            if (z := _climb(depth, constraints, start)) is not None:
+            if (z := _climb(program, start)) is not None:
                 # The terms of a far peak cancel, so its height is computed exactly.
                 height = -framed(*map(frames.exact, z))
                 if abs(height) < 2**1000:
@@ -81,23 +57,9 @@ def highest(
     return max(peaks, key=lambda peak: peak.height, default=None)
 
 
-def _climb(
-    depth: _Function, constraints: list[tuple[str, _Function]], z: np.ndarray
-) -> np.ndarray | None:
-    from scipy.optimize import minimize
-
-    rows: list[Any] = [{"type": k, "fun": g.value, "jac": g.gradient} for k, g in constraints]
-    for _ in range(3):  # Each restart measures the objective by its slope there.
-        unit = max(np.abs(depth.gradient(z)).max(), 1e-6)
-        reached = minimize(
-            lambda z, unit: (depth.value(z) / unit, depth.gradient(z) / unit),
-            z,
-            (unit,),
-            "SLSQP",
-            jac=True,
-            constraints=rows,
-            options={"maxiter": 60, "ftol": 1e-15},
-        ).x
+def _climb(program: LocalProgram, z: np.ndarray) -> np.ndarray | None:
+    for _ in range(3):
+        reached = program.improve(z, 60)
         if not np.isfinite(reached).all():
             break
         z, step = reached, np.abs(reached - z).max()
@@ -105,12 +67,7 @@ def _climb(
             break
     # Rounding dust would break a bound such as z ≥ 0, which has no other term to measure it by.
     z = np.where(np.abs(z) > FEASIBLE * np.abs(z).max(), z, 0)
-    for kind, constraint in constraints:
-        terms = constraint.terms(z)
-        error = abs(terms.sum()) if kind == "eq" else -terms.sum()
-        if not error <= FEASIBLE * np.abs(terms).sum():
-            return None
-    return z
+    return z if program.is_feasible(z, FEASIBLE) else None
 
 
 def summit(

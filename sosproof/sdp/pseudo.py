@@ -18,6 +18,7 @@ from sosproof.sdp.moment_problem import LOOSEST, Moments, Program
 from sosproof.sdp.polynomials import check_degree, rationalised, read_exact, read_framed
 from sosproof.sdp.relaxation import normalised
 from sosproof.sdp.sphere_moments import times_norm
+from sosproof.threads import one_blas_thread
 
 SOLVERS = ("cvxopt", "scs", "sphere")
 MAX_DEGREE = 60
@@ -26,6 +27,7 @@ SMALL_SPHERE = 500
 """On the sphere CVXOPT is the default up to this many moments: 8 variables at degree 4."""
 
 
+@one_blas_thread()
 def pseudo_expectation(
     maximize: Any = None,
     given: Any = (),

@@ -76,7 +76,7 @@ class _Bounding:
             if all(x.q <= 10**4 for x in point) and value - estimate <= error:
                 guesses.insert(0, value)
             guesses = [guess for guess in guesses if guess <= value]
-        return guesses[:1]
+        return list(dict.fromkeys(guesses))
 
     def settles(self, tries: int) -> bool:
         """Whether a bound at, or just under, the best value so far is proved."""
@@ -86,7 +86,7 @@ class _Bounding:
             guesses = self._exact_guesses(estimate)
             if any(self.attempt(guess, tries) for guess in guesses):
                 return True
-            gap = _GAP * (abs(estimate) if guesses != [0] and estimate else fmpq(1, 100))
+            gap = _GAP * (abs(estimate) if 0 not in guesses and estimate else fmpq(1, 100))
             beaten = self.incumbent.estimate < estimate - gap
             if not beaten and self.attempt(below(estimate, gap), tries):
                 # The exact value may only need a higher degree, or be a limit that is not reached.

@@ -19,6 +19,7 @@ CYCLE = ("a*b + b*c + c*d + d*e + e*a", [f"{v}^2 = 1" for v in "abcde"])
         ("x^4*y^2 + x^2*y^4 - 3*x^2*y^2", [], -1),  # needs a multiplier
         ("x^2*y^2 - 2*x*y + x^2", [], -1),  # never reached
         ("x", ["x > 0"], 0),
+        ("1/x^2", ["x != 0"], 0),  # approached at infinity
         ("-x", ["x^2 <= 4"], -2),
         ("-x", ["(x - 1)^3 <= 0"], -1),  # floats reach beyond the boundary
         ("(x - 2)^2 + y^2", ["(1 - x)^3 >= y", "x, y >= 0"], 1),  # a cusp

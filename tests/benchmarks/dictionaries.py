@@ -23,6 +23,8 @@ from tests.recovery.mixtures import CONDITIONS, in_condition, mixture
 PAGE = "dictionaries.md"
 SEEDS = range(101, 104)
 BATCH = 256
+SLACK = 0.02  # Shares this close to a peer's best count as its best.
+FAILED = 0.25  # With a lower best share, a peer has no result to time.
 
 
 def dense(density):
@@ -61,27 +63,29 @@ def by_spams(Y, m, seed):
 
 def by_scikit_learn(Y, m, seed):
     rng = np.random.default_rng(seed)
-    for penalty in (0.6, 1.2):
-        model = MiniBatchDictionaryLearning(m, alpha=penalty, fit_algorithm="cd", random_state=seed)
+    model = MiniBatchDictionaryLearning(m, alpha=1.2, fit_algorithm="cd", random_state=seed)
 
-        def train(steps, model=model):
-            for _ in range(steps):
-                model.partial_fit(Y[rng.integers(len(Y), size=BATCH)])
+    def train(steps):
+        for _ in range(steps):
+            model.partial_fit(Y[rng.integers(len(Y), size=BATCH)])
 
-        done, total = 0, 0
-        for steps in (32, 128, 256):
-            done, total = steps, total + timed(train, steps - done)[1]
-            yield f"λ = {penalty}, {steps}", model.components_, total
+    done, total = 0, 0
+    for steps in (32, 64, 128, 192, 256):
+        done, total = steps, total + timed(train, steps - done)[1]
+        yield f"λ = 1.2, {steps}", model.components_.copy(), total
 
 
 def at_best(method, problems):
-    """Share, seconds and name of the setting with the best mean share; the fastest of equals."""
+    """Share, seconds and name of the fastest setting whose mean share is about the best."""
     results = defaultdict(list)
     for seed, (Y, atoms) in zip(SEEDS, problems):
         for setting, found, seconds in method(Y / Y.std(), len(atoms), seed):
             results[setting].append((share(atoms, found), seconds))
     means = [(*np.mean(runs, axis=0), setting) for setting, runs in results.items()]
-    return max(means, key=lambda mean: (round(mean[0], 6), -mean[1]))
+    best = max(mean[0] for mean in means)
+    if best < FAILED:
+        return best, max(mean[1] for mean in means), "any"
+    return best, *min(mean[1:] for mean in means if mean[0] >= best - SLACK)
 
 
 def peers():
@@ -93,7 +97,8 @@ def peers():
         lines.append([f"{n} × {m}, {name}, {count:,}", f"{found:.2f}", f"{seconds:.2f}"])
         for method in (by_spams, by_scikit_learn):
             found, theirs, setting = at_best(method, problems)
-            lines[-1] += [f"{found:.2f}", f"{theirs:.2f} ({theirs / seconds:.1f}×)", setting]
+            ratio = "fails" if found < FAILED else f"{theirs / seconds:.1f}×"
+            lines[-1] += [f"{found:.2f}", f"{theirs:.2f} ({ratio})", setting]
     header = ["Features × atoms, codes, samples", "sosproof", "Seconds"]
     for peer in ("SPAMS", "scikit-learn"):
         header += [peer, "Seconds", "Setting"]

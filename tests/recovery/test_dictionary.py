@@ -51,12 +51,18 @@ def test_photograph_gradients():
     assert_found(atoms, learn_dictionary(Y, 12, random_state=0))
 
 
-def test_codes_of_zero_kurtosis_need_the_sixth_cumulant():
-    rng = np.random.default_rng(3)
-    Y, atoms = mixture(models.bernoulli_rademacher(300_000, 16, 1 / 3, rng), 8, rng)
-    found = learn_dictionary(Y, 16, random_state=0)
-    assert np.mean(best_cor(atoms, found.components) > 0.98) >= 0.75
+def test_codes_of_zero_kurtosis():
+    rng = np.random.default_rng(1)
+    Y, atoms = mixture(models.bernoulli_rademacher(100_000, 20, 1 / 3, rng), 10, rng)
+    found = learn_dictionary(Y, 20, random_state=1)
+    assert np.mean(best_cor(atoms, found.components) > 0.98) >= 0.85
     assert_honest(atoms, found)
+
+
+def test_crowded_atoms_in_few_dimensions_are_reliable():
+    atoms = models.icosahedron_diagonals(0)
+    Y = models.bernoulli_gaussian(20_000, 6, 0.1, 0) @ atoms
+    assert_found(atoms, learn_dictionary(Y, 6, random_state=0))
 
 
 @pytest.mark.parametrize("name", CONDITIONS)
@@ -109,6 +115,27 @@ def test_no_atom_of_gaussian_samples_is_reliable(shape, n_atoms):
     found = learn_dictionary(Y, n_atoms, random_state=0)
     assert len(found.components) == (n_atoms or shape[1])
     assert not found.reliable.any()
+
+
+@pytest.mark.parametrize("n, distinct", [(4, 100), (8, 300)])
+def test_copies_of_gaussian_samples_are_no_evidence(n, distinct):
+    rng = np.random.default_rng(16)
+    Y = rng.choice(rng.standard_normal((distinct, n)), 4000)
+    assert not learn_dictionary(Y, n, random_state=0).reliable.any()
+
+
+@pytest.mark.parametrize("n, density", [(3, 1), (5, 0.3), (6, 0.5)])
+def test_independent_signs_repeat_and_are_still_reliable(n, density):
+    rng = np.random.default_rng(17)
+    Y, atoms = mixture(models.bernoulli_rademacher(4000, n, density, rng), n, rng, noise=0)
+    assert_found(atoms, learn_dictionary(Y, n, random_state=0))
+
+
+@pytest.mark.parametrize("n, m, k, n_atoms", [(4, 4, 2, 4), (3, 4, 1, None), (4, 5, 3, 5)])
+def test_a_few_points_that_other_atoms_fit_are_flagged(n, m, k, n_atoms):
+    rng = np.random.default_rng(18)
+    Y, _ = mixture(np.sign(models.k_sparse(2000, m, k, rng)), n, rng, noise=0.02)
+    assert not learn_dictionary(Y, n_atoms, random_state=0).reliable.any()
 
 
 def test_no_atom_of_a_smooth_gaussian_series_is_reliable():

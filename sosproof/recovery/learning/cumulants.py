@@ -57,10 +57,12 @@ class Cumulant:
     def _shift(self, rank: int) -> float:
         """The multiple of ‖u‖⁴ that dependent codes add, such as those with exactly k nonzeros.
 
-        It moves the eigenvalues that hold no atom from zero to two thirds of itself.
+        It moves the eigenvalues that hold no atom from zero to two thirds of itself. If two runs of
+        eigenvalues are equally level, as for three atoms in three dimensions, it is the smaller.
         """
         values = np.linalg.eigvalsh(self.target.matrix)
-        start = np.argmin(values[len(values) - rank - 1 :] - values[: rank + 1])
+        lows, highs = values[: rank + 1], values[len(values) - rank - 1 :]
+        start = np.argmin(highs - lows + 0.05 * np.abs(highs + lows))
         return 1.5 * float(np.median(values[start : start + len(values) - rank]))
 
     def decompose_fully(self, count: int, rng: np.random.Generator) -> np.ndarray:

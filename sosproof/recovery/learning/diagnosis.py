@@ -6,6 +6,7 @@ import numpy as np
 
 from sosproof.recovery.flattening import row_dots, unit_rows
 from sosproof.recovery.learning.polish import Polish, peaks_of
+from sosproof.recovery.learning.proposals import dense_lines
 from sosproof.recovery.learning.reliability import TOLERANCE, Estimate, across
 
 #: The angle by which atoms are knocked aside before each half of the samples must find them again.
@@ -30,17 +31,22 @@ def diagnose(polish: Polish) -> Estimate:
     return Estimate(unit_rows(polish.atoms), doubts, chance + _sampling(polish) + _scarcity(polish))
 
 
-def cross_check(estimate: Estimate, halves: list[np.ndarray], rng: np.random.Generator) -> Estimate:
+def cross_check(
+    estimate: Estimate, halves: list[np.ndarray], is_crowded: bool, rng: np.random.Generator
+) -> Estimate:
     """Add to the doubts how far from each atom each half of the samples ends up.
 
     An atom that fits a few samples by chance is not found again once it has been knocked aside.
+    Crowded into few dimensions, even true atoms stay where they are knocked, since any of them span
+    the samples. Each half then also starts afresh, from the lines on which its samples lie.
     """
     atoms, doubts = estimate.atoms, list(estimate.doubts)
     closest = np.max((atoms @ atoms.T) ** 2 - np.eye(len(atoms)), axis=1, keepdims=True)
     angles = np.clip(0.3 * np.sqrt(np.abs(1 - closest)), KNOCK / 2, KNOCK)
     for half in halves:
         knocks = angles * unit_rows(across(rng.standard_normal(atoms.shape), atoms))
-        found = unit_rows(Polish(half, atoms + knocks, rng).run(16).atoms)
+        starts = [atoms + knocks, *([dense_lines(half, len(atoms))] if is_crowded else [])]
+        found = unit_rows(np.vstack([Polish(half, start, rng).run(16).atoms for start in starts]))
         nearest = found[np.abs(atoms @ found.T).argmax(axis=1)]
         doubts.append(1.5 * across(nearest, atoms))
     return replace(estimate, doubts=np.stack(doubts))
@@ -88,6 +94,15 @@ def steadiest_sum(polish: Polish, chosen: np.ndarray) -> tuple[float, np.ndarray
     values[np.sum(vectors**4, axis=0) > 2 / m] = np.inf
     by_chance = max(1 - np.sqrt(m / count), 1e-3) ** 2  # The Marchenko-Pastur edge.
     return float(values.min() / by_chance), vectors[:, values.argmin()]
+
+
+def are_dependent(polish: Polish, atoms: np.ndarray) -> bool:
+    """Whether two of the codes nearest to these atoms are correlated, or their sizes are."""
+    codes = polish.codes[np.unique(np.abs(atoms @ unit_rows(polish.atoms).T).argmax(axis=1)), :4000]
+    parts = (codes, np.abs(codes - peaks_of(codes)))
+    units = [unit_rows(part - part.mean(axis=1, keepdims=True)) for part in parts]
+    largest = max(np.abs(np.tril(rows @ rows.T, -1)).max() for rows in units)
+    return bool(largest > 0.06 + 3 / np.sqrt(codes.shape[1]))
 
 
 def _sampling(polish: Polish) -> np.ndarray:

@@ -59,6 +59,17 @@ class Estimate:
         chance[order[repeats]] = np.inf
         return replace(self, chance=chance)[order[np.argsort(repeats, kind="stable")]]
 
+    def pooled(self, other: "Estimate") -> "Estimate":
+        """The atoms of both, ranked."""
+        k = max(len(self.doubts), len(other.doubts))
+        doubts = [np.resize(part.doubts, (k, *part.atoms.shape)) for part in (self, other)]
+        chance = np.concatenate([self.chance, other.chance])
+        return Estimate(np.vstack([self.atoms, other.atoms]), np.hstack(doubts), chance).ranked()
+
+    def doubted(self, extra: float) -> "Estimate":
+        """The same atoms, each with an error of at least `extra`."""
+        return replace(self, chance=self.chance + extra)
+
     def with_shared_blame(self, strengths: np.ndarray) -> "Estimate":
         """Add a part of the strong atoms' mean error to each: wrong atoms pull their neighbours."""
         if len(self) <= self.atoms.shape[1]:

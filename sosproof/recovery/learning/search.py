@@ -6,7 +6,6 @@ unbiased when codes are dense. Both state their errors, and the better one gives
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +14,17 @@ from sosproof.recovery.coding import fit_by_coding
 from sosproof.recovery.flattening import unit_rows
 from sosproof.recovery.learning import proposals
 from sosproof.recovery.learning.cumulants import Cumulant
-from sosproof.recovery.learning.diagnosis import ablate, cross_check, diagnose, steadiest_sum
+from sosproof.recovery.learning.diagnosis import (
+    ablate,
+    are_dependent,
+    cross_check,
+    diagnose,
+    steadiest_sum,
+)
 from sosproof.recovery.learning.polish import Polish
 from sosproof.recovery.learning.pursuit import Pursuit
 from sosproof.recovery.learning.reliability import TOLERANCE, Estimate, is_featureless
+from sosproof.recovery.learning.repeats import count_clusters, without_copies
 from sosproof.recovery.learning.whitening import fit_whitening
 from sosproof.recovery.samples import Samples
 
@@ -32,6 +38,8 @@ SIXTH_DIMENSION = 16
 FEW_DIMENSIONS = 5
 #: The polish starts on this many samples for each atom, and takes more as it needs them.
 SAMPLES_PER_ATOM = 150
+#: Dense codes are polished on the shortest samples: this many an atom from each half, in turn.
+SHORT_SAMPLES = (40, 75, 150, 40, 75)
 #: The first cumulant is taken on about this many numbers.
 GUIDE_ENTRIES = 2**19
 #: The polish never takes more samples than this, unless it starts on more.
@@ -43,6 +51,8 @@ STEADY_SUM = 0.35
 CONSTANT_SUM = 0.015
 #: An answer whose median error is above this is no better than a guess.
 HOPELESS = 0.12
+#: Samples that gather at more points than this single out a dictionary as others do.
+CLUSTERS = 400
 ROUNDS = 40
 #: The search ends after this many rounds without progress, or this much work in them.
 PATIENCE = 8
@@ -87,7 +97,11 @@ class Search:
         self.samples, self.n_atoms, self.rng = samples, n_atoms, rng
         width = max(n_atoms or 2 * samples.features, samples.features)
         affordable = max(DRAWN_ENTRIES // width, 2 * width)
-        drawn = samples.draw(min(max(DRAWN, SAMPLES_PER_ATOM * width), affordable), rng)
+        size = min(max(DRAWN, SAMPLES_PER_ATOM * width), affordable)
+        drawn = samples.draw(size, rng)
+        if (distinct := without_copies(np.vstack(drawn))) is not None:
+            self.samples = Samples(distinct)
+            drawn = self.samples.draw(size, rng)
         self.whitening = fit_whitening(drawn, n_atoms, trim)
         self.n = self.whitening.rank
         self.drawn = [self.whitening.inliers(half) for half in drawn]
@@ -97,20 +111,52 @@ class Search:
         self.guide = self._first_guide()
         self.has_constant_sum = False
         self.answers: list[Estimate] = []
+        self.hints = np.empty((0, self.n))  # The latest atoms from a cumulant of all the samples.
 
     def run(self) -> Estimate:
         atoms = self._filled(self._first_atoms())
         self.size = max(2000, SAMPLES_PER_ATOM * len(atoms) // 2)
+        best = self._improved(atoms, self._restarts())
+        answer = self._answer()
+        if self._is_void(answer, best):
+            return answer.doubted(5 * TOLERANCE)
+        if self._needs_sparser_samples(best):
+            return self._on_short_samples(answer, self._expected(best))
+        return answer
+
+    def _on_short_samples(self, first: Estimate, expected: int) -> Estimate:
+        """Add what the polish finds in the shortest samples, which use the fewest atoms.
+
+        They show the weak atoms best, and the cumulants the strong ones, so the answers are pooled.
+        """
+        shortest, atoms = self._shortest(max(SHORT_SAMPLES) * expected), self.hints
+        answer = first
+        for per_atom in SHORT_SAMPLES:
+            self.size, self.answers = per_atom * expected, []
+            halves = [self.rng.permutation(half[: self.size]) for half in shortest]
+            self.drawn = [half / (np.vstack(halves).std() + 1e-6) for half in halves]
+            self._improved(self._filled(atoms), iter(()))
+            answer = self._wanted(answer.pooled(self._answer()))
+            if self._is_complete(answer) or not answer.reliable_count():
+                break
+            atoms = answer.atoms
+        # Choosing the samples biases the atoms in both halves alike, so no test can vouch for them.
+        return first.pooled(answer.doubted(1.5 * TOLERANCE))[: len(answer)]
+
+    def _improved(self, atoms: np.ndarray, restarts: Iterator[np.ndarray]) -> Round:
+        """The best of the rounds that start from these atoms."""
         best = latest = self._round(atoms)
-        restarts, record, stalls, work = self._restarts(), best.merit, 0, 0
+        record, stalls, work = best.merit, 0, 0
         for _ in range(ROUNDS):
             if self._is_done(latest) or stalls >= self._patience(best, work):
                 break
             restart = next(restarts, None) if self._is_poor(best) or stalls in (2, 4, 6) else None
             if self._is_settled(best):
                 break
-            latest = self._round(self._next_atoms(latest, best, restart))
+            previous, latest = latest, self._round(self._next_atoms(latest, best, restart))
             best = max(best, latest, key=lambda candidate: candidate.merit)
+            if self._is_at_limit(previous, latest):
+                break
             if latest.merit > record + 0.5:
                 record, stalls, work = latest.merit, 0, 0
             else:
@@ -118,18 +164,42 @@ class Search:
                 self.size *= 2
         if not (best.is_checked or self._is_done(latest) or self._is_settled(best)):
             self._checked(diagnose(best.polish), best.polish)
-        answer = max(self.answers, key=Estimate.merit)
+        return best
+
+    def _answer(self) -> Estimate:
+        return max(self.answers, key=Estimate.merit)
+
+    def _needs_sparser_samples(self, best: Round) -> bool:
+        """Whether the codes seem too dense to polish, and there are samples enough to choose."""
+        expected = self._expected(best)
         return (
-            replace(answer, chance=answer.chance + 5 * TOLERANCE)
-            if self._is_void(answer, best)
-            else answer
+            self.n > FEW_DIMENSIONS
+            and len(self.hints) > 0
+            and self._answer().reliable_count() < 0.75 * expected
+            and self.samples.count >= 10 * SAMPLES_PER_ATOM * expected
+            and not self._is_settled(best)
         )
+
+    def _shortest(self, count: int) -> list[np.ndarray]:
+        """The shortest samples of each half, shortest first."""
+        kept = [half[:0] for half in self.drawn]
+        for halves in self._chunks():
+            pools = map(np.vstack, zip(kept, halves))
+            kept = [rows[np.argsort(self._lengths(rows))[:count]] for rows in pools]
+        return kept
 
     def _is_void(self, answer: Estimate, best: Round) -> bool:
         """Whether all the atoms may be wrong together, which the tests of each one miss."""
         if self.has_constant_sum or (
             best.steady_sum and self.n_atoms and not self._is_complete(answer)
         ):
+            return True
+        # Any atoms code a few points well, so only independence would single out the true ones.
+        white = self.drawn[0][:600]
+        points = min(count_clusters(white), count_clusters(white @ self.whitening.backward))
+        if points < CLUSTERS and are_dependent(best.polish, answer.atoms):
+            return True
+        if points < 3 * self.n and self.n_atoms is None:  # Each point may be an atom of its own.
             return True
         return self.n <= FEW_DIMENSIONS and is_featureless(np.vstack(self.drawn), answer.atoms)
 
@@ -161,7 +231,8 @@ class Search:
         return (chosen, weights) if variance <= STEADY_SUM else None
 
     def _checked(self, estimate: Estimate, polish: Polish) -> Estimate:
-        estimate = ablate(cross_check(estimate, self._halves(), self.rng), polish)
+        is_crowded = 2 <= self.n <= FEW_DIMENSIONS and len(estimate) > self.n
+        estimate = ablate(cross_check(estimate, self._halves(), is_crowded, self.rng), polish)
         ranked = estimate.with_shared_blame(polish.strengths()).ranked()
         self.answers.append(self._wanted(ranked))
         return ranked
@@ -190,9 +261,26 @@ class Search:
     def _used_all(self, latest: Round) -> bool:
         return len(latest.polish.weights) == sum(map(len, self.drawn))
 
+    def _is_at_limit(self, previous: Round, latest: Round) -> bool:
+        """Whether many more samples gave all the same atoms, and left the worst one no better.
+
+        Its error is then in the data, as when a source is faint in one half of them.
+        """
+        before, after = self._wanted(previous.ranked), self._wanted(latest.ranked)
+        return (
+            len(before) == len(after) == self.n_atoms
+            and previous.is_checked
+            and latest.is_checked
+            and len(latest.polish.weights) >= 2 * len(previous.polish.weights)
+            and 0.6 * before.errors().max() < after.errors().max() < 5 * TOLERANCE
+            and np.square(after.atoms @ before.atoms.T).max(axis=1).min() > 1 - TOLERANCE
+        )
+
+    def _expected(self, best: Round) -> int:
+        return self.n_atoms or max(len(self._wanted(best.ranked)), self.n)
+
     def _is_poor(self, best: Round) -> bool:
-        wanted = self.n_atoms or max(len(self._wanted(best.ranked)), self.n)
-        return best.merit < 0.55 * wanted
+        return best.merit < 0.55 * self._expected(best)
 
     def _is_settled(self, best: Round) -> bool:
         """Whether a cumulant has found all the atoms, and is ahead of the polish."""
@@ -226,7 +314,8 @@ class Search:
         errors = self._wanted(latest.ranked).errors()
         if self.n_atoms is None or self._used_all(latest) or errors.max() > 5 * TOLERANCE:
             return False
-        return not 0 < np.mean(errors >= TOLERANCE) < 0.15
+        is_precise = np.median(errors) < TOLERANCE / 5
+        return not (is_precise and 0 < np.mean(errors >= TOLERANCE) < 0.15)
 
     def _renewed(self, source: Round) -> np.ndarray:
         spare = (self.n_atoms or 0) > self.n or self.rng.random() < 0.3
@@ -268,10 +357,12 @@ class Search:
         yield proposals.dense_lines(np.vstack(self._halves()), self.n_atoms)
         # Codes of zero kurtosis, such as ±1 at density 1/3, are sparser in the short samples.
         short = ([rows[self._lengths(rows) <= 1] for rows in halves] for halves in self._chunks())
-        yield Cumulant(short, self.n, 4).decompose(self.n_atoms, self.rng)
+        self.hints = Cumulant(short, self.n, 4).decompose(self.n_atoms, self.rng)
+        yield self.hints
         if self.n <= SIXTH_DIMENSION and self.samples.count >= 5000:
             sixth = Cumulant(self._chunks(), self.n, 6)
-            yield self._answered(sixth, sixth.decompose(self.n_atoms, self.rng))
+            self.hints = self._answered(sixth, sixth.decompose(self.n_atoms, self.rng))
+            yield self.hints
             yield from self._thorough(sixth)
         yield from self._thorough(fourth)
 

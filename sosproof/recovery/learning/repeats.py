@@ -18,7 +18,7 @@ def without_copies(rows: np.ndarray) -> np.ndarray | None:
     if np.mean(ordered != np.roll(ordered, 1)) > DISTINCT:
         return None
     _, first, counts = np.unique(keys, return_index=True, return_counts=True)
-    if not 80 <= len(first) < DISTINCT * (len(rows) - counts.max()):
+    if not 4 * rows.shape[1] < len(first) < DISTINCT * (len(rows) - counts.max()):
         return None
     common = rows[first[np.argsort(-counts)[:100]]]
     # Sums of a few values lie on a lattice, so their differences repeat too.

@@ -72,12 +72,17 @@ def learn_sos(
     whitening, errors = search.whitening, best.errors_in(search.whitening)
     order = np.argsort(errors, kind="stable")
     atoms, errors, count = best.atoms[order], errors[order], int(np.sum(errors < TOLERANCE))
-    if count <= len(atoms) // 10 and np.median(best.errors()) > HOPELESS:
+    if _is_hopeless(best):
         # The samples single out hardly any atoms, so the most useful ones code them best.
         rows = np.vstack([half[:5000] for half in search.drawn]) @ whitening.backward
         atoms = fit_by_coding(rows, atoms @ whitening.backward, count, -(-search.n // 12))
         atoms, errors[count:] = atoms @ whitening.forward, 1
     return whitening.restore(atoms), errors
+
+
+def _is_hopeless(estimate: Estimate) -> bool:
+    few = estimate.reliable_count() <= len(estimate) // 10
+    return few and bool(np.median(estimate.errors()) > HOPELESS)
 
 
 class Round(NamedTuple):
@@ -197,7 +202,8 @@ class Search:
         # Any atoms code a few points well, so only independence would single out the true ones.
         white = self.drawn[0][:600]
         points = min(count_clusters(white), count_clusters(white @ self.whitening.backward))
-        if points < CLUSTERS and are_dependent(best.polish, answer.atoms):
+        is_partial = answer.reliable_count() < min(self.n_atoms or self.n, self.n)
+        if points < CLUSTERS and (is_partial or are_dependent(best.polish, answer.atoms)):
             return True
         if points < 3 * self.n and self.n_atoms is None:  # Each point may be an atom of its own.
             return True
@@ -291,6 +297,8 @@ class Search:
 
     def _patience(self, best: Round, work: int) -> int:
         """With no number of atoms given, added atoms that come to nothing are the sign to stop."""
+        if self.n_atoms and self.n > FOURTH_DIMENSION and _is_hopeless(best.ranked):
+            return 0  # In so many dimensions, a true dictionary shows in the first round.
         if self.n_atoms or best.steady_sum or self._is_poor(best):
             return PATIENCE if work < STALLED_WORK else 3
         return PATIENCE if work < STALLED_WORK / 8 else 2

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import os
 import signal
 import sys
 from typing import Any
@@ -83,7 +82,4 @@ def main() -> None:
     # Imports and proofs make many objects and few cycles, so looking for cycles is mostly wasted.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    if sys.argv[1:2] not in (["decompose"], ["learn"]):
-        # The prover's matrices are small, and on a busy machine BLAS threads wait for each other.
-        os.environ.setdefault("OMP_NUM_THREADS", "1")
     cli(prog_name="sosproof")

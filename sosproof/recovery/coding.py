@@ -39,8 +39,11 @@ def fit_by_coding(rows: np.ndarray, atoms: np.ndarray, fixed: int, nonzeros: int
     atoms = unit_rows(atoms)
     free = atoms[fixed:]  # A view.
     for step in range(STEPS):
-        codes = sparse_codes(rows, atoms, nonzeros)
-        residuals, codes = rows - codes @ atoms, codes[:, fixed:]
+        # The early steps move far, so a part of the rows guides them well enough.
+        stride = np.clip(len(rows) // (25 * len(atoms)), 1, 4) if step < STEPS - 4 else 1
+        part = rows[step % stride :: stride]
+        codes = sparse_codes(part, atoms, nonzeros)
+        residuals, codes = part - codes @ atoms, codes[:, fixed:]
         gram = codes.T @ codes
         uses = np.diag(gram)
         ridge = (1e-6 * uses.mean() + 1e-30) * np.eye(len(free))

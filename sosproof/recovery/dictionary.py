@@ -13,7 +13,9 @@ from sosproof.recovery.flattening import unit_rows
 from sosproof.recovery.learning.reliability import TOLERANCE
 from sosproof.recovery.learning.search import learn_sos
 from sosproof.recovery.samples import Samples
+from sosproof.threads import one_blas_thread
 
+_THREADED_FEATURES = 100  # from which more BLAS threads pay
 METHODS = ("sos", "paper", "erspud")
 MAX_FEATURES = 4096
 MAX_ATOMS = 2000
@@ -68,7 +70,8 @@ def learn_dictionary(
     n_atoms = None if n_atoms is None else positive_count(n_atoms, "n_atoms")
     _check_sizes(samples, n_atoms)
     learn = {"sos": _by_sos, "paper": _by_paper, "erspud": _by_erspud}[method]
-    atoms, errors = learn(samples, n_atoms, rng, options)
+    with one_blas_thread(when=samples.features < _THREADED_FEATURES):
+        atoms, errors = learn(samples, n_atoms, rng, options)
     return Dictionary(_signed(atoms), np.minimum(errors, 1))
 
 

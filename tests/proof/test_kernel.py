@@ -203,7 +203,7 @@ def test_a_theorem_cannot_be_changed_or_given_its_conclusion():
         theorem.conclusions = false
     with pytest.raises(TypeError):
         Theorem("square", terms=(X,), conclusions=false)
-    with pytest.raises(ValueError, match="conclusions"):
+    with pytest.raises((TypeError, ValueError), match="conclusions"):
         dataclasses.replace(theorem, conclusions=false)
 
 

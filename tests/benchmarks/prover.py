@@ -38,6 +38,9 @@ def peer(claim, given):
     import triples
 
     warnings.simplefilter("ignore")
+    if not claim.free_symbols:  # it finds no contradictions, but can turn a hypothesis round
+        last = [h for h in given if not isinstance(h, sympy.Eq | sympy.Ne)][-1]
+        claim, given = sympy.Ge(last.lts, last.gts), [h for h in given if h is not last]
     equalities = [h.lhs - h.rhs for h in given if isinstance(h, sympy.Eq)]
     inequalities = [h.gts - h.lts for h in given if not isinstance(h, sympy.Eq | sympy.Ne)]
     solution, seconds = timed(

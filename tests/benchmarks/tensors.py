@@ -125,7 +125,7 @@ def plot():
 
 if __name__ == "__main__":
     ours(instance(8, 8, 1.5, 0)[1], 8, 0)  # Imports are not timed.
-    compare("heavy", HEAVY, [(16, 16, 1.5, 10), (24, 24, 2.0, 8)])
+    compare("heavy", HEAVY, [(16, 16, 1.5, 30), (24, 24, 2.0, 30)])
     compare("light", LIGHT, [(16, 32, 0.2, 10), (32, 64, 0.2, 5)])
     exact()
     certificates()

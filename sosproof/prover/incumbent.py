@@ -82,11 +82,10 @@ class Incumbent:
                 self._add_best(self._snapper.near(inside.point))
         # Near a cusp a point may meet the hypotheses to rounding and yet be far from any that does.
         # Newton's method tells these from a true minimiser with no rational point near it.
-        tangent = self.top - value * self.bottom
-        if not self._reaches(value) and (
-            precise := refine(tangent, self.conditions, x, 80, self.deadline)
-        ):
-            self.approximate.append((self.value(precise), as_floats(precise)))
+        if not self._reaches(value):
+            precise = refine(self.top - value * self.bottom, self.conditions, x, 80, self.deadline)
+            if precise and self.bottom(*precise) != 0:
+                self.approximate.append((self.value(precise), as_floats(precise)))
 
     def _reaches(self, value: fmpq) -> bool:
         return any(least - value <= (1 + abs(value)) / 10**9 for least, _ in self.points[:1])

@@ -80,6 +80,7 @@ def test_degree_caps_the_relaxation():
         ("x^2*y^2 - 2*y^2 + x^2", []),
         ("(y - x^2)^2 - x", []),
         ("1/x", []),
+        ("7/3 - 3/x", ["x >= 0", "-x/y > 0"]),  # descents end on the pole
         ("1/(x - 1)", ["0 <= x < 1"]),
         ("x", ["x^2 - y^2 = 1"]),
         ("x", ["x*y = 1"]),

@@ -1,5 +1,6 @@
 """Expanded polynomials in a fixed list of variables: the form that searches work on."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
@@ -38,6 +39,20 @@ def content(poly: Poly) -> fmpq:
     for coefficient in poly.coeffs():
         result = result.gcd(coefficient)
     return result or fmpq(1)
+
+
+def largest(poly: Poly) -> fmpq:
+    """The largest absolute coefficient, or 1 for the zero polynomial."""
+    return max(map(abs, poly.coeffs()), default=fmpq(1))
+
+
+def monomial_at(exponents: Sequence[int], point: Sequence[fmpq]) -> fmpq:
+    return math.prod((x**e for x, e in zip(point, exponents) if e), start=fmpq(1))
+
+
+def exactly(value: float) -> fmpq:
+    """The rational that a float is, to the last bit."""
+    return fmpq(*float(value).as_integer_ratio())
 
 
 class Ring:

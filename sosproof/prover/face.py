@@ -88,7 +88,7 @@ class Equations:
         self._forms = []
         for monomial in map(tuple, self.monomials.tolist()):
             deadline.check()
-            orbit = list(group.orbit(monomial, lambda m, g: tuple(m[i] for i in g), lambda m: m))
+            orbit = list(group.rearrangements(monomial))
             mean = ring.from_dict(dict.fromkeys(orbit, fmpq(1, len(orbit))))
             form = coefficients(ideal.normal_form(mean))
             self._forms.append({rows.setdefault(m, len(rows)): c for m, c in form.items()})

@@ -12,7 +12,7 @@ from sosproof.algebra.expansion import denominators
 from sosproof.algebra.printing import show
 from sosproof.algebra.reading import as_list, read_problem
 from sosproof.algebra.relations import Relation, replace_in, sides
-from sosproof.algebra.rings import Poly, Ring, degree
+from sosproof.algebra.rings import Poly, Ring, degree, exactly
 from sosproof.algebra.symbolic import to_symbol
 from sosproof.algebra.terms import Term, Variable, number, variable, variables_of
 from sosproof.errors import InputError
@@ -27,7 +27,7 @@ from sosproof.prover.refutation import Refuter
 from sosproof.prover.results import Found
 from sosproof.prover.rounding import round_solution
 from sosproof.prover.search import Search
-from sosproof.prover.snapping import exactly, just_below
+from sosproof.prover.snapping import just_below
 from sosproof.sdp.deadline import Deadline, OutOfTime
 from sosproof.threads import one_blas_thread
 

@@ -7,14 +7,14 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.algebra.relations import Relation
-from sosproof.algebra.rings import Ring
+from sosproof.algebra.rings import Ring, exactly
 from sosproof.algebra.terms import Term
 from sosproof.prover.denominators import fraction
 from sosproof.prover.landscape import Landscape
 from sosproof.prover.newton import refine
 from sosproof.prover.points import Condition, Point, grid_points
 from sosproof.prover.refutation import conditions_of
-from sosproof.prover.snapping import Snapper, as_floats, exactly, on_axes
+from sosproof.prover.snapping import Snapper, as_floats, on_axes
 from sosproof.sdp.deadline import Deadline
 
 _MOST_POINTS, _FEW_VARIABLES = 16, 3

@@ -173,7 +173,7 @@ class Ladder:
         conditions = [Condition(h, "==") for h in setting.ideal.generators]
         conditions += [Condition(g, ">=") for g in setting.inequalities]
         zeros = precise_zeros(-setting.claims[0], conditions, setting.zeros, ZERO_BITS, deadline)
-        orbits = (setting.group.orbit(z, lambda z, g: tuple(z[i] for i in g), str) for z in zeros)
+        orbits = (setting.group.rearrangements(z, key=str) for z in zeros)
         found = [image for orbit in orbits for image in islice(orbit, 3)]
         self.setting = replace(setting, precise_zeros=found[:6])
         return bool(found)

@@ -6,10 +6,10 @@ from itertools import islice
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra.rings import Poly
+from sosproof.algebra.rings import Poly, exactly
 from sosproof.prover.landscape import Landscape
 from sosproof.prover.points import Condition, Point
-from sosproof.prover.snapping import as_floats, exactly, tight_at
+from sosproof.prover.snapping import as_floats, tight_at
 from sosproof.sdp.deadline import Deadline
 from sosproof.sdp.relaxation import normalised
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from sosproof.algebra.rings import monomial_at
 from sosproof.prover.face import Face, Iterate, Piece
 from sosproof.prover.lattice import integer_kernel, integer_relations, reduce_basis
 from sosproof.sdp.deadline import Deadline
@@ -38,7 +39,7 @@ def vanishing_at(
         _MAX_LATTICE if exact else _MAX_RELATIONS
     ):
         return pieces
-    values = fmpq_mat([[_power_product(zero, m) for m in exponents] for zero in zeros])
+    values = fmpq_mat([[monomial_at(m, zero) for m in exponents] for zero in zeros])
     kernels = [
         integer_kernel(values, piece.span)
         if exact
@@ -50,14 +51,6 @@ def vanishing_at(
         for piece, kernel in zip(pieces, kernels)
         if kernel is None or kernel.size
     ]
-
-
-def _power_product(point: Sequence[fmpq], exponents: Sequence[int]) -> fmpq:
-    value = fmpq(1)
-    for x, e in zip(point, exponents):
-        if e:
-            value *= x**e
-    return value
 
 
 def _spectrum(gram: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from flint import fmpq, fmpq_mat
 from scipy.sparse.csgraph import connected_components
 
-from sosproof.algebra.rings import Poly, content
+from sosproof.algebra.rings import Poly, content, exactly
 from sosproof.prover.face import Face, Iterate, Piece, Square
 from sosproof.prover.reduction import short_basis
 from sosproof.prover.symmetry import Group
@@ -242,7 +242,7 @@ def _corrected(
         units = np.eye(piece.size, dtype=int)
         basis = [piece.poly(unit) * fmpq(2) ** int(s) for unit, s in zip(units, shift)]
         roots = [sum(int(c) * b for c, b in zip(col, basis) if c) for col in factor.T if col.any()]
-        delta, weight = fmpq(*margin.as_integer_ratio()), fmpq(1, 4**bits)
+        delta, weight = exactly(margin), fmpq(1, 4**bits)
         squares += [_square(weight, piece, root) for root in roots]
         total += piece.slot.weight * (
             weight * sum(root**2 for root in roots) + delta * sum(b**2 for b in basis)

@@ -10,7 +10,7 @@ from itertools import islice
 from flint import fmpq
 
 from sosproof.algebra.relations import Relation, implies
-from sosproof.algebra.rings import Poly, Ring
+from sosproof.algebra.rings import Poly, Ring, largest
 from sosproof.algebra.terms import MINUS_ONE, ZERO
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
@@ -145,8 +145,8 @@ class Search:
             proof = self.given().briefly(Relation(self.ring.term(p / scale), goal.sign, ZERO))
             return rules.rewrite(times(scale, [proof]), goal) if proof else None
 
-        if not fmpq(1, 10**50) < (largest := max(map(abs, p.coeffs()))) < 10**50:
-            yield 0, partial(rescaled, largest)
+        if not fmpq(1, 10**50) < (size := largest(p)) < 10**50:
+            yield 0, partial(rescaled, size)
         root: Poly = math.prod(factor ** (k // 2) for factor, k in p.factor_squarefree()[1])
         if goal.sign == ">=" and len(root) > 1:
             yield 0, partial(without_square, root)

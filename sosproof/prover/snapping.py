@@ -8,7 +8,7 @@ from itertools import compress, islice, pairwise
 import numpy as np
 from flint import fmpq, fmpq_poly
 
-from sosproof.algebra.rings import Poly, degree
+from sosproof.algebra.rings import Poly, degree, exactly
 from sosproof.prover.points import (
     Condition,
     Point,
@@ -40,10 +40,6 @@ def simplest_between(low: fmpq, high: fmpq) -> fmpq:
     for whole in reversed(wholes):
         value = whole + 1 / value
     return value
-
-
-def exactly(value: float) -> fmpq:
-    return fmpq(*float(value).as_integer_ratio())
 
 
 def rounded(value: float, denominator: int) -> fmpq:

@@ -115,6 +115,12 @@ class Group:
                     seen.add(name)
                     found.append(image)
 
+    def rearrangements(
+        self, entries: tuple[Item, ...], key: Callable[[tuple[Item, ...]], Hashable] = tuple
+    ) -> Iterator[tuple[Item, ...]]:
+        """The orbit of a point, or of a monomial's exponents."""
+        return self.orbit(entries, lambda each, perm: tuple(each[i] for i in perm), key)
+
     def orbit_sizes(self, monomials: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
         """About how many images each row of coefficients has, by which variables play alike."""
         roles = np.abs(coefficients) @ (_mix(self.canonical(monomials)[:, None] + monomials) >> 40)

@@ -9,13 +9,12 @@ import sympy
 from flint import fmpq, fmpq_mat
 
 from sosproof.algebra.reading import read_terms
-from sosproof.algebra.rings import Monomial, Poly, Ring, coefficients, degree
+from sosproof.algebra.rings import Monomial, Poly, Ring, coefficients, degree, exactly, monomial_at
 from sosproof.algebra.symbolic import from_symbol, rational, to_symbol
 from sosproof.algebra.terms import variables_of
 from sosproof.errors import InputError
 from sosproof.prover.points import Point
 from sosproof.prover.scaling import typical_sizes
-from sosproof.prover.snapping import exactly
 from sosproof.prover.sparsity import SignSymmetry
 from sosproof.sdp import interior
 from sosproof.sdp.deadline import Deadline
@@ -39,7 +38,7 @@ class Witness:
     def moment(self, exponents: Monomial) -> fmpq:
         if self.moments is not None:
             return self.moments.get(exponents, fmpq(0))
-        return math.prod((x**e for x, e in zip(self.point or (), exponents)), start=fmpq(1))
+        return monomial_at(exponents, self.point or ())
 
     def apply(self, poly: Poly) -> fmpq:
         return sum((c * self.moment(m) for m, c in coefficients(poly).items()), fmpq(0))
@@ -97,11 +96,10 @@ def separate(ring: Ring, p: Poly, deadline: Deadline) -> Witness | None:
     cube = np.where(exponents % 2, 0, 1.5**exponents / (exponents + 1)).prod(axis=1)
     moments = -solution.y - value / 2 * cube / max(relaxation.target @ cube, -value)
     moments /= moments[relaxation.rows(np.zeros((1, count), dtype=np.int64))[0]]
-    units = Witness((), 0, point=tuple(sizes))
     for digits in (1, 2, 3, 5, 8, 12, 16):
         deadline.check()
         exact = {
-            m: fmpq((exactly(x) * 10**digits).round(), 10**digits) * units.moment(m)
+            m: fmpq((exactly(x) * 10**digits).round(), 10**digits) * monomial_at(m, sizes)
             for m, x in zip(map(tuple, exponents.tolist()), moments)
         }
         witness = Witness(tuple(map(to_symbol, ring.variables)), 2 * half, moments=exact)

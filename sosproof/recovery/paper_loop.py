@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosproof.algebra.rings import Poly, Ring
+from sosproof.algebra.rings import Poly, Ring, exactly
 from sosproof.algebra.terms import variable
 from sosproof.errors import RecoveryError, SolverError
 from sosproof.recovery.fitting import Fit, fit_weights, refine
@@ -19,7 +19,6 @@ from sosproof.recovery.flattening import Target, row_dots, unit_rows
 from sosproof.recovery.rounding import round_to_vectors
 from sosproof.sdp import forms, sphere
 from sosproof.sdp.expectation import PseudoExpectation
-from sosproof.sdp.frames import exact
 from sosproof.sdp.moment_problem import Program
 from sosproof.sdp.pseudo import solve_program
 from sosproof.sdp.sphere_points import Ascent
@@ -147,7 +146,7 @@ class Loop:
     def _relaxation(self, bounds: np.ndarray) -> PseudoExpectation | None:
         degree = self._settings.degree
         norm = sum(u * u for u in self._ring.context.gens())
-        away = [exact(bound) - self._poly(s, 1) ** 2 for s, bound in zip(self._found, bounds)]
+        away = [exactly(bound) - self._poly(s, 1) ** 2 for s, bound in zip(self._found, bounds)]
         program = Program(self._objective, away, [norm - 1], degree)
         try:
             return solve_program(program, self._ring, "cvxopt")
@@ -159,4 +158,4 @@ class Loop:
     def _poly(self, form: np.ndarray, degree: int) -> Poly:
         n = self._target.n
         terms = zip(forms.exponents(n, degree).tolist(), form * forms.scales(n, degree))
-        return self._ring.context.from_dict({tuple(row): exact(value) for row, value in terms})
+        return self._ring.context.from_dict({tuple(row): exactly(value) for row, value in terms})

@@ -12,19 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra.rings import Poly, coefficients, degree
+from sosproof.algebra.rings import Poly, coefficients, degree, exactly, largest
 from sosproof.errors import InputError
 from sosproof.sdp.graded import Terms
 from sosproof.sdp.relaxation import numeric
-
-
-def exact(value: float) -> fmpq:
-    return fmpq(*float(value).as_integer_ratio())
-
-
-def largest(poly: Poly) -> fmpq:
-    """The largest absolute coefficient, or 1 for the zero polynomial."""
-    return max(map(abs, poly.coeffs()), default=fmpq(1))
 
 
 def out_of_range() -> InputError:
@@ -51,7 +42,7 @@ class Frame:
         if not self.centre.any() and np.all(self.scale == 1):
             return poly
         moves = zip(self.centre, self.scale, poly.context().gens())
-        return poly.compose(*(exact(centre) + exact(scale) * z for centre, scale, z in moves))
+        return poly.compose(*(exactly(centre) + exactly(scale) * z for centre, scale, z in moves))
 
     def terms(self, poly: Poly) -> Terms:
         poly = self.moved(poly)

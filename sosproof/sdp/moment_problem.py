@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import scipy.linalg as la
 
-from sosproof.algebra.rings import Poly, monomials
+from sosproof.algebra.rings import Poly, largest, monomials
 from sosproof.algebra.rings import degree as degree_of
 from sosproof.errors import InputError, SolverError
 from sosproof.sdp import frames, graded, peaks
@@ -101,7 +101,7 @@ class Program:
             constant, top = poly[(0,) * self.n], degree_of(poly)
             is_form = all(sum(monomial) in (0, top) for monomial in poly.monoms())
             # A form that is near 1, as on a sphere, raises low monomials and favours no variable.
-            if is_form and 3 * abs(constant) >= frames.largest(poly):
+            if is_form and 3 * abs(constant) >= largest(poly):
                 return monomial_basis(self.n, half - top + 1, half)
         basis = monomial_basis(self.n, 0, half)
         for poly in self.equalities:
@@ -281,7 +281,7 @@ class _Attempt:
         self._frame, self._program = frame, program.moved(frame)
         objective = self._program.objective
         constant = objective[(0,) * program.n]
-        unit = frames.largest(objective - constant)
+        unit = largest(objective - constant)
         self._constant, self.unit = frames.double(constant), frames.double(unit)
         if not self.unit:
             raise frames.out_of_range()

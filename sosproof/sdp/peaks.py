@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sosproof.algebra.rings import Poly
-from sosproof.sdp import frames
+from sosproof.algebra.rings import Poly, exactly
 from sosproof.sdp.frames import Frame
 from sosproof.sdp.local import LocalProgram
 
@@ -50,7 +49,7 @@ def highest(
         for start in [*starts, *-starts]:
             if (z := _climb(program, start)) is not None:
                 # The terms of a far peak cancel, so its height is computed exactly.
-                height = -framed(*map(frames.exact, z))
+                height = -framed(*map(exactly, z))
                 if abs(height) < 2**1000:
                     point = frame.centre + frame.scale * z
                     peaks.append(Peak(float(height), point, float(np.abs(z).max())))

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from sosproof.algebra.rings import Poly, monomials
+from sosproof.algebra.rings import Poly, largest, monomials
 from sosproof.sdp.conic import Conic, triangle
 
 
@@ -58,7 +58,7 @@ def numeric(poly: Poly) -> tuple[np.ndarray, np.ndarray]:
 
 def normalised(poly: Poly) -> Poly:
     """The polynomial divided by its largest coefficient in size, so that floats can hold it."""
-    return poly / max(map(abs, poly.coeffs()), default=1)
+    return poly / largest(poly)
 
 
 @lru_cache(maxsize=128)

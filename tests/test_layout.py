@@ -9,8 +9,12 @@ ORDER = [
     "errors",
     "output",
     "threads",
-    "algebra",
+    "deadline",
+    "kernel",
+    "syntax",
+    "export",
     "proof",
+    "exact",
     "sdp",
     "prover",
     "lemmas",
@@ -20,7 +24,7 @@ ORDER = [
 PACKAGE = Path(sosproof.__file__).parent
 
 
-@pytest.mark.parametrize("layer", ORDER[3:])
+@pytest.mark.parametrize("layer", [name for name in ORDER if (PACKAGE / name).is_dir()])
 def test_imports_run_one_way(layer):
     nodes = (
         n

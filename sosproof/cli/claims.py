@@ -59,7 +59,7 @@ timeout_option = click.option(
 
 def describe(certificate: Any, saved: Path | None = None) -> dict[str, Any] | None:
     """What a certificate proves, for JSON."""
-    from sosproof.proof.files import statement
+    from sosproof.kernel.files import statement
 
     return certificate and {**statement(certificate), "file": saved and str(saved)}
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sosproof.algebra.terms import Term
+from sosproof.kernel.terms import Term
 from sosproof.lemmas import inputs
 from sosproof.lemmas.holder import holder_lift
 from sosproof.lemmas.models import Dictionary

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
-from sosproof.algebra.terms import Term, total
 from sosproof.errors import InputError
+from sosproof.kernel.terms import Term, total
 from sosproof.lemmas import inputs
 from sosproof.lemmas.means import PAIR, two_variables
 from sosproof.lemmas.steps import at_most, identical, instance, power_sum, variables

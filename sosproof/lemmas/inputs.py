@@ -7,9 +7,9 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra.reading import read_terms
-from sosproof.algebra.terms import Term, power
 from sosproof.errors import InputError
+from sosproof.kernel.terms import Term, power
+from sosproof.syntax.reading import read_terms
 
 MAX_LENGTH = 1_000  # of a vector, unless a lemma states a lower limit
 MAX_POWER = 200  # of a degree or an exponent

@@ -4,9 +4,9 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra.rings import Ring, coefficients
-from sosproof.algebra.terms import variable
 from sosproof.errors import InputError
+from sosproof.exact.rings import Ring, coefficients
+from sosproof.kernel.terms import variable
 from sosproof.lemmas import inputs
 from sosproof.lemmas.means import MAX_MEANS, am_gm
 from sosproof.lemmas.models import Dictionary, Distribution

@@ -14,7 +14,7 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra.terms import ZERO, Term, number, product, total, variable
+from sosproof.kernel.terms import ZERO, Term, number, product, total, variable
 from sosproof.lemmas import inputs
 from sosproof.lemmas.steps import at_most, identical, instance, power_sum, variables
 from sosproof.proof.certificate import Certificate

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_poly
 
-from sosproof.algebra.relations import COMPARE
-from sosproof.algebra.rings import Ring
-from sosproof.algebra.terms import Term, evaluate
 from sosproof.errors import CertificateError
+from sosproof.exact.rings import Ring
+from sosproof.kernel.relations import COMPARE
+from sosproof.kernel.terms import Term, evaluate
 from sosproof.lemmas.models import Dictionary, Distribution, expectation, gaussian_moments
 from sosproof.lemmas.steps import dot, power_sum, variables
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat
 
-from sosproof.algebra.rings import Ring, coefficients
-from sosproof.algebra.terms import Term, total
 from sosproof.errors import InputError
+from sosproof.exact.rings import Ring, coefficients
+from sosproof.kernel.terms import Term, total
 from sosproof.lemmas import inputs
 from sosproof.lemmas.quadratic import MAX_ROWS, top_eigenvalue
 from sosproof.lemmas.steps import dot, variables

@@ -4,8 +4,8 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra.terms import ONE, ZERO, total, variable
 from sosproof.errors import InputError
+from sosproof.kernel.terms import ONE, ZERO, total, variable
 from sosproof.lemmas import inputs
 from sosproof.lemmas.means import MAX_MEANS, PAIR, am_gm
 from sosproof.lemmas.models import Dictionary, expectation, gaussian_moments

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from sosproof.algebra.terms import total
 from sosproof.errors import CertificateError, InputError
+from sosproof.kernel.terms import total
 from sosproof.lemmas import inputs
 from sosproof.lemmas.inputs import Matrix
 from sosproof.lemmas.steps import at_most, dot, instance, power_sum, variables

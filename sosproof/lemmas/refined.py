@@ -8,9 +8,8 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra.reading import as_list
-from sosproof.algebra.terms import ONE, Term, total, variable
 from sosproof.errors import InputError
+from sosproof.kernel.terms import ONE, Term, total, variable
 from sosproof.lemmas import inputs
 from sosproof.lemmas.decomposition import dictionary_on_sphere, sphere
 from sosproof.lemmas.models import Dictionary, Distribution
@@ -20,6 +19,7 @@ from sosproof.lemmas.toolbox import cauchy_schwarz, raise_both, square_monomials
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, equality, lemma, multiply, rewrite, scale, square
 from sosproof.proof.signs import at_least, nonnegative, raised
+from sosproof.syntax.reading import as_list
 
 MAX_K = 50
 ALPHA, BETA = variable("alpha"), variable("beta")

@@ -8,8 +8,8 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra.terms import Term, number, total, variable
 from sosproof.errors import InputError
+from sosproof.kernel.terms import Term, number, total, variable
 from sosproof.lemmas import inputs
 from sosproof.lemmas.means import PAIR, two_variables
 from sosproof.lemmas.models import expectation, gaussian_moments, unit_vector

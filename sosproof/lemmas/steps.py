@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from sosproof.algebra.relations import Relation
-from sosproof.algebra.terms import ZERO, Operand, Term, total, variable
+from sosproof.kernel.relations import Relation
+from sosproof.kernel.terms import ZERO, Operand, Term, total, variable
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import constant, equality, rewrite
 

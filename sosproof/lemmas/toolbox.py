@@ -5,17 +5,17 @@ from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
-from sosproof.algebra.printing import show_relation
-from sosproof.algebra.relations import Relation
-from sosproof.algebra.rings import Ring, coefficients
-from sosproof.algebra.terms import Term, product
 from sosproof.errors import CertificateError, InputError
+from sosproof.exact.rings import Ring, coefficients
+from sosproof.kernel.relations import Relation
+from sosproof.kernel.terms import Term, product
 from sosproof.lemmas import inputs
 from sosproof.lemmas.means import PAIR
 from sosproof.lemmas.steps import at_most, dot, identical, instance, power_sum, variables
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, lemma, multiply, rewrite, scale, square
 from sosproof.proof.signs import at_least, nonnegative, raised
+from sosproof.syntax.printing import show_relation
 
 MAX_CAUCHY_SCHWARZ = 200  # entries; the proof has a square for each pair
 MAX_TRIANGLE = 500  # entries

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra.symbolic import to_expression, to_relational
-from sosproof.algebra.terms import Term
 from sosproof.errors import CertificateError
+from sosproof.kernel.terms import Term
 from sosproof.lemmas import decomposition, refined
 from sosproof.lemmas.holder import holder_lift
 from sosproof.lemmas.models import Dictionary, Distribution
 from sosproof.lemmas.steps import at_most, dot, power_sum, variables
 from sosproof.sdp.expectation import PseudoExpectation
 from sosproof.sdp.pseudo import pseudo_expectation
+from sosproof.syntax.symbolic import to_expression, to_relational
 
 TOLERANCE = 1e-6
 SAMPLES = 20_000

@@ -1,4 +1,4 @@
-"""The kernel, certificates, their files, and their text, LaTeX and Lean forms."""
+"""Certificates as users hold them, and the rules that compose them."""
 
 import lazy_loader
 

@@ -9,12 +9,12 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from sosproof.algebra.printing import display_names, show_relation
-from sosproof.algebra.relations import sides
 from sosproof.errors import CertificateError, InputError
+from sosproof.kernel import files
+from sosproof.kernel.relations import sides
+from sosproof.kernel.theorem import Theorem, sos_degree
 from sosproof.output import whole_file
-from sosproof.proof import files
-from sosproof.proof.kernel import Theorem, sos_degree
+from sosproof.syntax.printing import display_names, show_relation
 
 if TYPE_CHECKING:
     import sympy
@@ -30,7 +30,7 @@ class Certificate(Theorem):
         """What is proved: a sympy relation, or an `And` for a chain such as 0 <= p <= 1."""
         import sympy
 
-        from sosproof.algebra.symbolic import to_relational
+        from sosproof.syntax.symbolic import to_relational
 
         parts = [to_relational(relation) for relation in self.conclusions]
         return parts[0] if len(parts) == 1 else sympy.And(*parts, evaluate=False)
@@ -38,7 +38,7 @@ class Certificate(Theorem):
     @property
     def given(self) -> tuple[sympy.Rel, ...]:
         """The hypotheses, as sympy relations."""
-        from sosproof.algebra.symbolic import to_relational
+        from sosproof.syntax.symbolic import to_relational
 
         return tuple(to_relational(relation) for relation in self.hypotheses)
 
@@ -75,7 +75,7 @@ class Certificate(Theorem):
         Claim: x⁴ + x²y² ≥ 2x³y
         Proof: LHS - RHS = x²(x - y)².
         """
-        from sosproof.proof.writing.text import to_text
+        from sosproof.export.text.text import to_text
 
         return to_text(self, full)
 
@@ -86,7 +86,7 @@ class Certificate(Theorem):
         >>> r"${\alpha}^{2} \ge 0$" in rules.square("alpha").to_latex()
         True
         """
-        from sosproof.proof.writing.latex import to_latex
+        from sosproof.export.text.latex import to_latex
 
         return to_latex(self, full, standalone)
 
@@ -97,12 +97,12 @@ class Certificate(Theorem):
         >>> "(x - 1) ^ 2 ≥ 0 :=" in rules.square("x - 1").to_lean()
         True
         """
-        from sosproof.proof.lean.source import to_lean
+        from sosproof.export.lean.source import to_lean
 
         return to_lean(self)
 
     def _repr_latex_(self) -> str:
-        from sosproof.proof.writing.latex import to_jupyter
+        from sosproof.export.text.latex import to_jupyter
 
         return to_jupyter(self)
 

@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from sosproof.algebra.expansion import (
+from sosproof.errors import CertificateError, InputError
+from sosproof.kernel.expansion import (
     INPUT_WORK,
     Budget,
     as_fraction,
     denominators,
     expand_together,
 )
-from sosproof.algebra.printing import show_relation
-from sosproof.algebra.reading import implied_by, read_problem
-from sosproof.algebra.relations import Relation, implies, replace_in, sides
-from sosproof.algebra.symbolic import to_expression
-from sosproof.algebra.terms import Term, postorder, variables_of
-from sosproof.errors import CertificateError, InputError
-from sosproof.proof.kernel import Theorem
+from sosproof.kernel.relations import Relation, implies, replace_in, sides
+from sosproof.kernel.terms import Term, postorder, variables_of
+from sosproof.kernel.theorem import Theorem
+from sosproof.syntax.printing import show_relation
+from sosproof.syntax.reading import implied_by, read_problem
+from sosproof.syntax.symbolic import to_expression
 
 
 def _defined_wherever(have: Term, want: Term, budget: Budget) -> bool:

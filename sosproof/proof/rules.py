@@ -11,12 +11,12 @@ or raises CertificateError if the step does not follow.
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from sosproof.algebra.reading import as_list, read_relation, read_terms
-from sosproof.algebra.relations import Relation, implies, replace_in, sides
-from sosproof.algebra.terms import ZERO, Term
 from sosproof.errors import CertificateError, InputError
+from sosproof.kernel.relations import Relation, implies, replace_in, sides
+from sosproof.kernel.terms import ZERO, Term
+from sosproof.kernel.theorem import Theorem
 from sosproof.proof.certificate import Certificate
-from sosproof.proof.kernel import Theorem
+from sosproof.syntax.reading import as_list, read_relation, read_terms
 
 
 def _known(*facts: Theorem) -> Iterator[Term]:

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from sosproof.algebra.relations import Relation
-from sosproof.algebra.symbolic import sign_hypothesis
-from sosproof.algebra.terms import ZERO, Operand, Term, subterms
+from sosproof.kernel.relations import Relation
+from sosproof.kernel.terms import ZERO, Operand, Term, subterms
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, constant, multiply, rewrite, square
+from sosproof.syntax.symbolic import sign_hypothesis
 
 
 def at_least(large: Operand, small: Operand = 0) -> Relation:

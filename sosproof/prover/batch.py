@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import joblib
 import sympy
 
-from sosproof.algebra.reading import Problem, as_list, read_problem
-from sosproof.algebra.symbolic import from_expression, to_symbol
 from sosproof.errors import CertificateError, InputError
 from sosproof.proof.certificate import verify
 from sosproof.prover.proving import prove, start_clock
 from sosproof.prover.results import ProofResult
+from sosproof.syntax.reading import Problem, as_list, read_problem
+from sosproof.syntax.symbolic import from_expression, to_symbol
 
 logger = logging.getLogger(__name__)
 Answer = ProofResult | InputError

@@ -10,22 +10,22 @@ from typing import Any
 import sympy
 from flint import fmpq
 
-from sosproof.algebra.reading import read_problem
-from sosproof.algebra.relations import Relation, sides
-from sosproof.algebra.rings import Ring
-from sosproof.algebra.symbolic import rational, to_symbol
-from sosproof.algebra.terms import Term, number
+from sosproof.deadline import Deadline, OutOfTime
+from sosproof.exact.rings import Ring
+from sosproof.kernel.relations import Relation, sides
+from sosproof.kernel.terms import Term, number
 from sosproof.proof.certificate import Certificate
-from sosproof.prover.curves import Curve, descending_curve
 from sosproof.prover.denominators import Clearing, Obstacle, fraction
 from sosproof.prover.finding import SPARE
-from sosproof.prover.incumbent import Incumbent
-from sosproof.prover.program import Affine, Maximum, Program
+from sosproof.prover.points.curves import Curve, descending_curve
+from sosproof.prover.points.incumbent import Incumbent
+from sosproof.prover.points.snapping import below, just_below, simple_near
 from sosproof.prover.proving import Undecided, as_values, decide, respects_assumptions, start_clock
+from sosproof.prover.relaxations.program import Affine, Maximum, Program
 from sosproof.prover.results import Minimum
 from sosproof.prover.search import IMPOSSIBLE, Search
-from sosproof.prover.snapping import below, just_below, simple_near
-from sosproof.sdp.deadline import Deadline, OutOfTime
+from sosproof.syntax.reading import read_problem
+from sosproof.syntax.symbolic import rational, to_symbol
 from sosproof.threads import one_blas_thread
 
 logger = logging.getLogger(__name__)

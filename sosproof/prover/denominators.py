@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from sosproof.algebra.expansion import Budget, as_fraction, denominators
-from sosproof.algebra.printing import show
-from sosproof.algebra.relations import Relation
-from sosproof.algebra.rings import Poly, Ring, content
-from sosproof.algebra.terms import ZERO, Term
+from sosproof.exact.rings import Poly, Ring, content
+from sosproof.kernel.expansion import Budget, as_fraction, denominators
+from sosproof.kernel.relations import Relation
+from sosproof.kernel.terms import ZERO, Term
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import Fact, evident, positive_square, routine, times
-from sosproof.prover.points import Condition
+from sosproof.prover.points.grid import Condition
 from sosproof.prover.search import Search
+from sosproof.syntax.printing import show
 
 
 class Obstacle(Exception):

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproof.algebra.relations import Relation
-from sosproof.algebra.rings import Poly, Ring, coefficients
-from sosproof.algebra.terms import ZERO, Term
+from sosproof.exact.rings import Poly, Ring, coefficients
+from sosproof.kernel.relations import Relation
+from sosproof.kernel.terms import ZERO, Term
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.prover.face import Square
-from sosproof.prover.points import Condition
+from sosproof.prover.points.grid import Condition
+from sosproof.prover.relaxations.face import Square
 
 FALSE = Relation(ZERO, ">", ZERO)
 

@@ -8,27 +8,27 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra.expansion import denominators
-from sosproof.algebra.printing import show
-from sosproof.algebra.reading import as_list, read_problem
-from sosproof.algebra.relations import Relation, replace_in, sides
-from sosproof.algebra.rings import Poly, Ring, degree, exactly
-from sosproof.algebra.symbolic import to_symbol
-from sosproof.algebra.terms import Term, Variable, number, variable, variables_of
+from sosproof.deadline import Deadline, OutOfTime
 from sosproof.errors import InputError
+from sosproof.exact.rings import Poly, Ring, degree, exactly
+from sosproof.kernel.expansion import denominators
+from sosproof.kernel.relations import Relation, replace_in, sides
+from sosproof.kernel.terms import Term, Variable, number, variable, variables_of
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.denominators import Clearing, Obstacle
-from sosproof.prover.face import Face, floating_point
-from sosproof.prover.points import to_float
-from sosproof.prover.program import Affine, Level, Program
+from sosproof.prover.points.grid import to_float
+from sosproof.prover.points.refutation import Refuter
+from sosproof.prover.points.snapping import just_below
 from sosproof.prover.proving import as_values, decide, start_clock
-from sosproof.prover.reduction import definite_points
-from sosproof.prover.refutation import Refuter
+from sosproof.prover.relaxations.face import Face, floating_point
+from sosproof.prover.relaxations.program import Affine, Level, Program
 from sosproof.prover.results import Found
-from sosproof.prover.rounding import round_solution
+from sosproof.prover.rounding.facial_reduction import definite_points
+from sosproof.prover.rounding.squares import round_solution
 from sosproof.prover.search import Search
-from sosproof.prover.snapping import just_below
-from sosproof.sdp.deadline import Deadline, OutOfTime
+from sosproof.syntax.printing import show
+from sosproof.syntax.reading import as_list, read_problem
+from sosproof.syntax.symbolic import to_symbol
 from sosproof.threads import one_blas_thread
 
 SPARE = variable(Variable("t", dummy=2**62))

@@ -7,21 +7,21 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from sosproof.algebra.reading import implied_by, read_problem
-from sosproof.algebra.relations import Relation, sides
-from sosproof.algebra.rings import Ring
-from sosproof.algebra.symbolic import rational, to_symbol
+from sosproof.deadline import Deadline, OutOfTime
 from sosproof.errors import CertificateError, InputError
+from sosproof.exact.rings import Ring
+from sosproof.kernel.relations import Relation, sides
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.signs import nonnegative
 from sosproof.prover.denominators import Clearing, Obstacle
-from sosproof.prover.ladder import Effort
-from sosproof.prover.points import Point
-from sosproof.prover.refutation import Refuter
+from sosproof.prover.points.grid import Point
+from sosproof.prover.points.refutation import Refuter
+from sosproof.prover.relaxations.ladder import Effort
 from sosproof.prover.results import ProofResult
 from sosproof.prover.search import Search
-from sosproof.sdp.deadline import Deadline, OutOfTime
+from sosproof.syntax.reading import implied_by, read_problem
+from sosproof.syntax.symbolic import rational, to_symbol
 from sosproof.threads import one_blas_thread
 
 _REFUTATION_SHARE = 0.15  # of the time, once the first tries at a proof have failed

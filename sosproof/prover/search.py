@@ -9,12 +9,12 @@ from itertools import islice
 
 from flint import fmpq
 
-from sosproof.algebra.relations import Relation, implies
-from sosproof.algebra.rings import Poly, Ring, largest
-from sosproof.algebra.terms import MINUS_ONE, ZERO
+from sosproof.deadline import Deadline, OutOfTime
+from sosproof.exact.rings import Poly, Ring, largest
+from sosproof.kernel.relations import Relation, implies
+from sosproof.kernel.terms import MINUS_ONE, ZERO
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.prover.face import Square
 from sosproof.prover.facts import (
     FALSE,
     Fact,
@@ -25,10 +25,10 @@ from sosproof.prover.facts import (
     times,
     vanishing,
 )
-from sosproof.prover.formulation import Finder, Formulation
-from sosproof.prover.ladder import Effort, Identity
-from sosproof.prover.points import Condition, Point, grid_points
-from sosproof.sdp.deadline import Deadline, OutOfTime
+from sosproof.prover.points.grid import Condition, Point, grid_points
+from sosproof.prover.relaxations.face import Square
+from sosproof.prover.relaxations.formulation import Finder, Formulation
+from sosproof.prover.relaxations.ladder import Effort, Identity
 from sosproof.sdp.relaxation import normalised
 
 IMPOSSIBLE = Relation(MINUS_ONE, ">=", ZERO)

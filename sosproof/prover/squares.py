@@ -5,19 +5,19 @@ from typing import Any
 
 import sympy
 
-from sosproof.algebra.reading import read_terms
-from sosproof.algebra.relations import Relation
-from sosproof.algebra.rings import Poly, Ring, degree
-from sosproof.algebra.symbolic import rational, to_expression
-from sosproof.algebra.terms import ZERO
+from sosproof.deadline import Deadline, OutOfTime
+from sosproof.exact.rings import Poly, Ring, degree
+from sosproof.kernel.relations import Relation
+from sosproof.kernel.terms import ZERO
 from sosproof.proof import rules
-from sosproof.prover.formulation import Formulation
-from sosproof.prover.ladder import Effort
+from sosproof.prover.points.refutation import Refuter
 from sosproof.prover.proving import start_clock
-from sosproof.prover.refutation import Refuter
+from sosproof.prover.relaxations.formulation import Formulation
+from sosproof.prover.relaxations.ladder import Effort
 from sosproof.prover.results import Squares
 from sosproof.prover.witness import Witness, at_point, separate
-from sosproof.sdp.deadline import Deadline, OutOfTime
+from sosproof.syntax.reading import read_terms
+from sosproof.syntax.symbolic import rational, to_expression
 from sosproof.threads import one_blas_thread
 
 _DESCENTS = 40

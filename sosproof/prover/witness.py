@@ -8,17 +8,17 @@ import numpy as np
 import sympy
 from flint import fmpq, fmpq_mat
 
-from sosproof.algebra.reading import read_terms
-from sosproof.algebra.rings import Monomial, Poly, Ring, coefficients, degree, exactly, monomial_at
-from sosproof.algebra.symbolic import from_symbol, rational, to_symbol
-from sosproof.algebra.terms import variables_of
+from sosproof.deadline import Deadline
 from sosproof.errors import InputError
-from sosproof.prover.points import Point
-from sosproof.prover.scaling import typical_sizes
-from sosproof.prover.sparsity import SignSymmetry
+from sosproof.exact.rings import Monomial, Poly, Ring, coefficients, degree, exactly, monomial_at
+from sosproof.kernel.terms import variables_of
+from sosproof.prover.points.grid import Point
+from sosproof.prover.relaxations.scaling import typical_sizes
+from sosproof.prover.relaxations.sparsity import SignSymmetry
 from sosproof.sdp import interior
-from sosproof.sdp.deadline import Deadline
 from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis, normalised
+from sosproof.syntax.reading import read_terms
+from sosproof.syntax.symbolic import from_symbol, rational, to_symbol
 
 MAX_BASIS, MAX_BLOCK = 500, 90  # monomials of half the degree: in all, and in one block
 

@@ -15,17 +15,17 @@ import numpy as np
 import sympy
 from flint import fmpq
 
-from sosproof.algebra.expansion import Budget, expand
-from sosproof.algebra.reading import read_terms
-from sosproof.algebra.relations import Relation
-from sosproof.algebra.rings import Poly, Ring
-from sosproof.algebra.symbolic import from_expression, from_symbol, rational
-from sosproof.algebra.terms import Term, number, total
 from sosproof.errors import SolverError
+from sosproof.exact.rings import Poly, Ring
+from sosproof.kernel.expansion import Budget, expand
+from sosproof.kernel.relations import Relation
+from sosproof.kernel.terms import Term, number, total
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.recovery.tensors import form_of, monomial_rows
 from sosproof.sdp import forms, sphere
+from sosproof.syntax.reading import read_terms
+from sosproof.syntax.symbolic import from_expression, from_symbol, rational
 
 #: τ over the numerical bound, before it is rounded up to three digits.
 MARGIN = 1.02

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosproof.algebra.rings import Poly, Ring, exactly
-from sosproof.algebra.terms import variable
 from sosproof.errors import RecoveryError, SolverError
+from sosproof.exact.rings import Poly, Ring, exactly
+from sosproof.kernel.terms import variable
 from sosproof.recovery.fitting import Fit, fit_weights, refine
 from sosproof.recovery.flattening import Target, row_dots, unit_rows
 from sosproof.recovery.rounding import round_to_vectors

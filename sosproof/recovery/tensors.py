@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import sympy
 
-from sosproof.algebra.expansion import Budget, expand
-from sosproof.algebra.reading import read_terms
-from sosproof.algebra.rings import Ring
-from sosproof.algebra.symbolic import to_symbol
 from sosproof.errors import InputError
+from sosproof.exact.rings import Ring
+from sosproof.kernel.expansion import Budget, expand
 from sosproof.recovery.checks import numeric_array, real_array
 from sosproof.recovery.flattening import ROUNDING, Target
 from sosproof.sdp import forms
+from sosproof.syntax.reading import read_terms
+from sosproof.syntax.symbolic import to_symbol
 
 #: The most rows of the square flattening: 100 variables at order 4, 30 at 6 and 17 at 8.
 MAX_FLATTENING = 5050

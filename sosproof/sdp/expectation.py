@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import sympy
 
-from sosproof.algebra.rings import Ring
-from sosproof.algebra.symbolic import to_symbol
-from sosproof.algebra.terms import Term, variable
 from sosproof.errors import InputError
+from sosproof.exact.rings import Ring
+from sosproof.kernel.terms import Term, variable
 from sosproof.sdp import forms, graded
 from sosproof.sdp.frames import Frame
 from sosproof.sdp.graded import Terms
 from sosproof.sdp.moment_problem import Moments, negativity
 from sosproof.sdp.polynomials import read_framed
+from sosproof.syntax.symbolic import to_symbol
 
 MAX_SAMPLE_ENTRIES = 2**28
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra.rings import Poly, coefficients, degree, exactly, largest
 from sosproof.errors import InputError
+from sosproof.exact.rings import Poly, coefficients, degree, exactly, largest
 from sosproof.sdp.graded import Terms
 from sosproof.sdp.relaxation import numeric
 

@@ -13,8 +13,8 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
+from sosproof.deadline import Deadline
 from sosproof.sdp.conic import Conic, Solution, Status, pack, triangle, unpack
-from sosproof.sdp.deadline import Deadline
 
 _TOLERANCE = 1e-10
 _LOOSE = 1e-4  # a solve that stops further than this from an optimum has stalled

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from sosproof.algebra.rings import Poly
-from sosproof.sdp.deadline import Deadline
+from sosproof.deadline import Deadline
+from sosproof.exact.rings import Poly
 from sosproof.sdp.relaxation import normalised, numeric
 
 

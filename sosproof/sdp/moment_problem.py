@@ -13,9 +13,9 @@ from functools import cached_property
 import numpy as np
 import scipy.linalg as la
 
-from sosproof.algebra.rings import Poly, largest, monomials
-from sosproof.algebra.rings import degree as degree_of
 from sosproof.errors import InputError, SolverError
+from sosproof.exact.rings import Poly, largest, monomials
+from sosproof.exact.rings import degree as degree_of
 from sosproof.sdp import frames, graded, peaks
 from sosproof.sdp.conic import Conic, Solution, triangle, unpack
 from sosproof.sdp.frames import Frame

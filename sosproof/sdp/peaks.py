@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sosproof.algebra.rings import Poly, exactly
+from sosproof.exact.rings import Poly, exactly
 from sosproof.sdp.frames import Frame
 from sosproof.sdp.local import LocalProgram
 

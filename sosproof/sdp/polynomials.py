@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import sympy
 
-from sosproof.algebra.reading import read_terms
-from sosproof.algebra.rings import Poly, Ring
-from sosproof.algebra.rings import degree as degree_of
-from sosproof.algebra.symbolic import from_symbol
-from sosproof.algebra.terms import variables_of
 from sosproof.errors import InputError
+from sosproof.exact.rings import Poly, Ring
+from sosproof.exact.rings import degree as degree_of
+from sosproof.kernel.terms import variables_of
 from sosproof.sdp import frames, graded
 from sosproof.sdp.frames import Frame
 from sosproof.sdp.graded import Terms
+from sosproof.syntax.reading import read_terms
+from sosproof.syntax.symbolic import from_symbol
 
 
 def rationalised(value: Any) -> Any:

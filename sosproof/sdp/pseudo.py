@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sosproof.algebra.reading import as_list, read_problem
-from sosproof.algebra.relations import COMPARE, Relation
-from sosproof.algebra.rings import Poly, Ring, coefficients
-from sosproof.algebra.rings import degree as degree_of
 from sosproof.errors import InputError, SolverError
+from sosproof.exact.rings import Poly, Ring, coefficients
+from sosproof.exact.rings import degree as degree_of
+from sosproof.kernel.relations import COMPARE, Relation
 from sosproof.sdp import forms, frames, graded, moment_problem, sphere
 from sosproof.sdp.expectation import PseudoExpectation
 from sosproof.sdp.frames import Frame
@@ -18,6 +17,7 @@ from sosproof.sdp.moment_problem import LOOSEST, Moments, Program
 from sosproof.sdp.polynomials import check_degree, rationalised, read_exact, read_framed
 from sosproof.sdp.relaxation import normalised
 from sosproof.sdp.sphere_moments import times_norm
+from sosproof.syntax.reading import as_list, read_problem
 from sosproof.threads import one_blas_thread
 
 SOLVERS = ("cvxopt", "scs", "sphere")

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from sosproof.algebra.rings import Poly, largest, monomials
+from sosproof.exact.rings import Poly, largest, monomials
 from sosproof.sdp.conic import Conic, triangle
 
 

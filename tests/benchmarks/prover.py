@@ -10,8 +10,8 @@ from pathlib import Path
 import sympy
 
 import sosproof
-from sosproof.algebra.reading import read_problem
-from sosproof.algebra.symbolic import to_relational
+from sosproof.syntax.reading import read_problem
+from sosproof.syntax.symbolic import to_relational
 from tests.benchmarks.harness import publish, table, timed
 
 SECONDS = 10

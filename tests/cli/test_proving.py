@@ -142,7 +142,7 @@ def test_a_bad_output_is_refused_before_the_claim_is_read(run, command, output):
 
 
 def test_a_proof_too_large_to_save_is_not_called_refuted(run, monkeypatch):
-    monkeypatch.setattr("sosproof.proof.files.MAX_FILE_BYTES", 10)
+    monkeypatch.setattr("sosproof.kernel.files.MAX_FILE_BYTES", 10)
     result = run("prove", "x^2 >= 0", "-o", "proof.json")
     assert (result.exit_code, "is proved, but" in result.stderr, os.listdir()) == (2, True, [])
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from sympy import Rational
 
 from sosproof import CertificateError, verify
-from sosproof.algebra.symbolic import rational
 from sosproof.lemmas.models import Distribution, stereographic
+from sosproof.syntax.symbolic import rational
 
 # The second and third have the names of variables inside the lemmas.
 SYMBOLS = sympy.symbols("x w1 a")

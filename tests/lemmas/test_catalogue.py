@@ -9,11 +9,11 @@ import sympy
 from flint import fmpq
 
 from sosproof import CertificateError, load
-from sosproof.algebra.symbolic import rational
+from sosproof.kernel.files import encode
 from sosproof.lemmas import misprints, scalars, trials
 from sosproof.lemmas.catalogue import STATEMENTS, select
 from sosproof.lemmas.report import check
-from sosproof.proof.files import encode
+from sosproof.syntax.symbolic import rational
 
 ROOT = Path(__file__).parents[2]
 FILES = sorted((ROOT / "certificates").iterdir())

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from sympy import Rational
 
 from sosproof import InputError, verify
-from sosproof.algebra.symbolic import rational
 from sosproof.lemmas import decomposition, learning, overview, refined, sampling, scalars
 from sosproof.lemmas.models import Dictionary, Distribution
+from sosproof.syntax.symbolic import rational
 from tests.lemmas.support import (
     SYMBOLS,
     dictionaries,

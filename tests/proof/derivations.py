@@ -2,12 +2,12 @@
 
 from flint import fmpq
 
-from sosproof.algebra.expansion import denominators
-from sosproof.algebra.relations import COMPARE, Relation, replace_in, sides
-from sosproof.algebra.rings import Ring
-from sosproof.algebra.terms import ONE, ZERO, number, subterms, variable
 from sosproof.errors import CertificateError, InputError
-from sosproof.proof.kernel import RULES, Theorem
+from sosproof.exact.rings import Ring
+from sosproof.kernel.expansion import denominators
+from sosproof.kernel.relations import COMPARE, Relation, replace_in, sides
+from sosproof.kernel.terms import ONE, ZERO, number, subterms, variable
+from sosproof.kernel.theorem import RULES, Theorem
 
 X, Y = variable("x"), variable("y")
 TERMS = [X, Y, -X, X - 1, X + Y, X * Y, X**2, ZERO, ONE, -ONE, number(fmpq(1, 2)), ONE / X, Y / X]

@@ -6,10 +6,10 @@ from pathlib import Path
 import sympy
 from flint import fmpq
 
-from sosproof.algebra.relations import Relation
-from sosproof.algebra.rings import Ring
-from sosproof.algebra.terms import ZERO, number, product, total, variable
 from sosproof.errors import CertificateError, InputError
+from sosproof.exact.rings import Ring
+from sosproof.kernel.relations import Relation
+from sosproof.kernel.terms import ZERO, number, product, total, variable
 from sosproof.proof import rules as r
 
 FILES = sorted((Path(__file__).parents[2] / "certificates").glob("*.json"))

@@ -9,11 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sosproof import Certificate, CertificateError, InputError, am_gm, holder_lift, load
-from sosproof.algebra import expansion
-from sosproof.algebra.relations import COMPARE
-from sosproof.proof import files
+from sosproof.kernel import expansion, files
+from sosproof.kernel.relations import COMPARE
+from sosproof.kernel.theorem import RULES, Theorem
 from sosproof.proof import rules as r
-from sosproof.proof.kernel import RULES, Theorem
 from tests.proof import second_checker
 from tests.proof.derivations import Derivation
 

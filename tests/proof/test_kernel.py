@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sosproof import CertificateError, InputError
-from sosproof.algebra.reading import read_relation
-from sosproof.algebra.relations import COMPARE
+from sosproof.kernel.relations import COMPARE
+from sosproof.kernel.theorem import MAX_NESTING, RULES, Theorem
 from sosproof.proof import rules as r
-from sosproof.proof.kernel import MAX_NESTING, RULES, Theorem
+from sosproof.syntax.reading import read_relation
 from tests.proof.derivations import Derivation, X, Y
 
 GRID = list(product(map(Fraction, (-1, 0, 1, 2)), repeat=2))
@@ -208,7 +208,7 @@ def test_a_theorem_cannot_be_changed_or_given_its_conclusion():
 
 
 def test_the_kernel_imports_no_numerical_library():
-    code = "import sys, sosproof.proof.kernel; print(*sys.modules)"
+    code = "import sys, sosproof.kernel.theorem; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "flint" in loaded
     assert not {"numpy", "scipy", "sympy", "picos", "cvxopt", "scs", "clarabel"} & set(loaded)

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sosproof
-from sosproof.algebra.relations import Relation
-from sosproof.algebra.terms import ZERO, evaluate, number, product, total, variable
 from sosproof.errors import InputError
+from sosproof.kernel.relations import Relation
+from sosproof.kernel.terms import ZERO, evaluate, number, product, total, variable
 from sosproof.proof import rules as r
 from tests.proof import reader, samples
 

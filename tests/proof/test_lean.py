@@ -4,10 +4,10 @@ import pytest
 import sympy
 
 import sosproof
-from sosproof.algebra.terms import variable
 from sosproof.errors import InputError
+from sosproof.kernel.terms import variable
+from sosproof.kernel.theorem import RULES
 from sosproof.proof import rules as r
-from sosproof.proof.kernel import RULES
 from tests.proof import samples
 from tests.proof.lean import LEAN, complaints, together
 

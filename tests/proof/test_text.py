@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sosproof
-from sosproof.algebra.relations import Relation, sides
-from sosproof.algebra.rings import Ring
-from sosproof.algebra.terms import ZERO, evaluate, replace, variable, variables_of
 from sosproof.errors import InputError
+from sosproof.exact.rings import Ring
+from sosproof.kernel.relations import Relation, sides
+from sosproof.kernel.terms import ZERO, evaluate, replace, variable, variables_of
 from sosproof.proof import rules as r
 from tests.proof import reader, samples
 

@@ -4,8 +4,8 @@ import pytest
 import sympy
 
 from sosproof import CertificateError, rules, verify
-from sosproof.algebra.reading import read_relation
 from sosproof.proof import rules as r
+from sosproof.syntax.reading import read_relation
 
 x, y = sympy.symbols("x y")
 SQUARES = r.rewrite(r.square("x - y"), "x^2 + y^2 >= 2*x*y")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sympy import Eq, Ne, Rational, symbols
 
 from sosproof import CertificateError, InputError, prove, verify
-from sosproof.sdp.deadline import Deadline, OutOfTime
+from sosproof.deadline import Deadline, OutOfTime
 
 x, y, z = symbols("x y z")
 MOTZKIN = "x^4*y^2 + x^2*y^4 + 1 - 3*x^2*y^2"
@@ -92,8 +92,8 @@ def test_proves(name):
 
 def holds(text, point):
     """The test's own reading of the relations above, by sympy."""
-    from sosproof.algebra.reading import read_problem
-    from sosproof.algebra.symbolic import to_relational
+    from sosproof.syntax.reading import read_problem
+    from sosproof.syntax.symbolic import to_relational
 
     relations = map(to_relational, read_problem([text]).claims)
     return all(bool(r.func(r.lhs.subs(point), r.rhs.subs(point))) for r in relations)

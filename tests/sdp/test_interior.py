@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from sosproof.algebra.expansion import context
+from sosproof.deadline import Deadline, OutOfTime
+from sosproof.kernel.expansion import context
 from sosproof.sdp import interior
-from sosproof.sdp.deadline import Deadline, OutOfTime
 from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis
 
 

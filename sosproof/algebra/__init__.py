@@ -1,1 +1,0 @@
-"""Exact polynomials and relations, read from sympy objects or text."""

@@ -1,0 +1,1 @@
+"""Exact algebra for the searches. None of it is trusted."""

@@ -1,0 +1,1 @@
+"""Proofs that leave the tool: text, LaTeX and Lean."""

@@ -1,0 +1,122 @@
+"""A whole written proof: the statement, then the argument, or a summary of one too long."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from sosproof.export.text.lines import Code, Line, Listed, Part, lemma_line, statement
+from sosproof.export.text.marks import Abbreviation, Cited, OrbitSum, holds, mark
+from sosproof.export.text.outline import argument, lemmas_of
+from sosproof.kernel.relations import Relation, replace_in, sides
+from sosproof.kernel.terms import Term, Variable, rebuild, subterms
+from sosproof.kernel.theorem import Theorem
+
+# In nodes of a term as a tree, which take one or two characters each.
+_WORTH_A_NAME, _MAX_STATEMENT = 40, 1500
+_MAX_NESTING = 30
+_MAX_LISTED_LEMMAS = 6
+_STEP_SIZE = 4
+_LEGEND = "[n] is the larger side of n minus the smaller."
+
+
+def _relations(lines: Iterable[Line]) -> list[Relation]:
+    return [part for line in lines for part in line.parts if isinstance(part, Relation)]
+
+
+def _leaves(lines: Sequence[Line]) -> list[Term]:
+    listed = [part for line in lines for part in line.parts if isinstance(part, Listed)]
+    roots = sides(_relations(lines)) + [x for part in listed for x in part.variables]
+    leaves = [term for term in subterms(roots) if term.kind == "var"]
+    sums = [leaf.value for leaf in leaves if holds(leaf, OrbitSum)]
+    inner = [term for each in sums for row in (*each.rows, [each.body]) for term in row]
+    return leaves + subterms(inner)
+
+
+def variables_in(lines: Sequence[Line]) -> list[Term]:
+    return list(dict.fromkeys(leaf for leaf in _leaves(lines) if holds(leaf, Variable)))
+
+
+def _abbreviated(lines: Sequence[Line]) -> Iterator[Line]:
+    """The lines with a name, defined before its first use, for each long part that recurs."""
+    roots = sides(_relations(lines))
+    order = subterms(roots)
+    uses = Counter(roots + [arg for term in order for arg in term.args])
+    short: dict[Term, Term] = {}
+    nesting: dict[Term, int] = {}
+    meaning: dict[Term, Term] = {}
+    for term in order:
+        new = rebuild(term.kind, term.value, [short[a] for a in term.args]) if term.args else term
+        depth = max((nesting[arg] + 1 for arg in term.args), default=0)
+        if (uses[term] > 1 and new.size >= _WORTH_A_NAME) or depth > _MAX_NESTING:
+            name = mark(Abbreviation(len(meaning) + 1))
+            meaning[name], new, depth = new, name, 0
+        short[term], nesting[term] = new, depth
+    defined = 0
+    definitions = list(meaning.items())
+    for line in lines:
+        parts = [replace_in([p], short)[0] if isinstance(p, Relation) else p for p in line.parts]
+        line = line._replace(parts=parts)
+        needed = [leaf.value.number for leaf in _leaves([line]) if holds(leaf, Abbreviation)]
+        for name, term in definitions[defined : max(needed, default=0)]:
+            yield Line("", ["Let ", Relation(name, "==", term), "."])
+            defined += 1
+        yield line
+
+
+def _size(lines: Sequence[Line]) -> int:
+    terms = sides(_relations(lines))
+    return _STEP_SIZE * len(lines) + sum(term.size for term in terms) + _digits(subterms(terms))
+
+
+def _digits(terms: Iterable[Term]) -> int:
+    return sum(term.value.height_bits() // 5 for term in terms if term.kind == "const")
+
+
+def _summary(theorem: Theorem, steps: Sequence[Theorem], command: str) -> list[Line]:
+    rules = Counter(step.rule for step in steps)
+    kinds = {
+        "square": "squares",
+        "rewrite": "identities",
+        "substitute": "uses of lemmas",
+        "cancel": "cancellations",
+        "cases": "case splits",
+    }
+    counts = ", ".join(f"{words}: {rules[rule]:,}" for rule, words in kinds.items() if rules[rule])
+    named = {lemma.name: lemma for lemma in reversed(lemmas_of(steps)) if lemma.name}
+    brief = [lemma for lemma in reversed(named.values()) if _size([lemma_line(lemma, "")]) < 200]
+    words = f"{len(steps):,} checked steps" + f" ({counts})" * bool(counts)
+    parts: list[Part] = [words, ", too long to print. To see it all, call ", Code(command), "."]
+    lemmas = [lemma_line(each, "Lemma") for each in brief[-_MAX_LISTED_LEMMAS:]]
+    return [Line("Proof:", parts), *([Line("", ["Among its lemmas:"])] if lemmas else []), *lemmas]
+
+
+def _is_surely_longer(steps: Sequence[Theorem], limit: int) -> bool:
+    """A quick test, which spares a long proof the search for its shortest form."""
+    lines = sum(step.rule in ("rewrite", "substitute") for step in steps)
+    if len(steps) > limit or 3 * _STEP_SIZE * lines > limit:
+        return True
+    terms = subterms(term for step in steps if step.rule == "square" for term in step.terms)
+    return sum(len(term.args) for term in terms) + _digits(terms) > 10 * limit
+
+
+def _whole(theorem: Theorem, proof: list[Line]) -> list[Line]:
+    """The user's statement stays as it was written, unless it is too long for that."""
+    head = statement(theorem)
+    if _size(head) <= _MAX_STATEMENT:
+        return [*head, *_abbreviated(proof)]
+    return list(_abbreviated(head + proof))
+
+
+def document(theorem: Theorem, limit: int | None, command: str) -> list[Line]:
+    """The lines of a proof. With no `limit` on their size, every step is shown.
+
+    `command` is what a summary tells its reader to call.
+    """
+    steps = theorem.steps()
+    if limit is not None and _is_surely_longer(steps, limit):
+        return _whole(theorem, _summary(theorem, steps, command))
+    lines = _whole(theorem, argument(theorem, full=limit is None))
+    if limit is not None and _size(lines) > limit + _size(_whole(theorem, [])):
+        return _whole(theorem, _summary(theorem, steps, command))
+    if any(holds(leaf, Cited) for leaf in _leaves(lines)):
+        lines.append(Line("", [_LEGEND]))
+    return lines

@@ -1,0 +1,1 @@
+"""All that must be trusted, and nothing else."""

@@ -1,0 +1,1 @@
+"""Points: counterexamples, equality cases and minimisers."""

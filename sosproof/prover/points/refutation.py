@@ -1,0 +1,113 @@
+"""Counterexamples: found in floating point, made rational, and checked exactly."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.deadline import Deadline
+from sosproof.exact.rings import Poly, Ring
+from sosproof.kernel.expansion import denominators
+from sosproof.kernel.relations import Relation, sides
+from sosproof.prover.denominators import fraction
+from sosproof.prover.points.descent import Landscape, Minimiser
+from sosproof.prover.points.grid import Condition, Point, grid_points
+from sosproof.prover.points.newton import refine
+from sosproof.prover.points.snapping import Snapper, on_axes
+from sosproof.syntax.printing import show
+
+
+def conditions_of(ring: Ring, relations: Sequence[Relation]) -> list[Condition]:
+    """Polynomial conditions that hold exactly where the relations do."""
+    conditions = []
+    for relation in relations:
+        top, bottom = fraction(ring, relation.difference)
+        signed = relation.sign in (">=", ">")
+        conditions.append(Condition(top * bottom if signed else top, relation.sign))
+    below = denominators(sides(relations))
+    return conditions + [Condition(fraction(ring, term)[0], "!=") for term in below]
+
+
+class Refuter:
+    """Looks for a point that satisfies `given` and where the claim is defined but false."""
+
+    def __init__(
+        self, ring: Ring, claim: Relation, given: Sequence[Relation], deadline: Deadline
+    ) -> None:
+        self.ring, self.claim, self.deadline = ring, claim, deadline
+        self.relations = [claim.negation(), *given]
+        self.violation, *self.others = conditions_of(ring, self.relations)
+        self.count = len(ring.variables)
+        self.suspect = ""  # where the claim fails in floating point
+
+    def _refutes(self, point: Point) -> bool:
+        if not all(c.holds_at(point) for c in (*self.others, self.violation)):
+            return False
+        # The relations as the user wrote them have the last word.
+        values = dict(zip(self.ring.variables, point))
+        return all(relation.holds_at(values) for relation in self.relations)
+
+    def _first(self, points: Iterable[Point]) -> Point | None:
+        for point in points:
+            self.deadline.check()
+            if self._refutes(point):
+                return point
+        return None
+
+    def on_grid(self) -> Point | None:
+        points = grid_points([self.violation, *self.others], self.count, 1)
+        return next(filter(self._refutes, points), None)
+
+    def on_few_points(self) -> Iterator[Point]:
+        """Counterexamples among some simple points, for polynomials too large to search."""
+        rows = [[k] * self.count for k in (0, 1, -1, 2)]
+        for row in rows + np.random.default_rng(0).integers(-2, 4, (20, self.count)).tolist():
+            if self.deadline.left > 0 and self._refutes(point := tuple(map(fmpq, row))):
+                yield point
+
+    def descents(self) -> Iterator[Point | None]:
+        """The outcome of one local search after another."""
+        top, bottom = fraction(self.ring, self.claim.difference)
+        if not self.count or bottom == 0:
+            return
+        # An equation fails on either side; a claim with ≠ fails on a set that only needs reaching.
+        signs = {"==": (1, -1), "!=": (0,)}.get(self.claim.sign, (1,))
+        conditions = [self.violation] * (self.claim.sign == "!=") + self.others
+        landscapes = [Landscape(s * top, bottom, conditions, projective=True) for s in signs]
+        snapper = Snapper(conditions, self.count, self.deadline)
+        seen = set()
+        for k, start in enumerate(landscapes[0].starts()):
+            if point := self._first(snapper.small_points(k)):
+                yield point
+            landscape = landscapes[k % len(landscapes)]
+            found = landscape.descend(start, self.deadline)
+            name = found and (found.point.round(3) + 0).tobytes()
+            thorough = k < 3 or k % 8 == 0
+            if found and name not in seen and (found.is_low or thorough):
+                seen.add(name)
+                yield self._first(self._candidates(found, landscape, snapper, top, thorough))
+            else:
+                yield None
+
+    def _candidates(
+        self, found: Minimiser, landscape: Landscape, snapper: Snapper, top: Poly, thorough: bool
+    ) -> Iterator[Point]:
+        """Rational points near a local minimiser of the claim, whose numerator is `top`."""
+        points = list(islice(snapper.near(found.point), None if found.is_low else 3))
+        yield from points
+        if self.claim.sign == ">" and found.is_low:
+            on_zero = Snapper([Condition(top, "=="), *self.others], self.count, self.deadline)
+            yield from islice(on_zero.near(found.point), 5)
+        if abs(found.value) < 100 * found.slack:  # floats cannot tell the sign
+            yield from filter(None, [refine(top, self.others, found.point, 200, self.deadline)])
+        violated = found.value < -found.slack
+        if found.value < -1e-6 - found.slack and any(c.sign == "==" for c in self.others):
+            place = zip(self.ring.variables, found.point)
+            self.suspect = ", ".join(f"{show(x)} = {value:.6g}" for x, value in place)
+        for margin in (1e-3, 1e-7, 1e-11) if violated else ():
+            # Rounding may have left the hypotheses, so step inside them first.
+            if inside := landscape.descend(found.point, self.deadline, margin):
+                yield from snapper.near(inside.point)
+        for point in points[:1] + points[-3::2] if violated or thorough else ():
+            yield from on_axes(point, [self.violation, *self.others], self.deadline)

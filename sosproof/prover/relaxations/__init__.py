@@ -1,0 +1,1 @@
+"""Which relaxations to try, and how to make each small."""

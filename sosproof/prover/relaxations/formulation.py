@@ -1,0 +1,140 @@
+"""From a claim and its facts to a setting for the ladder, and from an identity back to a proof."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+
+from flint import fmpq
+
+from sosproof.deadline import Deadline
+from sosproof.exact.ideal import Ideal
+from sosproof.exact.rings import Poly, Ring, degree
+from sosproof.proof import rules
+from sosproof.proof.certificate import Certificate
+from sosproof.prover.facts import Fact, evident, plus, positive_square, routine, square_fact
+from sosproof.prover.points.grid import Condition, grid_points, variables_in
+from sosproof.prover.relaxations.ansatz import Setting
+from sosproof.prover.relaxations.closed_forms import closed_form
+from sosproof.prover.relaxations.face import Slot, Square
+from sosproof.prover.relaxations.ladder import Effort, Identity, Ladder, Rung
+from sosproof.prover.relaxations.scaling import (
+    centre,
+    homogenised,
+    is_homogeneous,
+    translated,
+    unit_form,
+    variable_sizes,
+)
+
+_MOST_ZEROS = 40
+
+Finder = Callable[[], Identity | None]
+
+
+class Formulation:
+    """The facts as lists of `inequalities` and `equalities`, numbered as in `setting`.
+
+    With `transform`, the setting may be homogenised or centred.
+    """
+
+    def __init__(
+        self,
+        ring: Ring,
+        claim: Poly | None,
+        facts: Sequence[Fact],
+        deadline: Deadline,
+        strict: bool = False,
+        transform: bool = True,
+    ) -> None:
+        self.ring, self.claim, self.deadline, self.strict = ring, claim, deadline, strict
+        self._back: list[fmpq] | None = None
+        self.equalities = [fact for fact in facts if fact.sign == "=="]
+        self.ideal = Ideal([fact.poly for fact in self.equalities], deadline)
+        useful = [fact for fact in facts if fact.sign in (">=", ">")]
+        if strict:
+            nonzero = [fact for fact in facts if fact.sign == "!="]
+            useful += [Fact(f.poly**2, routine(positive_square(f.proof))) for f in nonzero]
+        # Of two facts about one polynomial the strict one stays; a true constant says nothing.
+        ranked = sorted(useful, key=lambda fact: fact.sign == ">")
+        best = {str(fact.poly): fact for fact in ranked}
+        self.inequalities = [
+            fact
+            for fact in useful
+            if best[str(fact.poly)] is fact and not fact.condition.constant_truth
+        ]
+        self.setting = self._setting(transform)
+
+    def _setting(self, transform: bool) -> Setting:
+        one, ideal, deadline = self.ring.context.constant(1), self.ideal, self.deadline
+        claims = [] if self.claim is None else [-self.claim]
+        polys = [fact.poly for fact in self.inequalities]
+        if transform and claims and (found := unit_form(ideal.generators, claims + polys)):
+            k, unit = found
+            rest = [homogenised(h, unit) for j, h in enumerate(ideal.generators) if j != k]
+            claims, polys = ([homogenised(p, unit) for p in part] for part in (claims, polys))
+            ideal = Ideal([h for h in rest if h != 0], deadline)
+            if self.strict or not evident(self.ring, unit, self.inequalities):
+                self.inequalities.append(Fact(one, rules.constant(1)))
+                polys.append(unit)
+        elif transform and claims and (shift := centre(claims[0], polys)):
+            self._back = [-c for c in shift]
+            claims, polys, rest = (
+                [translated(p, shift) for p in part] for part in (claims, polys, ideal.generators)
+            )
+            ideal = Ideal(rest, deadline)
+        count = len(self.ring.variables)
+        conditions = [Condition(h, "==") for h in ideal.generators]
+        conditions += [Condition(p, ">=") for p in claims + polys]
+        zeros = grid_points(conditions, count, _MOST_ZEROS)
+        homogeneous = all(is_homogeneous(condition.poly) for condition in conditions)
+        if homogeneous:
+            rays = {str([x / max(map(abs, z)) for x in z]): z for z in zeros[::-1] if any(z)}
+            zeros = list(rays.values())
+        sizes = variable_sizes(claims, polys + ideal.generators, count)
+        flags = [fact.sign == ">" for fact in self.inequalities]
+        return Setting(one, claims, polys, flags, ideal, zeros, sizes, homogeneous)
+
+    def identities(self, limit: int | None, effort: Effort) -> Iterator[tuple[float, Finder]]:
+        """Ways to look for an identity, with their costs, cheapest first."""
+        ladder = Ladder(self.setting, self.strict, effort, limit)
+        tries = ((rung.cost, partial(self._solve, ladder, rung)) for rung in ladder.rungs())
+        p = self.claim
+        if p is not None and (limit is None or degree(p) <= limit):
+            # Completing squares is shortest for a quadratic without symmetry, and always quick.
+            generic = degree(p) <= 2 and (len(p) > 40 or not self.setting.group.generators)
+            yield from islice(tries, not generic)
+            if degree(p) <= 2 or len(variables_in(p)) == 1:
+                yield 0, partial(self._closed_form, p)
+        yield from tries
+
+    def _closed_form(self, p: Poly) -> Identity | None:
+        pairs = closed_form(p, self.deadline)
+        return Identity([Square(c, Slot(p**0), q) for c, q in pairs]) if pairs else None
+
+    def _solve(self, ladder: Ladder, rung: Rung) -> Identity | None:
+        identity, back = ladder.solve(rung, self.deadline), self._back
+        if identity is None or back is None:
+            return identity
+        squares, multiplier = (
+            [square._replace(root=translated(square.root, back)) for square in part]
+            for part in (identity.squares, identity.multiplier)
+        )
+        return identity._replace(squares=squares, multiplier=multiplier)
+
+    def sum_of(self, squares: Sequence[Square]) -> Fact:
+        facts = [square_fact(self.ring, square, self.inequalities) for square in squares]
+        poly = sum((fact.poly for fact in facts), self.ring.context.constant(0))
+        return Fact(poly, plus([fact.proof for fact in facts]))
+
+    def multiples(self, poly: Poly) -> list[Certificate] | None:
+        """Multiples of the equalities that sum to `poly`, if it is in their ideal."""
+        remainder, multipliers = self.ideal.divide(poly)
+        pairs = zip(self.equalities, multipliers)
+        used = [rules.equality(h.proof, self.ring.term(q)) for h, q in pairs if q != 0]
+        return used if remainder == 0 else None
+
+    def equal_to(self, poly: Poly, squares: Sequence[Square]) -> Certificate | None:
+        """A proof of the sign of a sum that is `poly`: the squares, and multiples of equalities."""
+        facts = [square_fact(self.ring, square, self.inequalities) for square in squares]
+        multiples = self.multiples(poly - sum(fact.poly for fact in facts))
+        return None if multiples is None else plus([fact.proof for fact in facts] + multiples)

@@ -1,0 +1,102 @@
+"""Changes of variables that help a search: homogenising, centring and scaling."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.exact.rings import Poly, degree
+from sosproof.prover.points.grid import to_float, variables_in
+from sosproof.sdp.relaxation import normalised, numeric
+
+
+def is_homogeneous(poly: Poly) -> bool:
+    return poly == 0 or sum(poly.monomial(len(poly) - 1)) == degree(poly)
+
+
+def typical_sizes(polys: Sequence[Poly], count: int) -> np.ndarray:
+    """Magnitudes of the variables at which the terms of each polynomial are most nearly level."""
+    rows, logs = [0.3 * np.eye(count)], [np.zeros(count)]
+    for exponents, values in (numeric(normalised(poly)) for poly in polys):
+        if len(values) > 1:
+            size = np.log(np.clip(np.abs(values), 1e-150, 1e150))
+            rows.append(exponents - exponents.mean(axis=0))
+            logs.append(size.mean() - size)
+    fit = np.linalg.lstsq(np.concatenate(rows), np.concatenate(logs))[0]
+    return np.asarray(np.exp(np.where(np.abs(fit) > 0.7, fit, 0)))
+
+
+def _by_degree(poly: Poly) -> dict[int, Poly]:
+    parts: dict[int, dict[object, fmpq]] = {}
+    for exponents, c in poly.terms():
+        parts.setdefault(int(sum(exponents)), {})[exponents] = c
+    return {d: poly.context().from_dict(terms) for d, terms in parts.items()}
+
+
+def unit_form(equalities: Sequence[Poly], others: Sequence[Poly]) -> tuple[int, Poly] | None:
+    """An equality that sets a form in all variables to 1, and can make everything homogeneous."""
+    for k, h in sorted(enumerate(equalities), key=lambda item: degree(item[1])):
+        parts = _by_degree(h)
+        if len(parts) == 2 and 0 in parts and len(variables_in(h)) == h.context().nvars():
+            rest = [*equalities, *others]
+            if all((degree(p) - d) % degree(h) == 0 for p in rest for d in _by_degree(p)):
+                return k, parts[degree(h)] / -parts[0].leading_coefficient()
+    return None
+
+
+def homogenised(poly: Poly, unit: Poly) -> Poly:
+    parts = _by_degree(poly).items()
+    return sum((p * unit ** ((degree(poly) - d) // degree(unit)) for d, p in parts), 0 * poly)
+
+
+def boxes(hypotheses: Sequence[Poly], count: int) -> dict[int, tuple[fmpq, fmpq]]:
+    """The interval of each variable that has a lower and an upper bound of its own."""
+    ends: dict[int, tuple[list[fmpq], list[fmpq]]] = {}
+    for g in hypotheses:
+        if degree(g) == 1 and len(used := variables_in(g)) == 1:
+            slope = g.leading_coefficient()
+            ends.setdefault(used[0], ([], []))[int(slope < 0)].append(-g(*[0] * count) / slope)
+    return {i: (max(low), min(high)) for i, (low, high) in ends.items() if low and high}
+
+
+def variable_sizes(claims: Sequence[Poly], hypotheses: Sequence[Poly], count: int) -> np.ndarray:
+    """Typical magnitudes, taken from a variable's bounds where it has them."""
+    sizes = typical_sizes([*claims, *hypotheses], count)
+    for i, ends in boxes(hypotheses, count).items():
+        sizes[i] = max(abs(to_float(end)) for end in ends) or 1
+    return sizes
+
+
+def translated(poly: Poly, shift: Sequence[fmpq]) -> Poly:
+    """poly(x + shift)."""
+    return poly.compose(*(x + c for x, c in zip(poly.context().gens(), shift)))
+
+
+def centre(claim: Poly, hypotheses: Sequence[Poly]) -> list[fmpq] | None:
+    """A simple origin at which the claim cancels far less, if there is one.
+
+    A variable goes to the middle of its bounds, or else to the mean of the claim's roots in it.
+    """
+    count = claim.context().nvars()
+    ranges, shift = boxes(hypotheses, count), [fmpq(0)] * count
+    for i, (low, high) in ranges.items():
+        if 8 * (high - low) < abs(low + high):
+            shift[i] = low
+    sizes = [abs(c) for c in claim.coeffs()]
+    if count <= 8 and len(claim) <= 500 and max(sizes, default=0) > 10**5 * min(sizes, default=0):
+        for i in (i for i in variables_in(claim) if i not in ranges):
+            moved, top = translated(claim, shift), claim.degrees()[i]
+            exponents, lead = next((list(m), c) for m, c in moved.terms() if m[i] == top)
+            exponents[i] -= 1
+            trial = [
+                *shift[:i],
+                fmpq((-moved[tuple(exponents)] / (top * lead)).round()),
+                *shift[i + 1 :],
+            ]
+            if 100 * _norm(translated(claim, trial)) < _norm(moved):
+                shift = trial
+    return shift if any(shift) and len(claim) <= 500 and degree(claim) * count <= 60 else None
+
+
+def _norm(poly: Poly) -> fmpq:
+    return sum(map(abs, poly.coeffs()))

@@ -1,0 +1,117 @@
+"""Which monomials a Gram matrix needs, and how it falls apart into smaller ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.sparse as sp
+
+from sosproof.exact.rings import Poly
+from sosproof.sdp.conic import triangle
+from sosproof.sdp.relaxation import support
+
+
+def _parities(exponents: np.ndarray) -> list[int]:
+    return [int.from_bytes(row.tobytes()) for row in np.packbits(exponents & 1, axis=1)]
+
+
+class SignSymmetry:
+    """The changes of sign that fix the polynomials, and the equalities up to sign."""
+
+    def __init__(self, polys: Sequence[Poly], equalities: Sequence[Poly]) -> None:
+        self._span: list[int] = []
+        odd = {mask for poly in polys for mask in _parities(support(poly))}
+        for poly in equalities:
+            masks = _parities(support(poly))
+            odd.update(mask ^ masks[0] for mask in masks)
+        for mask in odd:
+            if mask := self._reduce(mask):
+                self._span = sorted([*self._span, mask], reverse=True)
+
+    def _reduce(self, mask: int) -> int:
+        for other in self._span:
+            mask = min(mask, mask ^ other)
+        return mask
+
+    def split(self, basis: np.ndarray) -> list[np.ndarray]:
+        """Monomials that some symmetry treats differently need not share a square."""
+        if len(self._span) == basis.shape[1] or len(basis) == 1:
+            return [basis]
+        classes: dict[int, list[int]] = {}
+        for row, mask in enumerate(_parities(basis)):
+            classes.setdefault(self._reduce(mask), []).append(row)
+        return [basis[rows] for rows in classes.values()]
+
+
+def cliques(adjacent: np.ndarray) -> list[np.ndarray]:
+    """The maximal cliques of a chordal extension of a graph, by least-degree elimination."""
+    graph = adjacent | np.eye(len(adjacent), dtype=bool)
+    remaining = np.ones(len(graph), dtype=bool)
+    found: list[set[int]] = []
+    degrees = graph.sum(axis=1)
+    while remaining.any():
+        node = int(np.argmin(np.where(remaining, degrees, len(graph) + 1)))
+        members = np.flatnonzero(graph[node] & remaining)
+        if not any(other.issuperset(members.tolist()) for other in found if node in other):
+            found.append(set(members.tolist()))
+        if len(members) == remaining.sum():
+            break
+        graph[np.ix_(members, members)] = True
+        remaining[node] = False
+        degrees[members] = (graph[members] & remaining).sum(axis=1)
+    return [np.array(sorted(members)) for members in found]
+
+
+def variable_cliques(
+    count: int, claims: Sequence[Poly], others: Sequence[Poly]
+) -> list[np.ndarray]:
+    """Groups of variables that cover each monomial of the claims and each of the others whole."""
+    used = [support(poly) for poly in claims] + [support(p).sum(axis=0)[None] for p in others]
+    incidence = np.concatenate([np.zeros((0, count)), *used])
+    return cliques(incidence.T @ incidence > 0)
+
+
+class Pattern:
+    """The nonzero entries of a homogeneous system on packed Gram matrices of the given sizes."""
+
+    def __init__(self, matrix: sp.csc_array, sizes: Sequence[int]) -> None:
+        self.matrix, self.starts = matrix, np.cumsum([0, *sizes])
+        self.left, self.right = (
+            np.concatenate(
+                [triangle(size)[side] + start for size, start in zip(sizes, self.starts)]
+            )
+            for side in (0, 1)
+        )
+        self.column = np.repeat(np.arange(matrix.shape[1]), np.diff(matrix.indptr))
+        self.alive = np.ones(self.starts[-1], dtype=bool)
+
+    def prune(self) -> None:
+        """Drop each monomial whose square is in an equation of squares that all have one sign.
+
+        Repeated, this leaves nothing outside half the Newton polytope, and it works with weights.
+        """
+        row, i, j = self.matrix.indices, self.left[self.column], self.right[self.column]
+        # 1 marks a positive entry and 2 a negative one; an entry off the diagonal may be either.
+        kind = np.where(i != j, 3, np.where(self.matrix.data > 0, 1, 2))
+        while True:
+            signs = np.zeros((2, self.matrix.shape[0]), dtype=bool)
+            signs[0, row[kind != 2]] = signs[1, row[kind != 1]] = True
+            forced = i[(signs[0] != signs[1])[row]]
+            if not len(forced):
+                return
+            self.alive[forced] = False
+            kept = self.alive[i] & self.alive[j]
+            row, i, j, kind = row[kept], i[kept], j[kept], kind[kept]
+
+    def entries(self, block: int, offset: int) -> tuple[np.ndarray, ...]:
+        """Equation, two basis indices and value of each nonzero entry of a block."""
+        start, size = self.starts[block], self.starts[block + 1] - self.starts[block]
+        part = slice(*self.matrix.indptr[[offset, offset + size * (size + 1) // 2]])
+        columns = self.column[part]
+        i, j = self.left[columns] - start, self.right[columns] - start
+        return self.matrix.indices[part], i, j, self.matrix.data[part] / np.where(i == j, 1, 2**0.5)
+
+    def diagonal_rows(self) -> np.ndarray:
+        """Whether each equation involves the claim or the square of a remaining monomial."""
+        i, j = self.left[self.column], self.right[self.column]
+        rows = self.matrix.indices[(i == j) & self.alive[i]]
+        return np.bincount(rows, minlength=self.matrix.shape[0]) > 0

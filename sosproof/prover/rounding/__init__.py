@@ -1,0 +1,1 @@
+"""From a solver's matrices to exact squares."""

@@ -25,7 +25,6 @@ from .prover.results import ProofResult as ProofResult
 from .prover.results import Squares as Squares
 from .prover.squares import sum_of_squares as sum_of_squares
 from .recovery import models as models
-from .recovery.closeness import Closeness as Closeness
 from .recovery.decomposition import Decomposition as Decomposition
 from .recovery.decomposition import decompose as decompose
 from .recovery.dictionary import Dictionary as Dictionary
@@ -41,6 +40,7 @@ from .recovery.measures import cor as cor
 from .recovery.measures import niceness as niceness
 from .recovery.measures import overcompleteness as overcompleteness
 from .recovery.rounding import round_to_vectors as round_to_vectors
+from .recovery.tensor.closeness import Closeness as Closeness
 from .sdp.expectation import PseudoExpectation as PseudoExpectation
 from .sdp.pseudo import pseudo_expectation as pseudo_expectation
 

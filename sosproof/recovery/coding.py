@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sosproof.recovery.flattening import row_dots, unit_rows
+from sosproof.recovery.rows import row_dots, unit_rows
 
 BATCH_ENTRIES = 2**21
 STEPS = 20

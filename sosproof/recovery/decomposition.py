@@ -8,15 +8,16 @@ import numpy as np
 import sympy
 
 from sosproof.errors import InputError, RecoveryError
-from sosproof.recovery import checks, evidence, selection
-from sosproof.recovery.fitting import Fit, fit_weights
-from sosproof.recovery.pipeline import MAX_RANK, best_fit
-from sosproof.recovery.tensors import Tensor, dense, read_tensor
+from sosproof.recovery import checks
+from sosproof.recovery.tensor import reliability, selection
+from sosproof.recovery.tensor.least_squares import Fit, fit_weights
+from sosproof.recovery.tensor.pipeline import MAX_RANK, best_fit
+from sosproof.recovery.tensor.reading import Tensor, dense, read_tensor
 from sosproof.sdp import forms
 from sosproof.threads import one_blas_thread
 
 if TYPE_CHECKING:
-    from sosproof.recovery.closeness import Closeness
+    from sosproof.recovery.tensor.closeness import Closeness
 
 _THREADED_SIZE = 100_000  # distinct entries, from which more BLAS threads pay
 METHODS = ("sos", "paper")
@@ -63,7 +64,7 @@ class Decomposition:
         >>> 1 <= decompose("3*x^4 + y^4", 1, random_state=0).certify().tau <= 1.04
         True
         """
-        from sosproof.recovery.closeness import prove_closeness
+        from sosproof.recovery.tensor.closeness import prove_closeness
 
         if (rows := forms.dimension(len(self.variables), self.order // 2)) > MAX_CERTIFIED:
             raise InputError(
@@ -124,9 +125,9 @@ def _by_sos(
     if rank is None and tensor.target.form.any():
         fit = _at_natural_rank(fit, tensor, noise, rng)
     if rank is not None and rank < shown_rank:
-        reliable = evidence.confirmed(fit, best_fit(fit.target, None, rng), rng)
+        reliable = reliability.confirmed(fit, best_fit(fit.target, None, rng), rng)
     else:
-        reliable = evidence.reliable(fit, rng, shown_rank)
+        reliable = reliability.reliable(fit, rng, shown_rank)
     return _answer(tensor, fit.weights, fit.components @ basis, reliable, fit.shift)
 
 
@@ -173,12 +174,12 @@ def _by_paper(
     rng: np.random.Generator,
     options: dict[str, Any],
 ) -> Decomposition:
-    from sosproof.recovery.paper import decompose_paper
+    from sosproof.recovery.paper.algorithms import decompose_paper
 
     target = tensor.target
     array = _unscaled(dense(target.form, target.n, target.order), tensor.exponent)
     weights, components = decompose_paper(array, rank, noise, rng, **options)
-    reliable = evidence.reliable(fit_weights(target, components), rng)
+    reliable = reliability.reliable(fit_weights(target, components), rng)
     return _answer(tensor, np.ldexp(weights, -tensor.exponent), components, reliable, 0.0)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from sosproof.errors import InputError
 from sosproof.recovery.checks import RandomState, generator, one_of, positive_count
 from sosproof.recovery.erspud import learn_erspud
-from sosproof.recovery.flattening import unit_rows
 from sosproof.recovery.learning.reliability import TOLERANCE
 from sosproof.recovery.learning.search import learn_sos
+from sosproof.recovery.rows import unit_rows
 from sosproof.recovery.samples import Samples
 from sosproof.threads import one_blas_thread
 
@@ -122,7 +122,7 @@ def _by_paper(
     samples: Samples, n_atoms: int | None, rng: np.random.Generator, options: dict[str, Any]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The paper gives no error for a finite sample, so atoms are judged by those of "sos"."""
-    from sosproof.recovery.paper import learn_paper  # It loads the solvers.
+    from sosproof.recovery.paper.algorithms import learn_paper  # It loads the solvers.
 
     atoms = learn_paper(samples.whole().astype(float, copy=False), n_atoms, rng, **options)
     witnesses, errors = learn_sos(samples, len(atoms), rng)

@@ -13,7 +13,7 @@ from sosproof.errors import InputError, RecoveryError
 from sosproof.recovery.checks import RandomState, generator, positive_count
 from sosproof.recovery.coding import sparse_codes
 from sosproof.recovery.dictionary import Dictionary, learn_dictionary
-from sosproof.recovery.flattening import row_dots, unit_rows
+from sosproof.recovery.rows import row_dots, unit_rows
 from sosproof.recovery.samples import Samples
 
 _FLOATS = [np.float64, np.float32]

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from sosproof.errors import InputError
 from sosproof.recovery.checks import RandomState, generator, positive_count, real_array
-from sosproof.recovery.flattening import unit_rows
+from sosproof.recovery.rows import unit_rows
 from sosproof.sdp import forms, graded
 from sosproof.sdp.expectation import MAX_SAMPLE_ENTRIES, PseudoExpectation, covariance_root
 

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from sosproof.recovery.erspud.frame import Frame, cholesky_qr, row_norms
 from sosproof.recovery.erspud.samples import Samples
 from sosproof.recovery.erspud.snap import SINGLE, Row
-from sosproof.recovery.flattening import unit_rows
+from sosproof.recovery.rows import unit_rows
 
 # Rows with a smaller error give atoms that no refinement improves visibly.
 ROUGH = 1e-8

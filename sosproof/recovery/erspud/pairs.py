@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import qr
 
 from sosproof.recovery.erspud.frame import Frame, row_norms
-from sosproof.recovery.flattening import unit_rows
+from sosproof.recovery.rows import unit_rows
 
 NEIGHBOURS = 4
 

@@ -16,7 +16,7 @@ from sosproof.recovery.erspud.programs import solve_program
 from sosproof.recovery.erspud.samples import distinct_samples
 from sosproof.recovery.erspud.search import INDEPENDENT, SAME, Search
 from sosproof.recovery.erspud.snap import SINGLE, zero_levels
-from sosproof.recovery.flattening import unit_rows
+from sosproof.recovery.rows import unit_rows
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import linprog
 
 from sosproof.errors import RecoveryError
-from sosproof.recovery.flattening import unit_rows
+from sosproof.recovery.rows import unit_rows
 
 # Soft thresholds, in units of the root mean square entry of a unit row of codes.
 THRESHOLD, SHARPENING = 2.0, 1.3

@@ -12,7 +12,7 @@ import numpy as np
 from sosproof.recovery.erspud import twins
 from sosproof.recovery.erspud.frame import Frame
 from sosproof.recovery.erspud.snap import Row, stands_on
-from sosproof.recovery.flattening import unit_rows
+from sosproof.recovery.rows import unit_rows
 
 # Dense discrete codes have combinations that vanish on half of the samples, and none sparser.
 DENSE = 0.45

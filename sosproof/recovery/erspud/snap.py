@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 from scipy.special import gammaln
 
 from sosproof.recovery.erspud.frame import Frame, row_norms
-from sosproof.recovery.flattening import unit_rows
+from sosproof.recovery.rows import unit_rows
 
 # Relative errors that count as rounding: of float32 or 8 digits, and of float64.
 SINGLE, DOUBLE = 2.5e-7, 1e-14

@@ -4,7 +4,7 @@ import numpy as np
 
 from sosproof.recovery.erspud.frame import row_norms
 from sosproof.recovery.erspud.samples import fingerprint
-from sosproof.recovery.flattening import unit_rows
+from sosproof.recovery.rows import unit_rows
 
 
 def direction_labels(codes: np.ndarray, tolerance: float) -> np.ndarray:

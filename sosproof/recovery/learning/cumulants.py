@@ -10,13 +10,14 @@ from math import factorial
 import numpy as np
 
 from sosproof.errors import RecoveryError
-from sosproof.recovery.fitting import Fit, NormalEquations, fit_weights, pulls, refine
-from sosproof.recovery.flattening import Target, leading_pairs, row_dots
 from sosproof.recovery.learning.reliability import Estimate
 from sosproof.recovery.moments import Cumulants
-from sosproof.recovery.pipeline import best_fit
-from sosproof.recovery.selection import peaks
-from sosproof.recovery.subspace import spanning_points
+from sosproof.recovery.rows import row_dots
+from sosproof.recovery.tensor.flattening import Target, leading_pairs
+from sosproof.recovery.tensor.least_squares import Fit, NormalEquations, fit_weights, pulls, refine
+from sosproof.recovery.tensor.pipeline import best_fit
+from sosproof.recovery.tensor.selection import peaks
+from sosproof.recovery.tensor.subspace_power import spanning_points
 from sosproof.sdp import forms
 
 #: Sampling errors are stated at this many standard deviations.

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosproof.recovery.flattening import row_dots, unit_rows
 from sosproof.recovery.learning.polish import Polish, peaks_of
 from sosproof.recovery.learning.proposals import dense_lines
 from sosproof.recovery.learning.reliability import TOLERANCE, Estimate, across
+from sosproof.recovery.rows import row_dots, unit_rows
 
 #: The angle by which atoms are knocked aside before each half of the samples must find them again.
 KNOCK = 0.25

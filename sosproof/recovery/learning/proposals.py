@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sosproof.recovery.flattening import unit_rows
 from sosproof.recovery.learning.polish import Polish
 from sosproof.recovery.learning.reliability import OVERLAP, TOLERANCE, Estimate
+from sosproof.recovery.rows import unit_rows
 
 
 def novel(candidates: np.ndarray, atoms: np.ndarray) -> np.ndarray:

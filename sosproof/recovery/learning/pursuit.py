@@ -6,7 +6,7 @@ subtracted, which leads later climbs to weaker atoms.
 
 import numpy as np
 
-from sosproof.recovery.flattening import row_dots, unit_rows
+from sosproof.recovery.rows import row_dots, unit_rows
 
 BATCHES = 10
 STEPS = 12

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sosproof.recovery.coding import fit_by_coding
-from sosproof.recovery.flattening import unit_rows
 from sosproof.recovery.learning import proposals
 from sosproof.recovery.learning.cumulants import Cumulant
 from sosproof.recovery.learning.diagnosis import (
@@ -26,6 +25,7 @@ from sosproof.recovery.learning.pursuit import Pursuit
 from sosproof.recovery.learning.reliability import TOLERANCE, Estimate, is_featureless
 from sosproof.recovery.learning.repeats import count_clusters, without_copies
 from sosproof.recovery.learning.whitening import fit_whitening
+from sosproof.recovery.rows import unit_rows
 from sosproof.recovery.samples import Samples
 
 _log = logging.getLogger(__name__)

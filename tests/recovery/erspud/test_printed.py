@@ -3,8 +3,8 @@ import pytest
 
 from sosproof import InputError, RecoveryError, erspud_dc, erspud_dcv2
 from sosproof.recovery.erspud.programs import solve_program, solve_programs
-from sosproof.recovery.flattening import unit_rows
 from sosproof.recovery.models import bernoulli_rademacher
+from sosproof.recovery.rows import unit_rows
 from tests.recovery.erspud.instances import error, planted
 
 

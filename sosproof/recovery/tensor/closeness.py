@@ -22,7 +22,7 @@ from sosproof.kernel.relations import Relation
 from sosproof.kernel.terms import Term, number, total
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.recovery.tensors import form_of, monomial_rows
+from sosproof.recovery.tensor.reading import form_of, monomial_rows
 from sosproof.sdp import forms, sphere
 from sosproof.syntax.reading import read_terms
 from sosproof.syntax.symbolic import from_expression, from_symbol, rational

@@ -2,9 +2,15 @@
 
 import numpy as np
 
-from sosproof.recovery.fitting import Fit, chance_gain, explains_more, is_better, refine
-from sosproof.recovery.flattening import unit_rows
-from sosproof.recovery.subspace import ascend, distinct
+from sosproof.recovery.rows import unit_rows
+from sosproof.recovery.tensor.least_squares import (
+    Fit,
+    chance_gain,
+    explains_more,
+    is_better,
+    refine,
+)
+from sosproof.recovery.tensor.subspace_power import ascend, distinct
 
 #: Forms with at most this many coefficients are cheap enough to fit at every rank.
 SMALL_FORM = 500

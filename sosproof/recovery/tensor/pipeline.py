@@ -8,8 +8,10 @@ import numpy as np
 import scipy.linalg
 
 from sosproof.errors import RecoveryError
-from sosproof.recovery import selection
-from sosproof.recovery.fitting import (
+from sosproof.recovery.rows import unit_rows
+from sosproof.recovery.tensor import selection
+from sosproof.recovery.tensor.flattening import Spectrum, Target, spectrum
+from sosproof.recovery.tensor.least_squares import (
     Fit,
     explains_more,
     fit_weights,
@@ -17,10 +19,9 @@ from sosproof.recovery.fitting import (
     orthonormalised,
     refine,
 )
-from sosproof.recovery.flattening import Spectrum, Target, spectrum, unit_rows
-from sosproof.recovery.spread import MAX_RELAXATION, spread_points
-from sosproof.recovery.subspace import spanning_points, whitened_points
-from sosproof.recovery.support import restricted
+from sosproof.recovery.tensor.spread import MAX_RELAXATION, spread_points
+from sosproof.recovery.tensor.subspace_power import spanning_points, whitened_points
+from sosproof.recovery.tensor.support import restricted
 
 #: The most components that may be asked for or found.
 MAX_RANK = 2000
@@ -51,7 +52,7 @@ def best_fit(
         return Outcome(_diagonalised(target, rank), basis)
     _check_anisotropic(target)
     found = spectrum(target.matrix, rank or target.n, target.floor, rng)
-    search = _Search(target, rank, rng, noiseless)
+    search = _RankSearch(target, rank, rng, noiseless)
     fit = search.with_shift(found) if found.is_lopsided and not noiseless else search.run(found)
     if not noiseless and _is_noisy(fit):
         _log.info("The spectrum shows no gap: solving the moment relaxation")
@@ -93,7 +94,7 @@ def _is_noisy(fit: Fit) -> bool:
 
 
 @dataclass(frozen=True)
-class _Search:
+class _RankSearch:
     target: Target
     rank: int | None
     rng: np.random.Generator

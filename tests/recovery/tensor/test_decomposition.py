@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sosproof import InputError, RecoveryError, decompose
-from sosproof.recovery import models, pipeline
-from sosproof.recovery.fitting import fit_weights
-from sosproof.recovery.flattening import unit_rows
+from sosproof.recovery import models
 from sosproof.recovery.measures import best_cor
-from sosproof.recovery.tensors import read_tensor
+from sosproof.recovery.rows import unit_rows
+from sosproof.recovery.tensor import pipeline
+from sosproof.recovery.tensor.least_squares import fit_weights
+from sosproof.recovery.tensor.reading import read_tensor
 from sosproof.sdp import forms
 
 x, y, z = sympy.symbols("x y z")

@@ -14,9 +14,10 @@ import numpy as np
 from sosproof.errors import RecoveryError, SolverError
 from sosproof.exact.rings import Poly, Ring, exactly
 from sosproof.kernel.terms import variable
-from sosproof.recovery.fitting import Fit, fit_weights, refine
-from sosproof.recovery.flattening import Target, row_dots, unit_rows
 from sosproof.recovery.rounding import round_to_vectors
+from sosproof.recovery.rows import row_dots, unit_rows
+from sosproof.recovery.tensor.flattening import Target
+from sosproof.recovery.tensor.least_squares import Fit, fit_weights, refine
 from sosproof.sdp import forms, sphere
 from sosproof.sdp.expectation import PseudoExpectation
 from sosproof.sdp.moment_problem import Program
@@ -34,7 +35,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Settings:
+class LoopSettings:
     """The paper's k and γ, and how to round: by Gaussians, or by `samples` if there are any."""
 
     degree: int
@@ -45,7 +46,7 @@ class Settings:
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class LoopAnswer:
     """Rounded vectors, heaviest first; the least-squares fit near them; its largest error."""
 
     vectors: np.ndarray
@@ -65,7 +66,7 @@ def anisotropy(form: np.ndarray, n: int, order: int) -> float:
     return float(np.sum((form - norm * (form @ norm) / (norm @ norm)) ** 2))
 
 
-def check(target: Target, vectors: np.ndarray, shifted: bool) -> Answer | None:
+def check(target: Target, vectors: np.ndarray, shifted: bool) -> LoopAnswer | None:
     """The answer, if P is a sum of powers near these vectors whose weights stand above the rest.
 
     `shifted` allows a multiple of ‖u‖ᵈ beside them.
@@ -82,20 +83,20 @@ def check(target: Target, vectors: np.ndarray, shifted: bool) -> Answer | None:
     misfit = float(np.abs(extremes(rest, n, order)).max())
     if fit.weights.min() <= 2 * misfit:
         return None
-    return Answer(vectors[np.argsort(-fit.weights)], fit, misfit)
+    return LoopAnswer(vectors[np.argsort(-fit.weights)], fit, misfit)
 
 
 class Loop:
     """The search for the peaks of a form, which has its maximum near 1."""
 
-    def __init__(self, target: Target, settings: Settings, rng: np.random.Generator) -> None:
+    def __init__(self, target: Target, settings: LoopSettings, rng: np.random.Generator) -> None:
         self._target, self._settings, self._rng = target, settings, rng
         self._ring = Ring([variable(f"u{i}") for i in range(target.n)])
         self._objective = self._poly(target.form, target.order)
         self._ascent = Ascent({target.order: target.form}, target.n)
         self._found = np.empty((0, target.n))
 
-    def answers(self, threshold: float, lowest: float, shifted: bool) -> Iterator[Answer]:
+    def answers(self, threshold: float, lowest: float, shifted: bool) -> Iterator[LoopAnswer]:
         """Run the loop at falling thresholds, and yield each set of vectors that checks."""
         target = self._target
         most = target.form.size // target.n  # More vectors would have more unknowns than P.

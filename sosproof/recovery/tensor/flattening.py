@@ -149,13 +149,3 @@ def contract(duals: np.ndarray, points: np.ndarray, degree: int) -> np.ndarray:
     slices = np.take(duals, index, axis=1)
     slices *= weight.astype(duals.dtype)
     return (slices @ forms.lift(points, degree - 1)[:, :, None])[:, :, 0]
-
-
-def unit_rows(rows: np.ndarray) -> np.ndarray:
-    """Each row scaled to length 1. A zero row stays zero."""
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    return rows / np.maximum(lengths, np.finfo(rows.dtype).tiny)
-
-
-def row_dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", left, right)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sosproof.recovery import selection
-from sosproof.recovery.fitting import Fit, NormalEquations, pulls
-from sosproof.recovery.flattening import row_dots
-from sosproof.recovery.pipeline import Outcome
+from sosproof.recovery.rows import row_dots
+from sosproof.recovery.tensor import selection
+from sosproof.recovery.tensor.least_squares import Fit, NormalEquations, pulls
+from sosproof.recovery.tensor.pipeline import Outcome
 
 #: The largest expected 1 − Cor of a reliable component.
 MAX_ERROR = 0.1

@@ -7,7 +7,8 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse.linalg
 
-from sosproof.recovery.flattening import Target, contract, row_dots, unit_rows
+from sosproof.recovery.rows import row_dots, unit_rows
+from sosproof.recovery.tensor.flattening import Target, contract
 from sosproof.sdp import forms
 
 #: Up to this many unknowns, Cholesky solves a Gauss-Newton step faster than conjugate gradients.

@@ -12,7 +12,7 @@ from sosproof.errors import InputError
 from sosproof.exact.rings import Ring
 from sosproof.kernel.expansion import Budget, expand
 from sosproof.recovery.checks import numeric_array, real_array
-from sosproof.recovery.flattening import ROUNDING, Target
+from sosproof.recovery.tensor.flattening import ROUNDING, Target
 from sosproof.sdp import forms
 from sosproof.syntax.reading import read_terms
 from sosproof.syntax.symbolic import to_symbol

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sosproof.recovery.flattening import Target
+from sosproof.recovery.tensor.flattening import Target
 from sosproof.sdp import forms
 
 

@@ -10,8 +10,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sosproof.recovery.flattening import contract, row_dots, unit_rows
-from sosproof.recovery.support import lifted_map
+from sosproof.recovery.rows import row_dots, unit_rows
+from sosproof.recovery.tensor.flattening import contract
+from sosproof.recovery.tensor.support import lifted_map
 from sosproof.sdp import forms
 
 #: The most numbers that one batch of starting points may occupy.

@@ -7,8 +7,9 @@ Rounding then climbs on the moment matrix, which is far cleaner than the tensor.
 
 import numpy as np
 
-from sosproof.recovery.flattening import Target, unit_rows
-from sosproof.recovery.subspace import ascend, distinct
+from sosproof.recovery.rows import unit_rows
+from sosproof.recovery.tensor.flattening import Target
+from sosproof.recovery.tensor.subspace_power import ascend, distinct
 from sosproof.sdp import sphere
 
 #: The most rows of a moment matrix that the pipeline pays for: a quartic in 50 variables.

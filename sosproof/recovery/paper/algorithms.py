@@ -7,11 +7,12 @@ import numpy as np
 
 from sosproof.errors import InputError, RecoveryError
 from sosproof.recovery import checks
-from sosproof.recovery.fitting import fit_weights
-from sosproof.recovery.flattening import Target, unit_rows
 from sosproof.recovery.moments import Moments
-from sosproof.recovery.paper_loop import Answer, Loop, Settings, anisotropy, check, extremes
+from sosproof.recovery.paper.loop import Loop, LoopAnswer, LoopSettings, anisotropy, check, extremes
 from sosproof.recovery.rounding import directions
+from sosproof.recovery.rows import unit_rows
+from sosproof.recovery.tensor.flattening import Target
+from sosproof.recovery.tensor.least_squares import fit_weights
 from sosproof.sdp import forms
 from sosproof.sdp.pseudo import MAX_DEGREE
 
@@ -127,7 +128,7 @@ def _even_degree(value: Any, name: str, least: int) -> int:
     return int(value)
 
 
-def _settings(options: dict[str, Any], n: int, order: int, samples: Any) -> Settings:
+def _settings(options: dict[str, Any], n: int, order: int, samples: Any) -> LoopSettings:
     _even_degree(order, "order", 4)
     degree = (
         order if options["degree"] is None else _even_degree(options["degree"], "degree", order)
@@ -147,7 +148,7 @@ def _settings(options: dict[str, Any], n: int, order: int, samples: Any) -> Sett
     if not isinstance(options["falling"], bool | np.bool_):
         raise InputError(f"falling={options['falling']!r} is not a bool. Pass True or False.")
     pool = None if samples is None else directions(samples, n)
-    return Settings(degree, gamma, trials, bool(options["falling"]), pool)
+    return LoopSettings(degree, gamma, trials, bool(options["falling"]), pool)
 
 
 def _orders(options: dict[str, Any], n: int) -> list[int]:
@@ -233,7 +234,11 @@ def _moments(samples: np.ndarray, order: int) -> tuple[np.ndarray, float]:
 
 
 def _learn_at(
-    samples: np.ndarray, order: int, count: int | None, settings: Settings, rng: np.random.Generator
+    samples: np.ndarray,
+    order: int,
+    count: int | None,
+    settings: LoopSettings,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     n = samples.shape[1]
     best = np.empty((0, n))
@@ -251,7 +256,7 @@ def _learn_at(
     return best
 
 
-def _confirmed(samples: np.ndarray, answer: Answer, order: int) -> bool:
+def _confirmed(samples: np.ndarray, answer: LoopAnswer, order: int) -> bool:
     """Whether the atoms explain higher moments too. A small form can be fitted by wrong ones."""
     form, _ = _moments(samples, order)
     target = Target(form / np.linalg.norm(form), samples.shape[1], order)

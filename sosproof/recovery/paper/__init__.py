@@ -1,0 +1,1 @@
+"""The recovery algorithms of Barak, Kelner and Steurer, as printed."""

@@ -1,0 +1,1 @@
+"""Symmetric tensor decomposition: the stages of `decompose`, and proofs about its answer."""

@@ -15,10 +15,10 @@ from sklearn.feature_extraction.image import extract_patches_2d
 from sosproof import learn_dictionary
 from sosproof.output import whole_file
 from sosproof.recovery import models
-from sosproof.recovery.coding import sparse_codes
+from sosproof.recovery.dictionary.coding import sparse_codes
 from sosproof.recovery.measures import best_cor
 from tests.benchmarks.harness import PAGES, publish, table, timed
-from tests.recovery.mixtures import CONDITIONS, in_condition, mixture
+from tests.recovery.dictionary.mixtures import CONDITIONS, in_condition, mixture
 
 PAGE = "dictionaries.md"
 SEEDS = range(101, 104)

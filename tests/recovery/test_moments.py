@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
+from sosproof.recovery.dictionary.samples import Samples
 from sosproof.recovery.moments import Cumulants, Moments
-from sosproof.recovery.samples import Samples
 from sosproof.sdp import forms
 
 

@@ -10,7 +10,7 @@ from math import factorial
 import numpy as np
 
 from sosproof.errors import RecoveryError
-from sosproof.recovery.learning.reliability import Estimate
+from sosproof.recovery.dictionary.reliability import Estimate
 from sosproof.recovery.moments import Cumulants
 from sosproof.recovery.rows import row_dots
 from sosproof.recovery.tensor.flattening import Target, leading_pairs

@@ -11,9 +11,9 @@ import scipy.sparse
 
 from sosproof import InputError, RecoveryError, learn_dictionary
 from sosproof.recovery import models
-from sosproof.recovery.coding import sparse_codes
+from sosproof.recovery.dictionary.coding import sparse_codes
 from sosproof.recovery.measures import best_cor
-from tests.recovery.mixtures import CONDITIONS, gaussian, in_condition, mixture
+from tests.recovery.dictionary.mixtures import CONDITIONS, gaussian, in_condition, mixture
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.linear_model import orthogonal_mp
 
-from sosproof.recovery import coding, models
+from sosproof.recovery import models
+from sosproof.recovery.dictionary import coding
 
 
 @pytest.mark.parametrize("nonzeros, tolerance", [(1, None), (4, None), (None, 0.5)])

@@ -10,23 +10,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sosproof.recovery.coding import fit_by_coding
-from sosproof.recovery.learning import proposals
-from sosproof.recovery.learning.cumulants import Cumulant
-from sosproof.recovery.learning.diagnosis import (
+from sosproof.recovery.dictionary import proposals
+from sosproof.recovery.dictionary.amp import Polish
+from sosproof.recovery.dictionary.coding import fit_by_coding
+from sosproof.recovery.dictionary.cumulants import Cumulant
+from sosproof.recovery.dictionary.diagnosis import (
     ablate,
     are_dependent,
     cross_check,
     diagnose,
     steadiest_sum,
 )
-from sosproof.recovery.learning.polish import Polish
-from sosproof.recovery.learning.pursuit import Pursuit
-from sosproof.recovery.learning.reliability import TOLERANCE, Estimate, is_featureless
-from sosproof.recovery.learning.repeats import count_clusters, without_copies
-from sosproof.recovery.learning.whitening import fit_whitening
+from sosproof.recovery.dictionary.pursuit import Pursuit
+from sosproof.recovery.dictionary.reliability import TOLERANCE, Estimate, is_featureless
+from sosproof.recovery.dictionary.repeats import count_clusters, without_copies
+from sosproof.recovery.dictionary.samples import Samples
+from sosproof.recovery.dictionary.whitening import fit_whitening
 from sosproof.recovery.rows import unit_rows
-from sosproof.recovery.samples import Samples
 
 _log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ covariance stands in for a noise model.
 
 import numpy as np
 
-from sosproof.recovery.learning.reliability import across
-from sosproof.recovery.learning.scores import denoise
+from sosproof.recovery.dictionary.denoisers import denoise
+from sosproof.recovery.dictionary.reliability import across
 from sosproof.recovery.rows import row_dots, unit_rows
 
 #: The share of a new code that replaces the old one. More lets samples with many atoms oscillate.

@@ -8,11 +8,11 @@ import numpy as np
 
 from sosproof.errors import InputError
 from sosproof.recovery.checks import RandomState, generator, one_of, positive_count
+from sosproof.recovery.dictionary.reliability import TOLERANCE
+from sosproof.recovery.dictionary.samples import Samples
+from sosproof.recovery.dictionary.search import learn_sos
 from sosproof.recovery.erspud import learn_erspud
-from sosproof.recovery.learning.reliability import TOLERANCE
-from sosproof.recovery.learning.search import learn_sos
 from sosproof.recovery.rows import unit_rows
-from sosproof.recovery.samples import Samples
 from sosproof.threads import one_blas_thread
 
 _THREADED_FEATURES = 100  # from which more BLAS threads pay

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sosproof.recovery.learning.polish import Polish
-from sosproof.recovery.learning.reliability import OVERLAP, TOLERANCE, Estimate
+from sosproof.recovery.dictionary.amp import Polish
+from sosproof.recovery.dictionary.reliability import OVERLAP, TOLERANCE, Estimate
 from sosproof.recovery.rows import unit_rows
 
 

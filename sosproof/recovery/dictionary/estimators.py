@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sosproof.errors import InputError, RecoveryError
 from sosproof.recovery.checks import RandomState, generator, positive_count
-from sosproof.recovery.coding import sparse_codes
-from sosproof.recovery.dictionary import Dictionary, learn_dictionary
+from sosproof.recovery.dictionary.coding import sparse_codes
+from sosproof.recovery.dictionary.learn import Dictionary, learn_dictionary
+from sosproof.recovery.dictionary.samples import Samples
 from sosproof.recovery.rows import row_dots, unit_rows
-from sosproof.recovery.samples import Samples
 
 _FLOATS = [np.float64, np.float32]
 #: The offset, the scales and the noise level are taken from this many samples.

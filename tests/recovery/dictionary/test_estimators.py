@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sosproof import ERSpUD, InputError, SOSDictionaryLearning, learn_dictionary
 from sosproof.recovery import models
 from sosproof.recovery.measures import best_cor
-from tests.recovery.mixtures import mixture
+from tests.recovery.dictionary.mixtures import mixture
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 BOTH = [SOSDictionaryLearning(6, random_state=0), ERSpUD(random_state=0)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sosproof.recovery.learning.whitening import Whitening, looks_gaussian
+from sosproof.recovery.dictionary.whitening import Whitening, looks_gaussian
 from sosproof.recovery.rows import row_dots, unit_rows
 
 #: An atom is reliable when a cautious estimate of its error, 1 − Cor, is below this.

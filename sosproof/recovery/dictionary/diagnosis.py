@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosproof.recovery.learning.polish import Polish, peaks_of
-from sosproof.recovery.learning.proposals import dense_lines
-from sosproof.recovery.learning.reliability import TOLERANCE, Estimate, across
+from sosproof.recovery.dictionary.amp import Polish, peaks_of
+from sosproof.recovery.dictionary.proposals import dense_lines
+from sosproof.recovery.dictionary.reliability import TOLERANCE, Estimate, across
 from sosproof.recovery.rows import row_dots, unit_rows
 
 #: The angle by which atoms are knocked aside before each half of the samples must find them again.

@@ -1,0 +1,1 @@
+"""Dictionary learning and source separation."""

@@ -10,6 +10,7 @@ ORDER = [
     "output",
     "threads",
     "deadline",
+    "isolation",
     "kernel",
     "syntax",
     "export",

@@ -27,13 +27,13 @@ from .prover.squares import sum_of_squares as sum_of_squares
 from .recovery import models as models
 from .recovery.decomposition import Decomposition as Decomposition
 from .recovery.decomposition import decompose as decompose
+from .recovery.dictionary.estimators import ERSpUD as ERSpUD
+from .recovery.dictionary.estimators import SOSDictionaryLearning as SOSDictionaryLearning
 from .recovery.dictionary.learn import Dictionary as Dictionary
 from .recovery.dictionary.learn import learn_dictionary as learn_dictionary
 from .recovery.erspud.conditions import erspud_conditions as erspud_conditions
 from .recovery.erspud.printed import erspud_dc as erspud_dc
 from .recovery.erspud.printed import erspud_dcv2 as erspud_dcv2
-from .recovery.dictionary.estimators import ERSpUD as ERSpUD
-from .recovery.dictionary.estimators import SOSDictionaryLearning as SOSDictionaryLearning
 from .recovery.measures import best_cor as best_cor
 from .recovery.measures import closeness as closeness
 from .recovery.measures import cor as cor
@@ -41,7 +41,7 @@ from .recovery.measures import niceness as niceness
 from .recovery.measures import overcompleteness as overcompleteness
 from .recovery.rounding import round_to_vectors as round_to_vectors
 from .recovery.tensor.closeness import Closeness as Closeness
-from .sdp.expectation import PseudoExpectation as PseudoExpectation
-from .sdp.pseudo import pseudo_expectation as pseudo_expectation
+from .sdp.moments.expectation import PseudoExpectation as PseudoExpectation
+from .sdp.moments.solving import pseudo_expectation as pseudo_expectation
 
 __version__: str

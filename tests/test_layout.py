@@ -16,6 +16,7 @@ ORDER = [
     "export",
     "proof",
     "exact",
+    "numeric",
     "sdp",
     "prover",
     "lemmas",

@@ -16,8 +16,8 @@ from sosproof.lemmas import decomposition, refined
 from sosproof.lemmas.holder import holder_lift
 from sosproof.lemmas.models import Dictionary, Distribution
 from sosproof.lemmas.steps import at_most, dot, power_sum, variables
-from sosproof.sdp.expectation import PseudoExpectation
-from sosproof.sdp.pseudo import pseudo_expectation
+from sosproof.sdp.moments.expectation import PseudoExpectation
+from sosproof.sdp.moments.solving import pseudo_expectation
 from sosproof.syntax.symbolic import to_expression, to_relational
 
 TOLERANCE = 1e-6

@@ -15,7 +15,7 @@ from sosproof.kernel.terms import variables_of
 from sosproof.prover.points.grid import Point
 from sosproof.prover.relaxations.scaling import typical_sizes
 from sosproof.prover.relaxations.sparsity import SignSymmetry
-from sosproof.sdp import interior
+from sosproof.sdp import backends
 from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis, normalised
 from sosproof.syntax.reading import read_terms
 from sosproof.syntax.symbolic import from_symbol, rational, to_symbol
@@ -88,7 +88,7 @@ def separate(ring: Ring, p: Poly, deadline: Deadline) -> Witness | None:
     scaled = normalised(p.compose(*(s * x for s, x in zip(sizes, ring.context.gens()))))
     trace = ring.context.from_dict({tuple(m): 1 for b in bases for m in (2 * b).tolist()})
     relaxation = Relaxation(scaled, [Block(p**0, basis) for basis in bases], [trace])
-    solution = interior.solve(relaxation.conic([-1.0]), deadline)
+    solution = backends.solve(relaxation.conic([-1.0]), deadline)
     if not solution.y.size or (value := -relaxation.target @ solution.y) >= 0:
         return None
     # A little of the uniform distribution on a cube makes the matrix definite, so rounding is safe.

@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from sosproof.errors import InputError
 from sosproof.recovery.checks import RandomState, generator, positive_count, real_array
 from sosproof.recovery.rows import unit_rows
-from sosproof.sdp import forms, graded
-from sosproof.sdp.expectation import MAX_SAMPLE_ENTRIES, PseudoExpectation, covariance_root
+from sosproof.sdp import forms
+from sosproof.sdp.moments import graded
+from sosproof.sdp.moments.expectation import MAX_SAMPLE_ENTRIES, PseudoExpectation, covariance_root
 
 CHUNK_ENTRIES = 2**21
 

@@ -11,14 +11,20 @@ off-diagonal entries times √2, so that dot products are trace inner products.
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from itertools import accumulate
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from sosproof.deadline import Deadline
+
 # "infeasible" and "unbounded" speak of the SOS side. "inaccurate" ended near an optimum: a search
 # may round it, but it is never an answer. "stalled" has no numbers to offer.
 Status = Literal["solved", "inaccurate", "infeasible", "unbounded", "stalled"]
+
+NEAR = 1e-4
+"""A solve that stops further than this from an optimum has stalled."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,23 @@ class Conic:
     free: int
     nonneg: int
     psd: tuple[int, ...]
+
+    def blocks(self) -> list[tuple[slice, int]]:
+        """The place in x and the size of each PSD matrix."""
+        lengths = (size * (size + 1) // 2 for size in self.psd)
+        ends = list(accumulate(lengths, initial=self.free + self.nonneg))
+        return [(slice(start, stop), size) for start, stop, size in zip(ends, ends[1:], self.psd)]
+
+
+class Stopping(NamedTuple):
+    """When a back end stops. Without a tolerance it uses its own.
+
+    With `rough`, two digits of a nonzero optimum will do.
+    """
+
+    deadline: Deadline
+    tolerance: float | None = None
+    rough: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +65,14 @@ class Solution:
     @classmethod
     def failed(cls, status: Status) -> "Solution":
         return cls(status, np.empty(0), np.empty(0))
+
+    @classmethod
+    def unfinished(cls, problem: Conic, x: np.ndarray, y: np.ndarray) -> "Solution":
+        """What the last iterate is worth, when a solver has stopped short of its tolerance."""
+        primal, dual = problem.c @ x, problem.b @ y
+        gap = abs(primal - dual) / (1 + abs(primal))
+        residual = np.abs(problem.A @ x - problem.b).max() / (1 + np.abs(problem.b).max())
+        return cls("inaccurate", x, y) if gap < NEAR and residual < NEAR else cls.failed("stalled")
 
 
 @lru_cache(maxsize=256)

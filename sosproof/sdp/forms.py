@@ -8,7 +8,7 @@ tensors and flattenings then share one inner product, the Frobenius one.
 The cached tables are shared between callers, so they are read-only.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from math import comb
 
@@ -159,6 +159,32 @@ def norm_power(n: int, d: int) -> np.ndarray:
     coefficients = np.zeros(dimension(n, d))
     coefficients[locate(n, np.repeat(monomials(n, d // 2), 2, axis=1))] = scales(n, d // 2) ** 2
     return coefficients / scales(n, d)
+
+
+def derivatives(
+    parts: dict[int, np.ndarray], n: int
+) -> Callable[[np.ndarray], tuple[np.ndarray, ...]]:
+    """For a sum of forms, given by degree: the map from rows to values, gradients and Hessians.
+
+    >>> [part.round(9).tolist() for part in derivatives({2: norm_power(2, 2)}, 2)(np.eye(1, 2))]
+    [[1.0], [[2.0, 0.0]], [[[2.0, 0.0], [0.0, 2.0]]]]
+    """
+    linear = parts.get(1, np.zeros(n))
+    flattenings = {d: flatten(form, n, d - 2, 2) for d, form in parts.items() if d > 1}
+    index, weight = products(n, 1, 1)
+
+    def at(points: np.ndarray) -> tuple[np.ndarray, ...]:
+        values, gradients = points @ linear, np.tile(linear, (len(points), 1))
+        hessians = np.zeros((len(points), n, n))
+        for d, flattening in flattenings.items():
+            matrices = (lift(points, d - 2) @ flattening)[:, index] * weight
+            slopes = (matrices @ points[:, :, None])[:, :, 0]
+            values += np.vecdot(slopes, points)
+            gradients += d * slopes
+            hessians += d * (d - 1) * matrices
+        return values, gradients, hessians
+
+    return at
 
 
 def _tensor_index(n: int, d: int) -> np.ndarray:

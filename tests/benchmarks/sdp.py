@@ -6,7 +6,9 @@ import scs
 import sympy
 
 from sosproof import pseudo_expectation
-from sosproof.sdp import forms, graded
+from sosproof.numeric.polynomials import Polynomials
+from sosproof.sdp import forms
+from sosproof.sdp.moments import graded
 from tests.benchmarks.harness import publish, table, timed
 
 ACCURACY = 1e-3
@@ -25,7 +27,7 @@ def quartic(n, kind, seed):
 def by_scs(poly, side, tolerance):
     """The primal and dual values, from the homogeneous relaxation in the scaled basis."""
     n = len(poly.gens)
-    form = graded.poly_terms(poly, range(n), n).vector()[graded.of_degree(n, 4)]
+    form = graded.vector(Polynomials.from_sympy(poly, range(n), n))[graded.of_degree(n, 4)]
     form /= forms.scales(n, 4)
     index, weight = forms.products(n, 2, 2)
     unit = 2 * np.linalg.norm(form) / np.sqrt(len(index))

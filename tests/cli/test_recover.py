@@ -11,7 +11,7 @@ import scipy.io
 
 from sosproof.recovery import models
 from sosproof.recovery.measures import best_cor
-from sosproof.sdp import interior
+from sosproof.sdp import backends
 
 READ = {
     "out.csv": lambda path: np.loadtxt(path, delimiter=","),
@@ -101,7 +101,7 @@ def test_refusals_change_no_file(run, args, cause):
 
 
 def test_demo(run):
-    with mock.patch.object(interior, "solve", wraps=interior.solve) as solve:
+    with mock.patch.object(backends, "solve", wraps=backends.solve) as solve:
         result = run("demo")
     assert (result.exit_code, solve.called) == (0, True)
     for part in ("AM-GM", "Hölder lift", "Proof:", "The file proves", "the paper's algorithm"):

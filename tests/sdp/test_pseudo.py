@@ -5,11 +5,10 @@ import cvxopt.solvers
 import numpy as np
 import pytest
 import sympy
-from hypothesis import given
-from hypothesis import strategies as st
 
 from sosproof import InputError, SolverError, pseudo_expectation
-from sosproof.sdp import forms, graded, scs_backend
+from sosproof.sdp import forms
+from sosproof.sdp.backends import scs
 
 x, y, z = sympy.symbols("x y z")
 MOTZKIN = "x^4*y^2 + x^2*y^4 - 3*x^2*y^2 + 1"
@@ -102,7 +101,7 @@ def test_a_far_or_narrow_peak_is_not_missed(objective, constraints, value, solve
 
 
 def test_an_unfinished_solve_is_no_answer(monkeypatch):
-    monkeypatch.setattr(scs_backend, "MAX_ITERATIONS", 5)
+    monkeypatch.setattr(scs, "MAX_ITERATIONS", 5)
     p, u = random_poly(4, [4], 0)
     with pytest.raises(SolverError, match="stalled"):
         pseudo_expectation(p, on_sphere(u), degree=4, solver="scs")
@@ -195,14 +194,6 @@ def test_signs_of_symbols_and_irrational_numbers_are_read():
     pE = pseudo_expectation(sympy.Poly(-t - sympy.sqrt(2) * x, t, x), [x**2 <= 2], degree=2)
     assert pE.value == pytest.approx(2, abs=1e-5)
     assert pE(sympy.pi * x**2) == pytest.approx(2 * np.pi, abs=1e-4)
-
-
-@given(st.dictionaries(st.tuples(*[st.integers(0, 3)] * 3), st.integers(-9, 9), max_size=8))
-def test_the_fast_reading_of_a_poly(coefficients):
-    poly = sympy.Poly.from_dict(coefficients or {(0, 0, 0): 0}, x, y, z)
-    terms = graded.poly_terms(poly, [2, 0, 1], 3)
-    read = {(c, a, b): v for (a, b, c), v in zip(terms.exponents.tolist(), terms.values)}
-    assert read == {row: value for row, value in coefficients.items() if value}
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import numpy as np
 
 from sosproof.deadline import Deadline, OutOfTime
 from sosproof.exact.rings import Poly
+from sosproof.numeric.local import LocalProgram
 from sosproof.prover.points.grid import Condition, to_float
 from sosproof.prover.relaxations.scaling import boxes, is_homogeneous, typical_sizes
-from sosproof.sdp.local import LocalProgram
 
 
 class Minimiser(NamedTuple):

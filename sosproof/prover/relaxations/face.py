@@ -25,7 +25,7 @@ from sosproof.exact.ideal import Ideal
 from sosproof.exact.rings import Monomial, Poly, coefficients
 from sosproof.prover.points.grid import to_float
 from sosproof.prover.relaxations.symmetry import Group
-from sosproof.sdp import interior
+from sosproof.sdp import backends
 from sosproof.sdp.conic import Conic, pack, triangle, unpack
 from sosproof.sdp.relaxation import Relaxation
 
@@ -283,7 +283,7 @@ class Face:
         matrix = np.column_stack([matrix @ identity, matrix])
         right = np.zeros(len(matrix))
         right[-1] = np.sqrt(dimension)
-        solution = interior.solve(self.conic(matrix, right, [-1.0]), deadline, rough=True)
+        solution = backends.solve(self.conic(matrix, right, [-1.0]), deadline, rough=True)
         if not solution.x.size:
             return None
         margin = float(solution.x[0])

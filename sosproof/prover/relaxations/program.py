@@ -21,7 +21,7 @@ from sosproof.prover.relaxations.formulation import Formulation
 from sosproof.prover.relaxations.ladder import fixed_multipliers, total
 from sosproof.prover.relaxations.scaling import variable_sizes
 from sosproof.prover.rounding.facial_reduction import definite_points
-from sosproof.sdp import interior
+from sosproof.sdp import backends
 
 _MAX_EXTRA_DEGREE = 8
 _ALL_PRODUCTS_UP_TO = 6  # hypotheses
@@ -146,7 +146,7 @@ class Program:
         system = np.hstack([c for _, _, c in free.values()] + [c for _, c in cones])
         sizes = np.abs(right).max() or 1.0, np.abs(cost).max()
         squares = face.with_pieces([piece for piece, _ in cones])
-        solution = interior.solve(
+        solution = backends.solve(
             squares.conic(system, right / sizes[0], cost / sizes[1]), self.deadline
         )
         if not solution.x.size:

@@ -14,7 +14,7 @@ from sosproof.recovery.rows import unit_rows
 from sosproof.recovery.tensor.flattening import Target
 from sosproof.recovery.tensor.least_squares import fit_weights
 from sosproof.sdp import forms
-from sosproof.sdp.pseudo import MAX_DEGREE
+from sosproof.sdp.moments.solving import MAX_DEGREE
 
 MAX_MOMENTS = 2000
 """The most moments in one relaxation: 13 variables at degree 4, 8 at degree 6, 6 at degree 8."""

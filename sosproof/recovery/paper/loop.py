@@ -14,15 +14,15 @@ import numpy as np
 from sosproof.errors import RecoveryError, SolverError
 from sosproof.exact.rings import Poly, Ring, exactly
 from sosproof.kernel.terms import variable
+from sosproof.numeric.ascent import climb
 from sosproof.recovery.rounding import round_to_vectors
 from sosproof.recovery.rows import row_dots, unit_rows
 from sosproof.recovery.tensor.flattening import Target
 from sosproof.recovery.tensor.least_squares import Fit, fit_weights, refine
 from sosproof.sdp import forms, sphere
-from sosproof.sdp.expectation import PseudoExpectation
-from sosproof.sdp.moment_problem import Program
-from sosproof.sdp.pseudo import solve_program
-from sosproof.sdp.sphere_points import Ascent
+from sosproof.sdp.moments.expectation import PseudoExpectation
+from sosproof.sdp.moments.program import MomentProgram
+from sosproof.sdp.moments.solving import solve_program
 
 LEAST_COR = 0.9
 """Each vector must have this Cor with the matching component of the least-squares fit."""
@@ -93,7 +93,7 @@ class Loop:
         self._target, self._settings, self._rng = target, settings, rng
         self._ring = Ring([variable(f"u{i}") for i in range(target.n)])
         self._objective = self._poly(target.form, target.order)
-        self._ascent = Ascent({target.order: target.form}, target.n)
+        self._derivatives = forms.derivatives({target.order: target.form}, target.n)
         self._found = np.empty((0, target.n))
 
     def answers(self, threshold: float, lowest: float, shifted: bool) -> Iterator[LoopAnswer]:
@@ -131,7 +131,7 @@ class Loop:
         # The slope of a peak that was found before can pass the threshold too, and so can the
         # saddle between two, which only a nudged climb leaves.
         nudged = unit_rows(best + 0.1 * unit_rows(self._rng.standard_normal((1, len(best)))))
-        (peak,), _ = self._ascent.climb(nudged, 20)
+        (peak,), _ = climb(self._derivatives, nudged, 20)
         is_new = np.all((self._found @ peak) ** 2 <= 1 - settings.gamma / 2)
         return best if is_new and (peak @ best) ** 2 >= LEAST_COR else None
 
@@ -148,7 +148,7 @@ class Loop:
         degree = self._settings.degree
         norm = sum(u * u for u in self._ring.context.gens())
         away = [exactly(bound) - self._poly(s, 1) ** 2 for s, bound in zip(self._found, bounds)]
-        program = Program(self._objective, away, [norm - 1], degree)
+        program = MomentProgram(self._objective, away, [norm - 1], degree)
         try:
             return solve_program(program, self._ring, "cvxopt")
         except SolverError as error:

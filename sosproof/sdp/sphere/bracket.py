@@ -1,33 +1,13 @@
-"""A first-order solver for the moment relaxation of maximising a polynomial on the unit sphere.
+"""Bounds on the relaxation's optimum from both sides, in double precision."""
 
-    maximise  ⟨F, Z⟩  over moment matrices with  0 ⪯ Z ⪯ cap·I,  tr Z = 1.
-
-Any Gram matrix of the objective bounds this from above by its top eigenvalues, and any feasible Z
-bounds it from below, so the searches may work in single precision: `_Bracket` judges what they
-find. Most relaxations are tight, and then a local maximum and a factored Gram matrix close the gap.
-ADMM solves the rest.
-"""
-
-import logging
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg as la
 
-from sosproof.errors import InputError, SolverError
+from sosproof.numeric.ascent import climb
 from sosproof.sdp import forms
-from sosproof.sdp.sphere_admm import Admm
-from sosproof.sdp.sphere_factor import FactorSearch
-from sosproof.sdp.sphere_moments import AllMoments, EvenMoments
-from sosproof.sdp.sphere_points import Ascent
-
-MAX_SIZE = 3000
-"""The most rows of a moment matrix: a quartic form in 76 variables, a sextic in 25."""
-
-FIRST_AIM, LATER_AIM = 0.98, 0.99
-"""The factored search aims at these shares of the best value. Lower is faster, but ends rougher."""
-
-_log = logging.getLogger(__name__)
+from sosproof.sdp.sphere.moments import EvenMoments
 
 
 @dataclass(frozen=True)
@@ -54,15 +34,6 @@ class SphereSolution:
         return self.upper - self.value
 
 
-def check_size(n: int, degree: int, odd: bool = False) -> None:
-    size = forms.dimension(n, degree // 2) + odd * forms.dimension(n, degree // 2 - 1)
-    if size > MAX_SIZE:
-        raise InputError(
-            f"Degree {degree} in {n} variables needs a moment matrix of {size} rows, and the limit "
-            f"is {MAX_SIZE}. Use a lower degree or fewer variables."
-        )
-
-
 def least_cap(n: int, degree: int) -> float:
     """The smallest feasible cap, which the uniform distribution attains: 1/n at degree 4.
 
@@ -82,54 +53,7 @@ def gap_unit(optimum: float, height: float) -> float:
     return min(max(abs(optimum), height / 100), height)
 
 
-def maximize(
-    form: np.ndarray,
-    n: int,
-    degree: int,
-    *,
-    odd: np.ndarray | None = None,
-    cap: float | None = None,
-    tolerance: float = 1e-4,
-    max_iterations: int = 5000,
-    start: SphereSolution | None = None,
-) -> SphereSolution:
-    """Maximise a form of even degree, plus the form `odd` of one degree less, if given.
-
-    Stops when `accuracy` is within `tolerance`, or else after `max_iterations` ADMM steps with
-    `converged` false; the bounds hold either way. `start` continues from an earlier solution.
-
-    >>> solution = maximize(forms.lift(np.eye(3), 4).sum(axis=0), 3, 4)
-    >>> round(solution.value, 3), solution.converged
-    (1.0, True)
-    """
-    check_size(n, degree, odd is not None)
-    if cap is not None and cap < least_cap(n, degree) * (1 - 1e-9):
-        raise SolverError(
-            f"cap={cap:.4g} is infeasible: every moment matrix of degree {degree} in {n} variables "
-            f"has an eigenvalue of at least {least_cap(n, degree):.4g}. Use a larger cap.",
-            "infeasible",
-        )
-    if odd is None:
-        bracket = _Bracket(EvenMoments(n, degree), form, cap, tolerance)
-    else:
-        bracket = _Bracket(AllMoments(n, degree), np.concatenate([form, odd]), cap, tolerance)
-    if bracket.scale == 0:
-        return bracket.solution(0)
-    if start is not None:
-        matrix, gram = start.matrix, bracket.normalised(start.gram)
-        bracket.offer_gram(gram)
-        bracket.offer_moments(matrix)
-    elif bracket.cap == 1:
-        matrix, gram = _search_factor(bracket)
-    else:
-        matrix, gram = bracket.space.matrix(bracket.uniform), bracket.objective
-        bracket.offer_gram(gram)
-    iterations = _run_admm(bracket, matrix, gram, max_iterations)
-    bracket.spread()
-    return bracket.solution(iterations)
-
-
-class _Bracket:
+class Bracket:
     """The best feasible moments and the best Gram matrix so far.
 
     Inside, the objective has mean 0 on the sphere and Frobenius norm √size.
@@ -150,7 +74,7 @@ class _Bracket:
         self.moments, self.value, self.excess = self.uniform, 0.0, 0.0
         self.upper = np.inf if self.scale else 0.0
         self.points = np.empty((0, space.n))
-        self._ascent = Ascent(space.parts(self.polynomial), space.n)
+        self._derivatives = forms.derivatives(space.parts(self.polynomial), space.n)
         self._floor: float | None = None
 
     def unit(self, optimum: float) -> float:
@@ -172,7 +96,7 @@ class _Bracket:
         """Take the nearest Gram matrix if it is better."""
         gram = np.add(near, near.T, dtype=float) / 2
         gram += self.objective - self.space.project(gram)
-        values, vectors = _top(gram, 4 if self.cap == 1 else int(1 / self.cap) + 1)
+        values, vectors = top_eigenpairs(gram, 4 if self.cap == 1 else int(1 / self.cap) + 1)
         upper = float(values[::-1] @ np.clip(1 - self.cap * np.arange(len(values)), 0, self.cap))
         if upper < self.upper:
             self.upper, self.gram = upper, gram
@@ -182,7 +106,7 @@ class _Bracket:
     def offer_points(self, vectors: np.ndarray, steps: int = 4) -> None:
         """Climb from eigenvectors. Points that tie for best share the mass."""
         starts = np.vstack([self.points[:4], self.space.directions(vectors)])
-        points, heights = self._ascent.climb(starts, steps)
+        points, heights = climb(self._derivatives, starts, steps)
         points = points[heights >= heights.max() - 1e-12 * abs(heights.max())]
         self.points = points[~np.triu(self.space.cosines(points) > 1 - 1e-4, 1).any(axis=0)]
         moments = self.space.of_points(self.points)
@@ -225,60 +149,7 @@ class _Bracket:
         )
 
 
-def _search_factor(bracket: _Bracket) -> tuple[np.ndarray, np.ndarray]:
-    """Try to prove the best local maximum optimal. Returns a moment and a Gram matrix to refine."""
-    values, vectors = la.eigh(bracket.objective.astype(np.float32), driver="evd")
-    bracket.offer_points(vectors[:, -6:], steps=5)
-    reach, unit = max(bracket.value, values[-1] / 2), float(np.abs(values).max())
-    rank = len(values) if len(values) < 60 else 2 * len(values) // 3
-    lengths = np.sqrt(np.maximum(reach - values[:rank], reach / 30) / unit)
-    search = FactorSearch(bracket.space, bracket.objective / unit, (vectors[:, :rank] * lengths).T)
-    gap, steps = np.inf, 16
-    while True:
-        search.aim((FIRST_AIM if steps < 30 else LATER_AIM) * bracket.value / unit)
-        goal = bracket.value + 0.95 * bracket.tolerance * bracket.unit(bracket.value)
-        if search.reaches(goal / unit, steps):
-            break
-        values, vectors = _top(unit * search.gram(), 4)
-        bracket.offer_points(vectors)
-        gap, previous = 1 - bracket.value / values[-1], gap
-        _log.info("Sphere relaxation: gap %.1e", gap)
-        if gap > 0.7 * previous or gap < 1e-5:
-            break
-        steps = steps * 3 // 2
-    bracket.offer_gram(unit * search.gram())
-    trace = np.trace(search.excess)
-    matrix = search.excess / trace if trace > 0 else bracket.space.matrix(bracket.moments)
-    return matrix, bracket.gram
-
-
-def _top(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def top_eigenpairs(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The largest eigenvalues, ascending, and their vectors."""
     size = len(matrix)
     return la.eigh(matrix, subset_by_index=(max(size - count, 0), size - 1), driver="evx")
-
-
-def _run_admm(bracket: _Bracket, matrix: np.ndarray, gram: np.ndarray, limit: int) -> int:
-    """Iterate until the bracket closes, keeping the errors of its two sides alike."""
-    penalty = float(la.norm(bracket.objective) / la.norm(matrix)) / 2
-    precision: type = np.float32
-    done, admm = 0, None
-    while done < limit and not bracket.closed():
-        if admm is None:
-            admm = Admm(
-                bracket.space, bracket.objective, bracket.cap, matrix, gram, penalty, precision
-            )
-        steps = min(10 + done // 10, limit - done)
-        for _ in range(steps):
-            admm.step()
-        done += steps
-        matrix, gram = admm.matrix, admm.gram()
-        bracket.offer_gram(gram)
-        bracket.offer_moments(matrix)
-        _log.info("Sphere relaxation: gap %.1e after %d steps", bracket.accuracy(), done)
-        imbalance = 2 * admm.imbalance()
-        if not 1 / 4 < imbalance < 4:
-            penalty, admm = penalty * float(np.clip(np.sqrt(imbalance), 1 / 4, 4)), None
-        if precision is np.float32 and (bracket.accuracy() < 1e-3 or done >= 200):
-            precision, admm = np.float64, None
-    return done

@@ -1,78 +1,39 @@
-"""Interior-point solves that stop at a deadline, for the prover.
+"""CVXOPT's interior-point method on the moment side, with each step solved by a Schur complement.
 
-Clarabel has the least overhead, but factors a matrix as large as all Gram entries together.
-CVXOPT, with the Schur complement below, factors one as large as the equations, which wins once a
-block has more than about fifteen rows. Both are given the moment side.
+That matrix is as large as the equations, which beats Clarabel once a block has more than about
+fifteen rows. Only free variables may have a cost.
 """
 
 from collections.abc import Callable
 from typing import Any
 
-import clarabel
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
 from sosproof.deadline import Deadline
-from sosproof.sdp.conic import Conic, Solution, Status, pack, triangle, unpack
+from sosproof.sdp.conic import Conic, Solution, Status, Stopping, pack, triangle, unpack
 
-_TOLERANCE = 1e-10
-_LOOSE = 1e-4  # a solve that stops further than this from an optimum has stalled
-_ITERATIONS = 60
+TOLERANCE = 1e-8
+MAX_ITERATIONS = 60
+
+_FAILURES: dict[str, Status] = {"dual infeasible": "infeasible", "primal infeasible": "unbounded"}
 
 
-def solve(problem: Conic, deadline: Deadline, rough: bool = False) -> Solution:
-    """The solution, or OutOfTime. With `rough`, two digits of a nonzero optimum will do."""
-    rows = problem.A.shape[0]
-    # Seconds for one iteration, roughly.
-    with_clarabel = sum((n * (n + 1) / 2 + min(rows, n * n / 2)) ** 3 for n in problem.psd) / 3e10
-    with_clarabel += problem.A.shape[1] * rows**2 / 1e10  # the fill-in between blocks
-    with_cvxopt = 1.2e-3 + 2.5e-4 * len(problem.psd) + rows**3 / 5e10
-    if with_clarabel < with_cvxopt:
-        solution = _clarabel(problem, deadline)
-    else:
+def step_seconds(problem: Conic) -> float:
+    return 1.2e-3 + 2.5e-4 * len(problem.psd) + len(problem.b) ** 3 / 5e10
+
+
+def solve(problem: Conic, stopping: Stopping) -> Solution:
+    tolerance = stopping.tolerance or TOLERANCE
+    solution = _conelp(problem, stopping, tolerance)
+    if solution.status in ("inaccurate", "stalled"):
         # CVXOPT returns its last iterate, not its best, so after a breakdown it must stop sooner.
-        for tolerance in (1e-8, 1e-6):
-            solution = _cvxopt(problem, deadline, rough, tolerance)
-            if solution.status not in ("inaccurate", "stalled"):
-                break
-    deadline.check()
+        return _conelp(problem, stopping, 100 * tolerance)
     return solution
 
 
-def _near_optimum(problem: Conic, x: np.ndarray, y: np.ndarray, solved: bool) -> Solution:
-    primal, dual = problem.c @ x, problem.b @ y
-    gap = abs(primal - dual) / (1 + abs(primal))
-    residual = np.abs(problem.A @ x - problem.b).max() / (1 + np.abs(problem.b).max())
-    if not (solved or (gap < _LOOSE and residual < _LOOSE)):
-        return Solution.failed("stalled")
-    return Solution("solved" if solved else "inaccurate", x, y)
-
-
-def _clarabel(problem: Conic, deadline: Deadline) -> Solution:
-    settings = clarabel.DefaultSettings()
-    settings.verbose = settings.presolve_enable = settings.chordal_decomposition_enable = False
-    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = _TOLERANCE
-    settings.max_iter, settings.max_threads = _ITERATIONS, 1
-    settings.time_limit = max(deadline.left, 0)
-    cones = [clarabel.ZeroConeT(problem.free), clarabel.NonnegativeConeT(problem.nonneg)]
-    cones += [clarabel.PSDTriangleConeT(size) for size in problem.psd]
-    rows = problem.A.shape[0]
-    data = (sp.csc_array((rows, rows)), -problem.b, problem.A.T.tocsc(), problem.c, cones)
-    try:
-        result = clarabel.DefaultSolver(*data, settings).solve()
-    except BaseException as error:
-        # A failed eigendecomposition arrives as a Rust panic, whose class cannot be imported.
-        if type(error).__name__ != "PanicException":
-            raise
-        return Solution.failed("stalled")
-    status = str(result.status)
-    if "Infeasible" in status:
-        return Solution.failed("infeasible" if "Dual" in status else "unbounded")
-    return _near_optimum(problem, np.array(result.z), np.array(result.x), status == "Solved")
-
-
-class _Block:
+class _SchurBlock:
     """One PSD block's part of the equations: `matrix` on the `rows` that it touches."""
 
     def __init__(self, part: sp.csc_array, size: int) -> None:
@@ -108,7 +69,7 @@ class _Block:
         return np.asarray(scaled @ product / 2)
 
 
-class _Schur:
+class _KktSolver:
     """CVXOPT's linear solver, by Cholesky on the equations."""
 
     def __init__(self, problem: Conic, deadline: Deadline) -> None:
@@ -116,8 +77,7 @@ class _Schur:
         start = problem.free + problem.nonneg
         self.free = problem.A[:, : problem.free].toarray()
         self.linear = problem.A[:, problem.free : start].toarray()
-        ends = np.cumsum([start, *(size * (size + 1) // 2 for size in problem.psd)])
-        self.blocks = [_Block(problem.A[:, a:b], n) for a, b, n in zip(ends, ends[1:], problem.psd)]
+        self.blocks = [_SchurBlock(problem.A[:, span], size) for span, size in problem.blocks()]
 
     def cone_map(self, x: Any, y: Any, alpha: float = 1, beta: float = 0, trans: str = "N") -> None:
         """CVXOPT's G, as y ← α·G·x + β·y. Building it as one of CVXOPT's sparse matrices takes
@@ -187,15 +147,15 @@ class _Schur:
         return solve_kkt
 
 
-def _cvxopt(problem: Conic, deadline: Deadline, rough: bool, tolerance: float) -> Solution:
+def _conelp(problem: Conic, stopping: Stopping, tolerance: float) -> Solution:
     from cvxopt import matrix, solvers
 
     if problem.c[problem.free :].any():
         raise ValueError("Only free variables may have a cost.")
-    schur = _Schur(problem, deadline)
+    schur = _KktSolver(problem, stopping.deadline)
     ends = np.cumsum([problem.nonneg, *(size**2 for size in problem.psd)])
     options = dict.fromkeys(("abstol", "reltol", "feastol"), tolerance)
-    if rough:
+    if stopping.rough:
         options.update(reltol=0.03, feastol=1e-4)
     try:
         result = solvers.conelp(
@@ -206,17 +166,15 @@ def _cvxopt(problem: Conic, deadline: Deadline, rough: bool, tolerance: float) -
             schur.free_map,
             matrix(problem.c[: problem.free]),
             kktsolver=schur,
-            options={**options, "maxiters": _ITERATIONS, "show_progress": False},
+            options={**options, "maxiters": MAX_ITERATIONS, "show_progress": False},
         )
     except (ArithmeticError, ValueError):
         return Solution.failed("stalled")
-    failures: dict[str, Status] = {
-        "dual infeasible": "infeasible",
-        "primal infeasible": "unbounded",
-    }
-    if result["status"] in failures:
-        return Solution.failed(failures[result["status"]])
+    if result["status"] in _FAILURES:
+        return Solution.failed(_FAILURES[result["status"]])
     linear, *blocks, _ = np.split(np.asarray(result["z"]).ravel(), ends)
     packed = [pack(block.reshape(size, size).T) for block, size in zip(blocks, problem.psd)]
     x = np.concatenate([np.asarray(result["y"]).ravel(), linear, *packed])
-    return _near_optimum(problem, x, np.asarray(result["x"]).ravel(), result["status"] == "optimal")
+    y = np.asarray(result["x"]).ravel()
+    solved = result["status"] == "optimal"
+    return Solution("solved", x, y) if solved else Solution.unfinished(problem, x, y)

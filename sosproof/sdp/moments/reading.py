@@ -9,11 +9,20 @@ from sosproof.errors import InputError
 from sosproof.exact.rings import Poly, Ring
 from sosproof.exact.rings import degree as degree_of
 from sosproof.kernel.terms import variables_of
-from sosproof.sdp import frames, graded
-from sosproof.sdp.frames import Frame
-from sosproof.sdp.graded import Terms
+from sosproof.numeric.polynomials import Polynomials
+from sosproof.sdp.moments import frames
+from sosproof.sdp.moments.frames import AffineFrame
 from sosproof.syntax.reading import read_terms
 from sosproof.syntax.symbolic import from_symbol
+
+
+def is_plain(value: Any) -> bool:
+    """Whether this is a Poly that `Polynomials.from_sympy` can read."""
+    return (
+        isinstance(value, sympy.Poly)
+        and (value.domain.is_ZZ or value.domain.is_QQ or value.domain.is_RR)
+        and all(generator.is_Symbol for generator in value.gens)
+    )
 
 
 def rationalised(value: Any) -> Any:
@@ -47,18 +56,18 @@ def read_exact(value: Any, ring: Ring, degree: int) -> Poly:
     return poly
 
 
-def read_framed(value: Any, ring: Ring, frame: Frame, degree: int) -> Terms:
+def read_framed(value: Any, ring: Ring, frame: AffineFrame, degree: int) -> Polynomials:
     """The same in the frame's variables, in floating point. Only a shift has to be exact."""
     column = {variable: i for i, variable in enumerate(ring.variables)}
-    plain = graded.is_plain(value) and not frame.centre.any()
+    plain = is_plain(value) and not frame.centre.any()
     columns = [column.get(from_symbol(generator), -1) for generator in value.gens] if plain else []
     if not plain or -1 in columns:
         return frame.terms(read_exact(value, ring, degree))
     try:
-        terms = graded.poly_terms(value, columns, len(column))
+        terms = Polynomials.from_sympy(value, columns, len(column))
     except OverflowError as error:
         raise frames.out_of_range() from error
-    if not np.isfinite(terms.values).all():
+    if not np.isfinite(terms.coefficients).all():
         raise InputError("A coefficient is NaN or infinite. Pass finite numbers.")
     check_degree(terms.degree, degree)
     return frame.scaled(terms)

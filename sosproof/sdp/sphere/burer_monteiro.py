@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg.blas import saxpy
 from scipy.linalg.lapack import spotrf
 
-from sosproof.sdp.sphere_moments import EvenMoments
+from sosproof.sdp.sphere.moments import EvenMoments
 
 MEMORY = 5
 

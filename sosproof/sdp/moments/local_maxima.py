@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sosproof.exact.rings import Poly, exactly
-from sosproof.sdp.frames import Frame
-from sosproof.sdp.local import LocalProgram
+from sosproof.numeric.local import LocalProgram
+from sosproof.sdp.moments.frames import AffineFrame
 
 REACHES = (1, 1, 4, 4, 30, 30, 1e3, 1e3)
 """How far the starts lie from the centre, in units of the frame. Each is used with both signs."""
@@ -31,7 +31,7 @@ class Peak(NamedTuple):
 
 
 def highest(
-    objective: Poly, inequalities: Sequence[Poly], equalities: Sequence[Poly], frame: Frame
+    objective: Poly, inequalities: Sequence[Poly], equalities: Sequence[Poly], frame: AffineFrame
 ) -> Peak | None:
     """The highest feasible point that climbs from around the frame reach, if any do."""
     n, polys = len(frame.scale), [objective, *inequalities, *equalities]
@@ -73,9 +73,9 @@ def summit(
     objective: Poly,
     inequalities: Sequence[Poly],
     equalities: Sequence[Poly],
-    frame: Frame,
+    frame: AffineFrame,
     peak: Peak,
-) -> tuple[Peak, Frame | None]:
+) -> tuple[Peak, AffineFrame | None]:
     """A peak that no climb around it betters, and its frame; no frame if the climbs keep rising.
 
     A narrow frame hides a gentle slope from the solver, so a point on a ridge will not do.
@@ -89,11 +89,12 @@ def summit(
     return peak, None
 
 
-def _frame_about(peak: Peak, objective: Poly, frame: Frame) -> Frame:
+def _frame_about(peak: Peak, objective: Poly, frame: AffineFrame) -> AffineFrame:
     """A frame centred on the peak, narrow enough to resolve its height."""
-    wide = Frame(peak.point, frame.scale * max(peak.reach, 1))
-    exponents, values = wide.terms(objective)
-    degrees, room = exponents.sum(axis=1), np.log2(100 * max(abs(peak.height), 1))
+    wide = AffineFrame(peak.point, frame.scale * max(peak.reach, 1))
+    terms = wide.terms(objective)
+    degrees, values = terms.degrees, terms.coefficients
+    room = np.log2(100 * max(abs(peak.height), 1))
     varying = (degrees > 0) & (values != 0)
     shrink = np.min((room - np.log2(np.abs(values[varying]))) / degrees[varying], initial=0)
-    return Frame(peak.point, 2 ** np.round(np.log2(wide.scale) + shrink))
+    return AffineFrame(peak.point, 2 ** np.round(np.log2(wide.scale) + shrink))

@@ -7,7 +7,7 @@ moment matrices and one eigendecomposition, followed by Anderson's extrapolation
 import numpy as np
 import scipy.linalg as la
 
-from sosproof.sdp.sphere_moments import EvenMoments
+from sosproof.sdp.sphere.moments import EvenMoments
 
 RELAXATION = 1.6
 MEMORY = 8

@@ -12,11 +12,13 @@ import sympy
 from sosproof.errors import InputError
 from sosproof.exact.rings import Ring
 from sosproof.kernel.terms import Term, variable
-from sosproof.sdp import forms, graded
-from sosproof.sdp.frames import Frame
-from sosproof.sdp.graded import Terms
-from sosproof.sdp.moment_problem import Moments, negativity
-from sosproof.sdp.polynomials import read_framed
+from sosproof.numeric.polynomials import Polynomials
+from sosproof.sdp import forms
+from sosproof.sdp.moments import graded
+from sosproof.sdp.moments.audit import negativity
+from sosproof.sdp.moments.frames import AffineFrame
+from sosproof.sdp.moments.reading import read_framed
+from sosproof.sdp.moments.refinement import Moments
 from sosproof.syntax.symbolic import to_symbol
 
 MAX_SAMPLE_ENTRIES = 2**28
@@ -61,12 +63,12 @@ class PseudoExpectation:
         return self._apply(self._objective)
 
     def __call__(self, polynomial: Any) -> float:
-        return self._apply(self._read(polynomial).vector())
+        return self._apply(graded.vector(self._read(polynomial)))
 
     def _apply(self, coefficients: np.ndarray) -> float:
         return float(coefficients @ self._moments.vector[: len(coefficients)])
 
-    def _read(self, polynomial: Any) -> Terms:
+    def _read(self, polynomial: Any) -> Polynomials:
         return read_framed(polynomial, Ring(self._variables), self._moments.frame, self.degree)
 
     @property
@@ -98,10 +100,10 @@ class PseudoExpectation:
                 f"of degree below {self.degree}."
             )
         shifted = moments.vector[graded.product_places(self._n, degree, terms.degree)]
-        vector = shifted @ terms.vector()
+        vector = shifted @ graded.vector(terms)
         # An interior-point solver leaves about its tolerance of mass away from the support.
         blur = max(moments.violation, 1e-14 if self.solver == "sphere" else 1e-9)
-        noise = blur * np.abs(terms.values).sum()
+        noise = blur * np.abs(terms.coefficients).sum()
         if not vector[0] > 30 * noise:
             raise InputError(
                 f"pE W = {vector[0]:.3g} is not clearly positive. Reweigh by a sum of squares that "
@@ -144,7 +146,7 @@ def covariance_root(covariance: np.ndarray) -> np.ndarray:
     return axes * np.sqrt(variances.clip(0))[..., None, :]
 
 
-def _unframed(vector: np.ndarray, frame: Frame, degree: int) -> np.ndarray:
+def _unframed(vector: np.ndarray, frame: AffineFrame, degree: int) -> np.ndarray:
     """The moments of x = centre + scale·z from those of z."""
     n = len(frame.scale)
     rows = forms.monomials(n + 1, degree)

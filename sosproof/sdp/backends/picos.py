@@ -1,5 +1,6 @@
 """The reference back end: the moment side of a conic program, stated in PICOS, solved by CVXOPT."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,9 +10,12 @@ import numpy as np
 import scipy.linalg as la
 import scipy.sparse as sp
 
-from sosproof.sdp.conic import Conic, Solution, Status, pack, triangle
+from sosproof.sdp.conic import Conic, Solution, Status, Stopping, pack, triangle
 
+TOLERANCE = 1e-8
 MAX_ITERATIONS = 100
+MAX_STORED = 2**28
+"""The most numbers in CVXOPT's dense matrices: 2 GB."""
 
 # PICOS speaks of the moment side, and `Status` of the SOS side.
 _FAILURES: dict[str, Status] = {"infeasible": "unbounded", "unbounded": "infeasible"}
@@ -32,19 +36,29 @@ def _own_options() -> Iterator[None]:
             options.update(saved)
 
 
-def solve_picos(conic: Conic, tolerance: float = 1e-8) -> Solution:
-    """Solve by CVXOPT's interior-point method. It stores rows × Σ size² numbers.
+def stored_numbers(conic: Conic) -> int:
+    """The size of CVXOPT's dense matrices."""
+    rows = len(conic.b)
+    return rows * (sum(size**2 for size in conic.psd) + conic.free + conic.nonneg + rows)
 
-    >>> conic = Conic(sp.csc_array([[1.0]]), np.array([2.0]), np.array([3.0]), 0, 0, (1,))
-    >>> solve_picos(conic).y.round(6).tolist()
-    [3.0]
-    """
+
+def step_seconds(conic: Conic) -> float:
+    stored = stored_numbers(conic)
+    return len(conic.b) * stored / 2e10 if stored <= MAX_STORED else math.inf
+
+
+def solve(conic: Conic, stopping: Stopping) -> Solution:
+    """PICOS has no time limit, so the deadline is checked only between solves."""
+    if stored_numbers(conic) > MAX_STORED:
+        return Solution.failed("stalled")
+    tolerance = stopping.tolerance or TOLERANCE
     kept = _independent(conic.A[:, : conic.free].toarray(), conic.c[: conic.free])
     if kept is None:
         return Solution.failed("unbounded")
     # QR is slower than Cholesky, but keeps twice the digits and breaks down later.
     with _own_options():
-        for method in ("chol", "qr") if tolerance >= 1e-8 else ("qr",):
+        for method in ("chol", "qr") if tolerance >= TOLERANCE else ("qr",):
+            stopping.deadline.check()
             if (solution := _solve(conic, kept, tolerance, method)).status != "stalled":
                 break
     return solution
@@ -74,11 +88,10 @@ def _solve(conic: Conic, kept: np.ndarray, tolerance: float, method: str) -> Sol
             left = _affine(y, slack[rows], conic.c[rows], (len(rows), 1))
             linear.append((rows, problem.add_constraint(left == 0 if equal else left >= 0)))
     blocks = []
-    for size in conic.psd:
-        span, spread = slice(start, start + size * (size + 1) // 2), _unpacking(size)
+    for span, size in conic.blocks():
+        spread = _unpacking(size)
         left = _affine(y, spread @ slack[span], spread @ conic.c[span], (size, size))
         blocks.append((span, size, problem.add_constraint(left >> 0)))
-        start = span.stop
     try:
         result = problem.solve(
             solver="cvxopt",

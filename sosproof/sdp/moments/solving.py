@@ -10,17 +10,25 @@ from sosproof.errors import InputError, SolverError
 from sosproof.exact.rings import Poly, Ring, coefficients
 from sosproof.exact.rings import degree as degree_of
 from sosproof.kernel.relations import COMPARE, Relation
-from sosproof.sdp import forms, frames, graded, moment_problem, sphere
-from sosproof.sdp.expectation import PseudoExpectation
-from sosproof.sdp.frames import Frame
-from sosproof.sdp.moment_problem import LOOSEST, Moments, Program
-from sosproof.sdp.polynomials import check_degree, rationalised, read_exact, read_framed
+from sosproof.sdp import backends, forms, sphere
+from sosproof.sdp.moments import frames, graded, search
+from sosproof.sdp.moments.expectation import PseudoExpectation
+from sosproof.sdp.moments.frames import AffineFrame
+from sosproof.sdp.moments.program import MomentProgram, check_size
+from sosproof.sdp.moments.reading import (
+    check_degree,
+    is_plain,
+    rationalised,
+    read_exact,
+    read_framed,
+)
+from sosproof.sdp.moments.refinement import LOOSEST, Moments, inaccurate
 from sosproof.sdp.relaxation import normalised
-from sosproof.sdp.sphere_moments import times_norm
+from sosproof.sdp.sphere.moments import times_norm
 from sosproof.syntax.reading import as_list, read_problem
 from sosproof.threads import one_blas_thread
 
-SOLVERS = ("cvxopt", "scs", "sphere")
+SOLVERS = (*backends.FOR_MOMENTS, "sphere")
 MAX_DEGREE = 60
 MAX_VARIABLES = 500
 SMALL_SPHERE = 500
@@ -49,7 +57,7 @@ def pseudo_expectation(
     _check_options(degree, solver, tolerance)
     degree, tolerance = int(degree), tolerance and float(tolerance)
     # A large Poly is slow to turn into terms, so at first only its generators are read.
-    plain = graded.is_plain(maximize)
+    plain = is_plain(maximize)
     expressions = maximize.gens if plain else [0 if maximize is None else rationalised(maximize)]
     problem = read_problem((), [rationalised(each) for each in as_list(given)], expressions)
     ring = Ring.of(problem.variables)
@@ -60,21 +68,21 @@ def pseudo_expectation(
     frame = _sphere_route(inequalities, equalities, degree, solver)
     source = maximize if plain else problem.expressions[0]
     if frame is None:
-        moment_problem.check_size(n, degree)
-        program = Program(read_exact(source, ring, degree), inequalities, equalities, degree)
+        check_size(n, degree)
+        program = MomentProgram(read_exact(source, ring, degree), inequalities, equalities, degree)
         return solve_program(program, ring, solver, tolerance)
     sphere.check_size(n, degree)
-    objective = read_framed(source, ring, frame, degree).vector()
+    objective = graded.vector(read_framed(source, ring, frame, degree))
     moments = _solve_on_sphere(objective, frame, degree, tolerance)
     return PseudoExpectation(ring.variables, degree, moments, objective)
 
 
 def solve_program(
-    program: Program, ring: Ring, solver: str | None = None, tolerance: float | None = None
+    program: MomentProgram, ring: Ring, solver: str | None = None, tolerance: float | None = None
 ) -> PseudoExpectation:
     """The same for exact polynomials in a ring, by "cvxopt" or "scs"."""
-    moments = moment_problem.solve(program, solver, tolerance)
-    objective = moments.frame.terms(program.objective).vector()
+    moments = search.solve(program, solver, tolerance)
+    objective = graded.vector(moments.frame.terms(program.objective))
     return PseudoExpectation(ring.variables, program.degree, moments, objective)
 
 
@@ -87,8 +95,7 @@ def _check_options(degree: Any, solver: Any, tolerance: Any) -> None:
         raise InputError(
             f"degree={degree} is odd, but squares have even degree. Use degree={degree + 1}."
         )
-    if solver is not None and not (isinstance(solver, str) and solver in SOLVERS):
-        raise InputError(f"solver={solver!r} is unknown. Use None or one of {SOLVERS}.")
+    backends.check_solver(solver, SOLVERS)
     positive = isinstance(tolerance, numbers.Real) and float(tolerance) > 0
     if tolerance is not None and not positive:
         raise InputError(f"tolerance={tolerance!r} is out of range. Pass a positive number.")
@@ -131,7 +138,7 @@ def _include(poly: Poly, sign: str, inequalities: list[Poly], equalities: list[P
 
 def _sphere_route(
     inequalities: list[Poly], equalities: list[Poly], degree: int, solver: str | None
-) -> Frame | None:
+) -> AffineFrame | None:
     """The frame in which the one constraint is the unit sphere, if the sphere solver is to run."""
     alone = len(equalities) == 1 and not inequalities
     frame = frames.sphere_frame(equalities[0]) if alone else None
@@ -146,7 +153,7 @@ def _sphere_route(
 
 
 def _solve_on_sphere(
-    objective: np.ndarray, frame: Frame, degree: int, tolerance: float | None
+    objective: np.ndarray, frame: AffineFrame, degree: int, tolerance: float | None
 ) -> Moments:
     n = len(frame.scale)
     even, odd = (_homogenised(objective, n, top) for top in (degree, degree - 1))
@@ -157,7 +164,7 @@ def _solve_on_sphere(
     if tolerance is None and solution.converged and (cheap or solution.iterations):
         solution = solve(tolerance=1e-6 if cheap else 1e-4, max_iterations=500, start=solution)
     if solution.accuracy > (tolerance or LOOSEST):
-        raise moment_problem.inaccurate(solution.accuracy, tolerance)
+        raise inaccurate(solution.accuracy, tolerance)
     vector = np.zeros(graded.count(n, degree))
     for top, moments in zip((degree, degree - 1), np.split(solution.moments, [len(even)])):
         for k in range(top, -1, -2) if len(moments) else ():

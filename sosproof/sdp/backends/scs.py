@@ -3,20 +3,21 @@
 import numpy as np
 import scipy.sparse as sp
 
-from sosproof.sdp.conic import Conic, Solution, Status
+from sosproof.sdp.conic import Conic, Solution, Status, Stopping
 
+TOLERANCE = 1e-5
 MAX_ITERATIONS = 20_000
 
 _STATUSES: dict[int, Status] = {1: "solved", 2: "inaccurate", -1: "unbounded", -2: "infeasible"}
 
 
-def solve_scs(conic: Conic, tolerance: float = 1e-5) -> Solution:
-    """Solve the SOS side, on which SCS needs about half as many steps as on the moment side.
+def step_seconds(conic: Conic) -> float:
+    """SCS ends with half the digits, so it is priced as the slowest interior step worth taking."""
+    return 0.2
 
-    >>> conic = Conic(sp.csc_array([[1.0]]), np.array([2.0]), np.array([3.0]), 0, 0, (1,))
-    >>> solve_scs(conic).y.round(3).tolist()
-    [3.0]
-    """
+
+def solve(conic: Conic, stopping: Stopping) -> Solution:
+    """Solve the SOS side, on which SCS needs about half as many steps as on the moment side."""
     import scs
 
     rows, columns = conic.A.shape
@@ -28,8 +29,15 @@ def solve_scs(conic: Conic, tolerance: float = 1e-5) -> Solution:
         "c": conic.c,
     }
     cones = {"z": rows, "l": conic.nonneg, "s": list(conic.psd)}
+    tolerance = stopping.tolerance or TOLERANCE
     result = scs.SCS(
-        data, cones, eps_abs=tolerance, eps_rel=tolerance, max_iters=MAX_ITERATIONS, verbose=False
+        data,
+        cones,
+        eps_abs=tolerance,
+        eps_rel=tolerance,
+        max_iters=MAX_ITERATIONS,
+        time_limit_secs=float(np.clip(stopping.deadline.left, 1e-3, 1e9)),  # 0 means no limit
+        verbose=False,
     ).solve()
     if result["info"]["status_val"] == scs.SIGINT:
         raise KeyboardInterrupt  # SCS catches the signal itself.
@@ -43,10 +51,8 @@ def solve_scs(conic: Conic, tolerance: float = 1e-5) -> Solution:
 
 def _cone_order(conic: Conic) -> np.ndarray:
     """The entries of x in the cones, as SCS lists them: each lower triangle by columns."""
-    start = conic.free + conic.nonneg
-    order = [np.arange(conic.free, start)]
-    for size in conic.psd:
+    order = [conic.free + np.arange(conic.nonneg)]
+    for span, size in conic.blocks():
         j, i = np.triu_indices(size)
-        order.append(start + i * (i + 1) // 2 + j)
-        start += len(i)
+        order.append(span.start + i * (i + 1) // 2 + j)
     return np.concatenate(order)

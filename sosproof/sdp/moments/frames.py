@@ -14,8 +14,7 @@ from flint import fmpq
 
 from sosproof.errors import InputError
 from sosproof.exact.rings import Poly, coefficients, degree, exactly, largest
-from sosproof.sdp.graded import Terms
-from sosproof.sdp.relaxation import numeric
+from sosproof.numeric.polynomials import Polynomials
 
 
 def out_of_range() -> InputError:
@@ -29,12 +28,12 @@ def double(value: fmpq) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class AffineFrame:
     centre: np.ndarray
     scale: np.ndarray
 
     @classmethod
-    def identity(cls, n: int) -> "Frame":
+    def identity(cls, n: int) -> "AffineFrame":
         return cls(np.zeros(n), np.ones(n))
 
     def moved(self, poly: Poly) -> Poly:
@@ -44,40 +43,42 @@ class Frame:
         moves = zip(self.centre, self.scale, poly.context().gens())
         return poly.compose(*(exactly(centre) + exactly(scale) * z for centre, scale, z in moves))
 
-    def terms(self, poly: Poly) -> Terms:
+    def terms(self, poly: Poly) -> Polynomials:
         poly = self.moved(poly)
         double(largest(poly))
-        return Terms(*numeric(poly))
+        return Polynomials.from_exact([poly])
 
-    def scaled(self, terms: Terms) -> Terms:
+    def scaled(self, terms: Polynomials) -> Polynomials:
         """`terms` in floating point throughout, for a frame whose centre is the origin."""
         if np.all(self.scale == 1):
             return terms
         with np.errstate(over="ignore", invalid="ignore"):
-            values = terms.values * np.prod(self.scale**terms.exponents, axis=1)
-        if not np.isfinite(values).all():
+            terms = terms.times(terms.monomials(self.scale))
+        if not np.isfinite(terms.coefficients).all():
             raise out_of_range()
-        return Terms(terms.exponents, values)
+        return terms
 
-    def zoomed(self, mean: np.ndarray, variance: np.ndarray) -> "Frame":
+    def zoomed(self, mean: np.ndarray, variance: np.ndarray) -> "AffineFrame":
         """The frame about a solution with these moments in z, magnified at most 64 times.
 
         A solution outside the frame may still be on its way, so there the frame is not magnified.
         """
         spread = np.sqrt(np.maximum(variance, np.where(np.abs(mean) > 2, mean**2 / 4, 64.0**-2)))
-        return Frame(self.centre + self.scale * mean, self.scale * 2 ** np.round(np.log2(spread)))
+        return AffineFrame(
+            self.centre + self.scale * mean, self.scale * 2 ** np.round(np.log2(spread))
+        )
 
-    def resembles(self, other: "Frame") -> bool:
+    def resembles(self, other: "AffineFrame") -> bool:
         near = np.abs(self.centre - other.centre) <= 2 * self.scale
         return bool(np.all(near & (np.abs(np.log2(self.scale / other.scale)) <= 1)))
 
 
-def sphere_frame(poly: Poly) -> Frame | None:
+def sphere_frame(poly: Poly) -> AffineFrame | None:
     """The frame in which `poly` is a multiple of ‖z‖² − 1, if there is one."""
     quadric = _ellipsoid(poly)
     if quadric is None or len(quadric) < poly.context().nvars():
         return None
-    return Frame(*np.array([quadric[i] for i in sorted(quadric)]).T)
+    return AffineFrame(*np.array([quadric[i] for i in sorted(quadric)]).T)
 
 
 def _ellipsoid(poly: Poly) -> dict[int, tuple[float, float]] | None:
@@ -104,7 +105,7 @@ def _ellipsoid(poly: Poly) -> dict[int, tuple[float, float]] | None:
 
 def guesses(
     objective: Poly, inequalities: Sequence[Poly], equalities: Sequence[Poly]
-) -> list[Frame]:
+) -> list[AffineFrame]:
     """Frames to try, the most promising first."""
     n, constraints = objective.context().nvars(), [*inequalities, *equalities]
     low, high = _box(n, inequalities, equalities)
@@ -112,15 +113,15 @@ def guesses(
     low, high = np.where(boxed, low, 0), np.where(boxed, high, 0)
     # Scales are powers of two, which keep simple coefficients simple.
     width = np.abs(high - low) / 2
-    start = Frame((low + high) / 2, 2 ** np.round(np.log2(np.where(width > 0, width, 1))))
+    start = AffineFrame((low + high) / 2, 2 ** np.round(np.log2(np.where(width > 0, width, 1))))
     # A constant in the objective says nothing about the size of the solution.
     objective = start.moved(objective)
     objective -= objective(*[fmpq(0)] * n)
     polys = [objective, *map(start.moved, constraints)]
     frames = [
-        Frame(start.centre, start.scale * _balance(polys, weight, width == 0))
+        AffineFrame(start.centre, start.scale * _balance(polys, weight, width == 0))
         for weight in (0.1, 10)
-    ] + [start, Frame.identity(n)]
+    ] + [start, AffineFrame.identity(n)]
     return [f for i, f in enumerate(frames) if not any(f.resembles(g) for g in frames[:i])]
 
 

@@ -1,0 +1,1 @@
+"""Searches in floating point: polynomials, local minima, and ascent on the sphere."""

@@ -3,6 +3,7 @@
 from flint import fmpq, fmpq_poly
 
 from sosproof.deadline import Deadline
+from sosproof.exact import psd
 from sosproof.exact.rings import Poly, content, degree
 from sosproof.prover.points.grid import complex_roots, dyadic, univariate, variables_in
 
@@ -82,11 +83,11 @@ def _absorbed(
     parts = [fmpq_poly([_to_bits(c, bits) for c in s.coeffs()]) for s in (real, imaginary)]
     pairs = [(lowered.leading_coefficient(), part) for part in parts]
     rest = h - sum(c * q**2 for c, q in pairs)
-    for k in range(1, h.degree(), 2):
-        pairs.append((abs(rest[k]) / 2, x ** (k // 2) * (x + (1 if rest[k] > 0 else -1))))
-        rest -= pairs[-1][0] * pairs[-1][1] ** 2
-    pairs += [(c, x**k) for k, c in enumerate(rest.coeffs()[::2])]
-    return pairs if all(c >= 0 for c, _ in pairs) else None
+    form = {(k // 2, (k + 1) // 2): c for k, c in enumerate(rest.coeffs())}
+    if (binomials := psd.dominant_squares(form)) is None:
+        return None
+    powers = [x**k for k in range(h.degree() // 2 + 1)]
+    return pairs + [(c, psd.combination(vector, powers)) for c, vector in binomials]
 
 
 def _to_bits(value: fmpq, bits: int) -> fmpq:

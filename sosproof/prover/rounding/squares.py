@@ -12,6 +12,7 @@ from flint import fmpq, fmpq_mat
 from scipy.sparse.csgraph import connected_components
 
 from sosproof.deadline import Deadline
+from sosproof.exact import psd
 from sosproof.exact.rings import Poly, content, exactly
 from sosproof.prover.relaxations.face import Face, Iterate, Piece, Square
 from sosproof.prover.relaxations.symmetry import Group
@@ -189,11 +190,7 @@ def _solve_exactly(
 
 
 def _absorb(face: Face, grams: list[np.ndarray], deadline: Deadline) -> list[Square] | None:
-    """Round a Cholesky factor of X − δI, and absorb the error in δI with binomial squares.
-
-    All numbers stay about as long as the margin demands, where an exact LDLᵀ would grow them with
-    the size of the matrix.
-    """
+    """Round a Cholesky factor of X − δI, and absorb the error in δI with binomial squares."""
     # In these frames each X has its diagonal near 1.
     shifts = [np.rint(np.log2(gram.diagonal()) / 2).astype(int) for gram in grams]
     grams = [gram / 2.0 ** np.add.outer(shift, shift) for gram, shift in zip(grams, shifts)]
@@ -211,44 +208,41 @@ def _absorb(face: Face, grams: list[np.ndarray], deadline: Deadline) -> list[Squ
     pivots = np.argsort(order)[: lower.shape[1]]
     deadline.check()
     inverse = np.linalg.inv(matrix[:, pivots])
-    factors = [np.linalg.cholesky(g - d * np.eye(len(g))) for g, d in zip(grams, margins)]
-    for bits in range(3, 54, 3):
-        rounded = [np.rint(factor * 2.0**bits) for factor in factors]
-        parts = zip(rounded, margins)
-        x = np.concatenate([pack(r @ r.T / 4.0**bits + d * np.eye(len(r))) for r, d in parts])
+    for roundings in zip(*map(psd.cholesky_roundings, grams, margins)):
+        parts = zip(roundings, margins)
+        x = np.concatenate([pack(float(w) * r.T @ r + d * np.eye(len(r))) for (w, r), d in parts])
         error = np.zeros(len(x))
         error[pivots] = inverse @ (matrix @ x)
         if all(
             np.abs(e).sum(axis=1).max() < 0.9 * d for e, d in zip(face.unpacked(error), margins)
         ):
-            return _corrected(face, shifts, rounded, bits, margins, pivots, deadline)
+            return _corrected(face, shifts, roundings, margins, pivots, deadline)
     return None
 
 
 def _corrected(
     face: Face,
     shifts: list[np.ndarray],
-    factors: list[np.ndarray],
-    bits: int,
+    roundings: Sequence[tuple[fmpq, np.ndarray]],
     margins: list[float],
     pivots: np.ndarray,
     deadline: Deadline,
 ) -> list[Square] | None:
     """The exact squares of `_absorb`."""
-    squares, bases, diagonals = [], [], []
+    squares, bases, rests = [], [], []
     total = 0 * face.pieces[0].slot.weight
-    for piece, shift, factor, margin in zip(face.pieces, shifts, factors, margins):
+    for piece, shift, (weight, factor), margin in zip(face.pieces, shifts, roundings, margins):
         deadline.check()
         units = np.eye(piece.size, dtype=int)
         basis = [piece.poly(unit) * fmpq(2) ** int(s) for unit, s in zip(units, shift)]
-        roots = [sum(int(c) * b for c, b in zip(col, basis) if c) for col in factor.T if col.any()]
-        delta, weight = exactly(margin), fmpq(1, 4**bits)
+        rows = factor[factor.any(axis=1)].astype(np.int64).tolist()
+        roots, delta = [psd.combination(psd.sparse(row), basis) for row in rows], exactly(margin)
         squares += [_square(weight, piece, root) for root in roots]
         total += piece.slot.weight * (
             weight * sum(root**2 for root in roots) + delta * sum(b**2 for b in basis)
         )
         bases.append(basis)
-        diagonals.append([delta] * piece.size)
+        rests.append({(i, i): delta for i in range(piece.size)})
     entries = []
     for pivot, k in zip(pivots, np.searchsorted(face.offsets, pivots, side="right") - 1):
         i, j, _ = triangle(face.pieces[k].size)
@@ -261,20 +255,15 @@ def _corrected(
     except ZeroDivisionError:
         return None
     for (k, i, j), c in zip(entries, corrections):
-        if i == j:
-            diagonals[k][i] += c
-        elif c:
-            # c·ab = |c|/2 · ((a ± b)² − a² − b²)
-            root = bases[k][i] + (1 if c > 0 else -1) * bases[k][j]
-            squares.append(_square(abs(c) / 2, face.pieces[k], root))
-            diagonals[k][i] -= abs(c) / 2
-            diagonals[k][j] -= abs(c) / 2
-    for piece, basis, diagonal in zip(face.pieces, bases, diagonals):
-        squares += [_square(c, piece, root) for c, root in zip(diagonal, basis) if c]
+        rests[k][i, j] = rests[k].get((i, j), 0) + c
+    for piece, basis, rest in zip(face.pieces, bases, rests):
+        if (binomials := psd.dominant_squares(rest)) is None:
+            return None
+        squares += [_square(c, piece, psd.combination(vector, basis)) for c, vector in binomials]
     deadline.check()
     # Equations that only seemed dependent would leave a remainder.
     remainder = exact(sum((c * slot.weight * root**2 for c, slot, root in squares), 0 * total))
-    return None if remainder or any(square.coefficient < 0 for square in squares) else squares
+    return None if remainder else squares
 
 
 def round_solution(

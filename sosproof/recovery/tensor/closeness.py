@@ -16,6 +16,7 @@ import sympy
 from flint import fmpq
 
 from sosproof.errors import SolverError
+from sosproof.exact import psd
 from sosproof.exact.rings import Poly, Ring
 from sosproof.kernel.expansion import Budget, expand
 from sosproof.kernel.relations import Relation
@@ -127,42 +128,26 @@ def _squares(error: Poly, ball: Poly, n: int, order: int) -> tuple[fmpq, float, 
 def _rounded_squares(form: Poly, gram: np.ndarray, room: fmpq, n: int, half: int) -> Squares:
     """`form` as weighted squares, from a Gram matrix in the scaled basis that exceeds `room`·I.
 
-    Round a Cholesky factor of gram − room·I. What that leaves is room·‖u‖ᵈ plus a small error,
-    which is diagonally dominant. The basis is complete, so unlike the prover's rounding this
-    solves no linear system.
+    The basis is complete, so unlike the prover's rounding this solves no linear system.
     """
     context, scales = form.context(), forms.scales(n, half)
     exponents = list(map(tuple, forms.exponents(n, half).tolist()))
-    factor = scales[:, None] * np.linalg.cholesky(gram - float(room) * np.eye(len(gram)))
-    for digits in range(2 + int(math.log10(len(gram))), 15):
-        columns = np.rint(factor.T * 10**digits).astype(np.int64).tolist()
-        roots = [context.from_dict(dict(zip(exponents, column))) for column in columns]
-        weight = fmpq(1, 100**digits)
-        rest = _dominant_squares(form - weight * sum(root**2 for root in roots), n, half)
-        if all(coefficient >= 0 for coefficient, _ in rest):
-            return [(weight, root) for root in roots] + [pair for pair in rest if pair[0]]
-    raise SolverError("The Gram matrix of the residual could not be rounded to rationals.")
 
+    def root(vector: psd.Vector) -> Poly:
+        return context.from_dict({exponents[i]: entry for i, entry in vector.items()})
 
-def _dominant_squares(form: Poly, n: int, half: int) -> Squares:
-    """`form` as squares of monomials and binomials. The former may have negative weights."""
-    context = form.context()
-    basis = [context.term(exp_vec=tuple(row)) for row in forms.exponents(n, half).tolist()]
-    # Each monomial is split into its variables at even places and those at odd ones, so a square
-    # falls on the diagonal.
-    rows = monomial_rows(form.monoms(), n, 2 * half)
-    pairs = zip(*(forms.locate(n, rows[:, start::2]).tolist() for start in (0, 1)))
-    diagonal, squares = [fmpq(0)] * len(basis), []
-    for (i, j), coefficient in zip(pairs, form.coeffs()):
-        if i == j:
-            diagonal[i] += coefficient
-        else:
-            # c·ab = |c|/2 · ((a ± b)² − a² − b²)
-            weight = abs(coefficient) / 2
-            squares.append((weight, basis[i] + (1 if coefficient > 0 else -1) * basis[j]))
-            diagonal[i] -= weight
-            diagonal[j] -= weight
-    return squares + list(zip(diagonal, basis))
+    def remainder(weight: fmpq, rows: list[list[int]]) -> psd.Quadratic:
+        rest = form - weight * sum(root(psd.sparse(row)) ** 2 for row in rows)
+        # Each monomial is split into its variables at even places and those at odd ones, so a
+        # square falls on the diagonal.
+        factors = monomial_rows(rest.monoms(), n, 2 * half)
+        first, second = (forms.locate(n, factors[:, start::2]).tolist() for start in (0, 1))
+        return dict(zip(zip(first, second), rest.coeffs()))
+
+    squares = psd.round_gram(gram * np.outer(scales, scales), float(room) * scales**2, remainder)
+    if squares is None:
+        raise SolverError("The Gram matrix of the residual could not be rounded to rationals.")
+    return [(weight, root(vector)) for weight, vector in squares]
 
 
 def _rounded_up(value: float) -> fmpq:

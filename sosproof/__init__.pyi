@@ -40,6 +40,7 @@ from .recovery.measures import cor as cor
 from .recovery.measures import niceness as niceness
 from .recovery.measures import overcompleteness as overcompleteness
 from .recovery.rounding import round_to_vectors as round_to_vectors
+from .recovery.tensor.ceiling import Ceiling as Ceiling
 from .recovery.tensor.closeness import Closeness as Closeness
 from .sdp.moments.expectation import PseudoExpectation as PseudoExpectation
 from .sdp.moments.solving import pseudo_expectation as pseudo_expectation

@@ -17,6 +17,7 @@ from sosproof.sdp import forms
 from sosproof.threads import one_blas_thread
 
 if TYPE_CHECKING:
+    from sosproof.recovery.tensor.ceiling import Ceiling
     from sosproof.recovery.tensor.closeness import Closeness
 
 _THREADED_SIZE = 100_000  # distinct entries, from which more BLAS threads pay
@@ -66,18 +67,44 @@ class Decomposition:
         """
         from sosproof.recovery.tensor.closeness import prove_closeness
 
-        if (rows := forms.dimension(len(self.variables), self.order // 2)) > MAX_CERTIFIED:
-            raise InputError(
-                f"A certificate for this tensor needs Gram matrices of {rows:,} rows, and the "
-                f"limit is {MAX_CERTIFIED}. Project the tensor on fewer dimensions first."
-            )
+        source = self._exact_source()
+        return prove_closeness(source, self.variables, self.order, self.weights, self.components)
+
+    def ceiling(self, cor: float = 0.8) -> "Ceiling":
+        """Prove T(u) ≤ t at each unit u whose Cor with every component is at most `cor`.
+
+        If t is under every component's own value, nothing as strong as they are was missed.
+
+        >>> bound = decompose("x^4 + y^4", random_state=0).ceiling()
+        >>> round(float(bound.value), 2), bound.conclusive
+        (0.8, True)
+        """
+        from sosproof.recovery.tensor.ceiling import prove_ceiling
+
+        return prove_ceiling(self._exact_source(), self.variables, self.order, self.components, cor)
+
+    def _exact_source(self) -> Any:
+        """The input, if there can be a certificate about it."""
+        check_certifiable(len(self.variables), self.order)
         if self._source is None:
             raise InputError(
                 "The polynomial has irrational coefficients, and certificates are over the "
                 "rationals. Expand it if they cancel, or else replace them with rationals."
             )
-        return prove_closeness(
-            self._source, self.variables, self.order, self.weights, self.components
+        return self._source
+
+
+def check_certifiable(n: int, order: int) -> None:
+    """Refuse a shape of tensor for which `certify` and `ceiling` have no certificate."""
+    if order % 2:
+        raise InputError(
+            f"T has order {order}, which is odd, and certificates about a decomposition are sums "
+            "of squares of its own degree. They need an even order."
+        )
+    if (rows := forms.dimension(n, order // 2)) > MAX_CERTIFIED:
+        raise InputError(
+            f"A certificate for this tensor needs Gram matrices of {rows:,} rows, and the "
+            f"limit is {MAX_CERTIFIED}. Project the tensor on fewer dimensions first."
         )
 
 

@@ -1,8 +1,11 @@
 """Array files, in and out: .npy, .npz and .mat, and text for results. No pickle is ever loaded."""
 
+import csv
+import io
 import math
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,6 +16,8 @@ from sosproof.errors import InputError
 from sosproof.output import whole_file
 
 OUTPUT_SUFFIXES = (".csv", ".tsv", ".npy", ".npz", ".mat")
+_NOT_NUMBERS = ("cell", "struct", "object", "char", "function", "opaque")  # MATLAB's classes
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _shape(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
@@ -57,15 +62,33 @@ def _read_npz(path: Path, wanted: str | None) -> Any:
         return np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
 
 
+def _matlab_variables(path: Path) -> list[tuple[str, tuple[int, ...], str]]:
+    """Names, shapes and classes. scipy cannot list an object, such as a `string`, or skip it."""
+    from scipy.io import matlab
+
+    try:
+        return matlab.whosmat(path)
+    except TypeError:
+        check_size(path.stat().st_size)
+    variables = []
+    with path.open("rb") as stream:
+        for _, part in matlab.varmats_from_mat(stream):
+            with suppress(TypeError):
+                variables += matlab.whosmat(part)
+    return variables
+
+
 def _read_mat(path: Path, wanted: str | None) -> Any:
     import scipy.io
 
     if scipy.io.matlab.matfile_version(path)[0] == 2:
         raise InputError("MATLAB's format 7.3 is not supported. Save it with save(..., '-v7').")
-    heads = {name: (shape, kind) for name, shape, kind in scipy.io.whosmat(path)}
-    name = _choose({name: shape for name, (shape, _) in heads.items()}, wanted)
-    shape, kind = heads[name]
-    if kind in ("cell", "struct", "object", "char", "function", "opaque"):
+    variables = _matlab_variables(path)
+    heads = {name: (shape, kind) for name, shape, kind in variables if not name.startswith("__")}
+    # Names and settings are often saved beside the data, in arrays of other classes.
+    shapes = {name: shape * (kind not in _NOT_NUMBERS) for name, (shape, kind) in heads.items()}
+    shape, kind = heads[name := _choose(shapes, wanted)]
+    if kind in _NOT_NUMBERS:
         raise InputError(f"{name} is a MATLAB {kind}. Save the numeric array on its own.")
     check_size(0 if kind == "sparse" else 8 * math.prod(shape))
     return scipy.io.loadmat(path, variable_names=[name])[name]
@@ -82,17 +105,29 @@ def read_array(path: Path, wanted: str | None = None) -> Any:
         return READERS[suffix](path, wanted)
 
 
-def write_arrays(path: Path, components: np.ndarray, **others: Any) -> None:
-    """The components, one a row; the formats that hold several arrays get the others too."""
-    suffix, named = path.suffix.lower(), {"components": components, **others}
+def _header(names: Sequence[str], separator: str) -> bytes:
+    """A spreadsheet would run a name such as =A1, unless an apostrophe marks it as text."""
+    line = io.StringIO()
+    safe = ["'" * name.startswith(_FORMULA_STARTS) + name for name in names]
+    csv.writer(line, delimiter=separator, lineterminator="\n").writerow(safe)
+    return line.getvalue().encode()
+
+
+def write_arrays(
+    path: Path, matrix: Any, names: Sequence[str] = (), key: str = "components", **others: Any
+) -> None:
+    """A matrix, with the names of its columns, and the others where the format has room."""
+    suffix, named = path.suffix.lower(), {key: matrix, **others}
     with whole_file(path) as stream:
         if suffix == ".npy":
-            np.save(stream, components)
+            np.save(stream, matrix)
         elif suffix == ".npz":
-            np.savez(stream, **named)
+            np.savez(stream, **named, **({"names": np.array(names)} if names else {}))
         elif suffix == ".mat":
             import scipy.io
 
-            scipy.io.savemat(stream, named)
+            scipy.io.savemat(stream, named | ({"names": np.array(names, object)} if names else {}))
         else:
-            np.savetxt(stream, components, "%.17g", "," if suffix == ".csv" else "\t")
+            separator = "," if suffix == ".csv" else "\t"
+            stream.write(_header(names, separator) if names else b"")
+            np.savetxt(stream, matrix, "%.17g", separator)

@@ -2,21 +2,20 @@
 
 import re
 import statistics
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
-from sosproof.cli.cells import Row, looks_numeric
+from sosproof.cli.cells import UNCOMPUTED, Row, are_numbers
 from sosproof.errors import InputError
 
-_MISSING = re.compile(r"|[-.?]|n/?a|[-+]?(nan|inf|infinity)|null|none|#[A-Z/0]+[!?A]", re.I)
+_SPOILT = re.compile(r"[-.?]|n/?a|[-+]?(nan|inf|infinity)|null|none|#[A-Z/0]+[!?A]|##+|=\?", re.I)
 _LABEL = re.compile(r"[^\W\d]|#|\d+[-/:]\d|\d+\.\d+\.\d{4}\b")  # a name, a date or a time
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
-_VOTING_COLUMNS = 100
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_VOTING_COLUMNS = 100
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     """What the user has said of the file. None leaves a point to be worked out."""
 
     skip: int | None = None
@@ -25,61 +24,48 @@ class Options:
     select: str | None = None
 
 
-@dataclass(frozen=True)
-class Layout:
-    """`names` has one entry a column. Columns count from 0; `unnamed` may be an index."""
+class Layout(NamedTuple):
+    """The samples' first row; the header, if any; and the columns, which count from 0."""
 
     start: int
     names: list[str]
     columns: list[int]
     labels: int | None
-    unnamed: int | None
     decimal: str
 
     def place(self, column: int) -> str:
-        name = self.names[column] if column < len(self.names) else ""
+        name = "".join(self.names[column : column + 1])
         return f"column {column + 1}" + (f" ({name!r:.40})" if name else "")
 
 
-def cell_at(row: Row, column: int) -> str:
-    return row.cells[column] if column < len(row.cells) else ""
+class _HeadRow:
+    """`cells` has no empty ones at its end, but they count in `room`."""
+
+    def __init__(self, number: int, cells: list[str]) -> None:
+        self.number, self.room, self.cells = number, len(cells), [cell.strip() for cell in cells]
+        pairs = list(enumerate(zip(self.cells, are_numbers(self.cells))))
+        self.numbers = {j: cell for j, (cell, is_number) in pairs if is_number}
+        self.texts = {j for j, (c, n) in pairs if not n and c and not _SPOILT.fullmatch(c)}
+        while self.cells and not self.cells[-1]:
+            self.cells.pop()
+
+    def __getitem__(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
 
 
-def _is_text(cell: str) -> bool:
-    return not looks_numeric(cell) and not _MISSING.fullmatch(cell)
+def _all_whole(rows: list[_HeadRow]) -> bool:
+    return all(_INTEGER.fullmatch(cell) for row in rows for cell in row.numbers.values())
 
 
-def _all_whole(rows: list[Row]) -> bool:
-    return all(_INTEGER.fullmatch(cell) for r in rows for cell in r.cells if looks_numeric(cell))
-
-
-def _first_sample(head: list[Row], width: int) -> int:
-    """Titles and headers come first. A row that may be a sample with a bad cell is a sample."""
-    after_header = False
-    for index, (_, cells, _) in enumerate(head):
-        numbers, texts = sum(map(looks_numeric, cells)), sum(map(_is_text, cells))
-        is_title = (
-            not after_header
-            and _is_text(next(filter(None, cells)))
-            and len(cells) != width
-            and 2 * numbers < max(width, len(cells))
-        )
-        if not (is_title or (texts and not numbers)):
-            return index
-        after_header |= len(cells) == width and all(cells[1:])
-    raise InputError("It has no row of numbers. Expected a table with one sample a row.")
-
-
-def _numbers_columns(first: Row, rest: list[Row]) -> bool:
+def _numbers_columns(first: _HeadRow, rest: list[_HeadRow]) -> bool:
     """Whether the first row is a header like pandas' 0,1,2, which looks like a sample."""
-    cells = first.cells[not looks_numeric(first.cells[0]) :]
-    cells = [cell for cell in cells if cell]
+    cells = list(filter(None, first.cells[0 not in first.numbers :]))
     if len(cells) < 2 or not all(map(_INTEGER.fullmatch, cells)):
         return False
-    values = list(map(int, cells))
-    counts = values[0] in (0, 1) and all(b == a + 1 for a, b in pairwise(values))
-    stands_out = not _all_whole(rest) and all(a < b for a, b in pairwise(values))
-    if counts and (stands_out or not first.cells[0]):
+    steps = {b - a for a, b in pairwise(map(int, cells))}
+    counts, stands_out = int(cells[0]) in (0, 1) and steps == {1}, min(steps) > 0
+    stands_out = stands_out and not _all_whole(rest)
+    if counts and (stands_out or not first[0]):
         return True
     if counts or stands_out:
         raise InputError(
@@ -89,29 +75,32 @@ def _numbers_columns(first: Row, rest: list[Row]) -> bool:
     return False
 
 
-def _names(above: list[Row], body: list[Row], width: int) -> list[str]:
+def _first_sample(head: list[_HeadRow], width: int) -> int:
+    """Titles and headers come first. A row that may be a sample with a bad cell is a sample."""
+    after_header = False
+    for index, row in enumerate(head):
+        size = len(row.cells)
+        starts_with_text = bool(row.texts) and not any(row.cells[: min(row.texts)])
+        is_title = starts_with_text and size != width and 2 * len(row.numbers) < max(width, size)
+        if not ((is_title and not after_header) or (row.texts and not row.numbers)):
+            under_header = index and len(head[index - 1].cells) == width
+            return index + (not under_header and _numbers_columns(row, head[index + 1 :]))
+        after_header |= size == width and all(row.cells[1:])
+    return len(head)
+
+
+def _names(above: list[_HeadRow], width: int) -> list[str]:
     """The header's cells. R leaves out the one above its index."""
-    for _, cells, _ in above:
-        if len(cells) == width and all(cells[width // 2 :]):
-            return cells
-    cells = above[-1].cells if above else []
-    if len(cells) == width - 1:
-        return ["", *cells]
-    if 2 * len(cells) == width > 2 and _all_whole(body):
-        raise InputError(
-            f"Row {above[-1].number} names {len(cells)} columns, but the rows have {width} cells. "
-            "If commas are both separators and decimal marks, save the file with semicolons; "
-            f"otherwise pass --skip {above[-1].number}."
-        )
-    return []
+    full = [row.cells for row in above if len(row.cells) == width and all(row.cells[width // 2 :])]
+    short = [["", *row.cells] for row in above[-1:] if len(row.cells) == width - 1]
+    return [*full, *short, []][0]
 
 
 def _chosen(text: str, names: list[str], width: int) -> list[int]:
     """The columns that `--columns` lists: numbers from 1, ranges such as 2-5 or 2-, and names."""
     columns: list[int] = []
     for part in map(str.strip, text.split(",")):
-        found = re.fullmatch(r"([0-9]{1,9})(-([0-9]{0,9}))?", part)
-        if found:
+        if found := re.fullmatch(r"([0-9]{1,9})(-([0-9]{0,9}))?", part):
             first, last = int(found[1]), int(found[3] or width) if found[2] else int(found[1])
         else:
             first = last = names.index(part) + 1 if names.count(part) == 1 else 0
@@ -124,11 +113,11 @@ def _chosen(text: str, names: list[str], width: int) -> list[int]:
     return columns
 
 
-def _decimal(body: list[Row], columns: list[int]) -> str:
+def _decimal(body: list[_HeadRow], columns: list[int]) -> str:
     """The decimal mark that most cells show. 1,234 shows none, nor does 1.234 beside 567."""
     votes, doubtful = [], []
     for column in columns[:_VOTING_COLUMNS]:
-        cells = {row.number: cell for row in body if looks_numeric(cell := cell_at(row, column))}
+        cells = {row.number: row[column] for row in body if column in row.numbers}
         has_whole = any(map(_INTEGER.fullmatch, cells.values()))
         for number, cell in cells.items():
             marks = re.findall("[.,]", cell)
@@ -145,30 +134,31 @@ def _decimal(body: list[Row], columns: list[int]) -> str:
     return statistics.mode(votes or ["."])
 
 
-def find_layout(head: list[Row], options: Options) -> Layout:
-    widths = [len(row.cells) for row in head if any(map(looks_numeric, row.cells))]
+def find_layout(skipped: list[Row], first_rows: list[Row], options: Options) -> Layout:
+    head = [_HeadRow(*row) for row in first_rows]
+    widths = [len(row.cells) for row in head if row.numbers or UNCOMPUTED in row.cells]
     width = max(statistics.multimode(widths), default=0)
-    if options.skip is None or not widths:
-        start = _first_sample(head, width)
-        under_header = start and len(head[start - 1].cells) == width
-        start += not under_header and _numbers_columns(head[start], head[start + 1 :])
-    else:
-        start = 0
-    body = head[start:]
-    if not body:
-        raise InputError("It has a header, but no row of numbers.")
-    if start and width < len(head[start - 1].cells) <= body[0].room:
-        width = len(head[start - 1].cells)  # the last columns have names, and mostly no values
-    names = _names(head[:start], body, width)
-    named = {j for j, name in enumerate(names) if name}
-    columns = [j for j in range(width) if j in named or any(cell_at(row, j) for row in body)]
-    first, labels = columns[0], None
-    unnamed = first if names and re.fullmatch(r"|Unnamed: \d+", names[first]) else None
+    start = _first_sample(head, width) if options.skip is None else 0
+    above, body = head[:start], head[start:]
+    if not width or not body:
+        raise InputError("It has no row of numbers. Expected a table with one sample a row.")
+    if above and width < len(above[-1].cells) <= body[0].room:
+        width = len(above[-1].cells)  # the last columns have names, and mostly no values
+    headers = [row for row in (_HeadRow(*row) for row in skipped) if row.texts and not row.numbers]
+    names = _names(above or [row for row in headers if len(row.cells) == width], width)
+    if above and not names and 2 * len(above[-1].cells) == width > 2 and _all_whole(body):
+        raise InputError(
+            f"Row {above[-1].number} names {width // 2} columns, but the rows have {width} cells. "
+            "If commas are both separators and decimal marks, save the file with semicolons; "
+            f"otherwise pass --skip {above[-1].number}."
+        )
+    columns = [j for j in range(width) if (names and names[j]) or any(row[j] for row in body)]
+    labels = None
     if options.columns is not None:
         columns = _chosen(options.columns, names, width)
-    elif all(_LABEL.match(cell) and _is_text(cell) for cell in (cell_at(r, first) for r in body)):
+    elif all(columns[0] in row.texts and _LABEL.match(row[columns[0]]) for row in body):
         labels = columns.pop(0)
     if not columns:
         raise InputError("It has no column of numbers.")
     decimal = options.decimal or _decimal(body, columns)
-    return Layout(start, names, columns, labels, unnamed, decimal)
+    return Layout(body[0].number, names, columns, labels, decimal)

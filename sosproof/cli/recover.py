@@ -120,18 +120,28 @@ def decompose(
     return None
 
 
-def _read_samples(file: Path, **said: Any) -> tuple[Any, list[str]]:
+def _read_samples(file: Path, transpose: bool, **said: Any) -> tuple[Any, list[str]]:
+    """The samples, and the names of their features if the file has them."""
     from sosproof.cli.arrays import READERS, read_array
     from sosproof.cli.layout import Options
-    from sosproof.cli.tables import read_table
+    from sosproof.cli.tables import Table, read_table
 
     options = Options(**said)
-    with reading(file):
+    with working(f"Reading {file}"), reading(file):
         if file.suffix.lower() not in READERS:
-            return read_table(file, options)
-        if options != Options(select=options.select):
+            table = read_table(file, options)
+        elif options == Options(select=options.select):
+            table = Table(read_array(file, options.select), [], [], [])
+        else:
             raise InputError("It is an array, but --skip, --columns and --decimal are for tables.")
-        return read_array(file, options.select), []
+    samples = table.values.T if transpose else table.values
+    if samples.ndim != 2:
+        raise InputError(f"{file} has shape {samples.shape}, but samples make a matrix.")
+    count, features = samples.shape
+    note("; ".join([f"Read {count} samples of {features} features", *table.notes]) + ".")
+    if count < features:
+        note("There are fewer samples than features. If samples are columns, pass --transpose.")
+    return samples, table.row_labels if transpose else table.column_names
 
 
 @click.command()
@@ -160,8 +170,9 @@ def learn(
 ) -> None:
     """Learn a dictionary from samples.
 
-    FILE has one sample a row: a text table (CSV, TSV or spaces), .xlsx, .npy, .npz or .mat.
-    Titles, headers, index columns and decimal commas are recognised. OUT gets one unit atom a row.
+    FILE has one sample a row: a text table (CSV, TSV or spaces; also .gz), .xlsx, .npy, .npz or
+    .mat. Titles, headers, index columns and decimal commas are recognised. OUT gets one unit atom
+    a row, under the names of the columns.
 
     \b
     Examples:
@@ -171,20 +182,13 @@ def learn(
     from sosproof.cli.arrays import write_arrays
 
     _check_outputs(file, output, plot)
-    with working(f"Reading {file}"):
-        samples, notes = _read_samples(file, **said)
-    samples = samples.T if transpose else samples
-    if samples.ndim != 2:
-        raise InputError(f"{file} has shape {samples.shape}, but samples make a matrix.")
+    samples, names = _read_samples(file, transpose, **said)
     count, features = samples.shape
-    note("; ".join([f"Read {count} samples of {features} features", *notes]) + ".")
-    if count < features:
-        note("There are fewer samples than features. If samples are columns, pass --transpose.")
     with working("Learning"):
         from sosproof import learn_dictionary
 
         result = learn_dictionary(samples, atoms, method=method, random_state=seed)
-    write_arrays(output, result.components, reliable=result.reliable, errors=result.errors)
+    write_arrays(output, result.components, names, reliable=result.reliable, errors=result.errors)
     if plot:
         from sosproof.cli.plots import plot_atoms
 
@@ -197,6 +201,7 @@ def learn(
                 "output": str(output),
                 "samples": count,
                 "features": features,
+                "names": names or None,
                 "atoms": found,
                 "reliable": result.reliable.tolist(),
                 "errors": result.errors.tolist(),

@@ -1,118 +1,83 @@
 """Tables as people save them. What is left out is reported, and what is unclear is refused."""
 
-import math
+import re
 from array import array
-from collections.abc import Generator, Iterable
-from contextlib import closing
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sosproof.cli.cells import (
-    HEAD_ROWS,
-    Block,
-    Row,
-    looks_numeric,
-    text_rows,
-    to_number,
-    workbook_rows,
-)
-from sosproof.cli.layout import Layout, Options, cell_at, find_layout
+from sosproof.cli import cells
+from sosproof.cli.layout import Layout, Options, find_layout
 from sosproof.errors import InputError
 
 _MIN_ROWS = 12  # fewer rows than this may be sorted or distinct by chance
+BLOCK_CELLS = 4000  # converted at a time
 
 
 class Table(NamedTuple):
-    """`notes` say what was left out of `values`."""
+    """`notes` say what was left out of `values`. Names and labels are empty if it has none."""
 
-    values: np.ndarray
+    values: Any
     notes: list[str]
+    column_names: list[str]
+    row_labels: list[str]
 
 
-def _value(row: Row, column: int, layout: Layout) -> float:
-    cell = cell_at(row, column)
-    try:
-        if math.isfinite(value := to_number(cell, layout.decimal)):
-            return value
-        problem = f"{cell!r:.40} is not a finite number"
-    except ValueError:
-        problem = f"{cell!r:.40} is not a number" if cell else "the cell is empty"
-        if looks_numeric(cell):
-            problem += f" with the decimal mark {layout.decimal!r} (see --decimal)"
-    raise InputError(
-        f"Row {row.number}, {layout.place(column)}: {problem}. Correct it or remove the row; "
+def _bad_cell(number: int, column: int, cell: str, layout: Layout) -> InputError:
+    problem = f"{cell!r:.40} is not a finite number" if cell else "the cell is empty"
+    if cell == cells.UNCOMPUTED:
+        problem = "the formula has no stored value; open the workbook in a spreadsheet and save it"
+    elif column not in layout.columns:
+        problem = f"{cell!r:.40} stands where other rows have no cell"
+    elif cells.are_numbers([cell])[0]:
+        problem += f" with the decimal mark {layout.decimal!r} (see --decimal)"
+    return InputError(
+        f"Row {number}, {layout.place(column)}: {problem}. Correct it or remove the row; "
         "--skip leaves out the first rows, and --columns chooses columns."
     )
 
 
-def _values(
-    parts: Iterable[Row | Block], layout: Layout, options: Options
-) -> tuple[np.ndarray, int]:
-    """The samples, and the number of the last row."""
-    values, columns = array("d"), layout.columns
-    width, accounted = max(columns) + 1, {*columns, layout.labels}
-    is_whole_row = columns == list(range(width))
-    blank = [j for j in range(width) if j not in accounted]
-
-    def add_row(row: Row) -> None:
-        try:
-            cells = row.cells[:width] if is_whole_row else [row.cells[j] for j in columns]
-            if layout.decimal == ",":
-                # A point then fails here, and gets the careful reading below.
-                cells = "\0".join(cells).replace(".", "?").replace(",", ".").split("\0")
-            numbers = list(map(float, cells))
-        except (ValueError, IndexError):
-            numbers = []
-        if len(numbers) != len(columns) or not math.isfinite(sum(numbers)):
-            numbers = [_value(row, column, layout) for column in columns]
-        for column in (*blank, *range(width, len(row.cells))) if options.columns is None else ():
-            if row.cells[column]:
-                raise InputError(
-                    f"Row {row.number}, {layout.place(column)}: {row.cells[column]!r:.40} stands "
-                    "where other rows have no cell. Correct the row, or choose with --columns."
-                )
-        values.fromlist(numbers)
-
-    def fits(count: int) -> bool:
-        return count >= width if options.columns is not None else count == width and not blank
-
-    for part in parts:
-        if isinstance(part, Block) and layout.decimal == ".":
-            numbers = part.numbers()
-            if numbers is not None and fits(numbers.shape[1]):
-                values.frombytes(numbers[:, columns].tobytes())
-                last = part.before + len(part.lines)
-                continue
-        for row in part.rows() if isinstance(part, Block) else [part]:
-            add_row(row)
-            last = row.number
-    return np.frombuffer(values).reshape(-1, len(columns)), last
-
-
-def _whole(values: np.ndarray) -> bool:
-    return bool(np.all(values == np.rint(values)))
+def _samples(rows: Iterator[cells.Row], layout: Layout, strict: bool) -> tuple[Any, list[str], int]:
+    """The numbers, the labels and the last row. If `strict`, all other cells must be empty."""
+    values, labels, columns = array("d"), [], layout.columns
+    width = max(columns) + 1
+    blank = sorted({*range(width)} - {*columns, layout.labels})
+    while block := list(islice(rows, 1 + BLOCK_CELLS // width)):
+        for number, row in block:
+            if len(row) != width or blank:
+                row += [""] * (width - len(row))
+                for j in (*blank, *range(width, len(row))):
+                    if strict and row[j].strip():
+                        raise _bad_cell(number, j, row[j], layout)
+        chosen = [row[j] for _, row in block for j in columns]
+        numbers = cells.to_numbers(chosen, layout.decimal)
+        for index in np.flatnonzero(~np.isfinite(numbers)):
+            i, j = divmod(index, len(columns))
+            raise _bad_cell(block[i][0], columns[j], chosen[index].strip(), layout)
+        values.frombytes(numbers.tobytes())
+        labels += [] if layout.labels is None else [row[layout.labels] for _, row in block]
+        last = block[-1][0]
+    return np.frombuffer(values).reshape(-1, len(columns)), labels, last
 
 
 def _is_index(values: np.ndarray, position: int, layout: Layout) -> bool:
     """Whether a column of numbers names the rows; InputError if it only may."""
     column, number = values[:, position], layout.columns[position]
-    is_unnamed = number == layout.unnamed
-    if not is_unnamed and len(column) < _MIN_ROWS:
+    is_first = layout.names and position == 0 and layout.labels is None
+    unnamed = bool(is_first and re.fullmatch(r"|Unnamed: \d+", layout.names[number]))
+    if not unnamed and len(column) < _MIN_ROWS:
         return False
-    steps = np.diff(column)
-    if np.all(steps == 1) or (is_unnamed and np.all(steps > 0)):
+    steps, doubt = np.diff(column), "has no name, like an index" * unnamed
+    whole = not np.any(column % 1) and bool(np.any(values[: cells.HEAD_ROWS] % 1))
+    if np.all(steps == 1) or (unnamed and (whole or np.all(steps > 0))):
         return True
     if np.all(steps > 0) or np.all(steps < 0):
         doubt = "is sorted, like an index or a time"
-    elif _whole(column) and not _whole(np.delete(values[:HEAD_ROWS], position, axis=1)):
-        if is_unnamed:
-            return True
-        doubt = "holds different whole numbers, like an index" * (len(set(column)) == len(column))
-    else:
-        doubt = "has no name, like an index" * is_unnamed
+    elif whole and len(set(column)) == len(column):
+        doubt = "holds different whole numbers, like an index"
     if doubt:
         raise InputError(
             f"Its {layout.place(number)} {doubt}, but may be data. Choose the columns "
@@ -121,32 +86,28 @@ def _is_index(values: np.ndarray, position: int, layout: Layout) -> bool:
     return False
 
 
-def _refuse_totals(values: np.ndarray, last_row: int) -> None:
-    sums = values[:-1].sum(axis=0)
-    if len(values) >= _MIN_ROWS and sums.any() and np.allclose(values[-1], sums, 1e-4, 0):
-        raise InputError(f"Row {last_row} is the total of the rows above it. Remove it.")
-
-
 def read_table(path: Path, options: Options) -> Table:
     skip = options.skip or 0
-    source: Generator[Row | Block, None, None]
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        source = workbook_rows(path, skip, options.select)
+        rows = cells.workbook_rows(path, options.select)
     elif options.select is None:
-        source = text_rows(path, skip)
+        rows = cells.text_rows(path, skip)
     else:
         raise InputError("It is read as text, which has no sheets, so leave out --select.")
-    with closing(source) as rows:
-        head = cast(list[Row], list(islice(rows, HEAD_ROWS)))
-        layout = find_layout(head, options)
-        values, last_row = _values(chain(head[layout.start :], rows), layout, options)
-    dropped = [] if layout.labels is None else [layout.labels]
-    if options.columns is None and values.shape[1] > 1:
-        indices = [j for j in range(values.shape[1]) if _is_index(values, j, layout)]
-        dropped += [layout.columns[j] for j in indices]
-        values = np.delete(values, indices, axis=1) if indices else values
-    _refuse_totals(values, last_row)
-    notes = [f"{layout.place(column)} names the rows" for column in dropped]
-    if layout.start:
-        notes.insert(0, f"the samples start at row {head[layout.start].number}")
-    return Table(values, notes)
+    head = list(islice(rows, skip + cells.HEAD_ROWS))
+    skipped = [row for row in head if row[0] <= skip]
+    layout = find_layout(skipped[: cells.HEAD_ROWS], head[len(skipped) :], options)
+    body = chain((row for row in head if row[0] >= layout.start), rows)
+    values, labels, last = _samples(body, layout, strict=options.columns is None)
+    kept = layout.columns
+    if options.columns is None and len(kept) > 1:
+        indices = [j for j in range(len(kept)) if _is_index(values, j, layout)]
+        if indices:
+            kept, values = np.delete(kept, indices).tolist(), np.delete(values, indices, axis=1)
+    sums = values[:-1].sum(axis=0)
+    if len(values) >= _MIN_ROWS and sums.any() and np.allclose(values[-1], sums, 1e-4, 0):
+        raise InputError(f"Row {last} is the total of the rows above it. Remove it.")
+    notes = [f"the samples start at row {layout.start}"] * (layout.start > head[len(skipped)][0])
+    dropped = [j for j in {layout.labels, *layout.columns} - {*kept} if j is not None]
+    notes += [f"{layout.place(j)} names the rows" for j in sorted(dropped)]
+    return Table(values, notes, layout.names and [layout.names[j] for j in kept], labels)

@@ -108,3 +108,18 @@ def test_demo(run):
         assert part in result.stdout
     cors = [float(word) for word in result.stdout.split() if word[:2] in ("0.", "1.") and word[2:]]
     assert (len(cors), min(cors) >= 0.9, os.listdir()) == (8, True, [])
+
+
+def test_column_names_are_kept_as_text(run, samples):
+    names = ["=1+1", 'a, "b"', "µV"]
+    frame = pd.DataFrame(samples, columns=names)
+    frame.to_csv("y.csv.gz")
+    assert json.loads(run("learn", "y.csv.gz", "-o", "out.csv", "--json").stdout)["names"] == names
+    assert list(pd.read_csv("out.csv")) == ["'=1+1", *names[1:]]
+    run("learn", "y.csv.gz", "-o", "out.npz")
+    run("learn", "y.csv.gz", "-o", "out.mat")
+    assert np.load("out.npz")["names"].tolist() == names
+    assert scipy.io.loadmat("out.mat", simplify_cells=True)["names"].tolist() == names
+    frame.set_axis(list("xyz"), axis=1).T.to_csv("wide.csv", header=False)
+    run("learn", "wide.csv", "--transpose", "-o", "out.tsv")
+    assert list(pd.read_csv("out.tsv", sep="\t")) == list("xyz")

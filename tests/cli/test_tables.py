@@ -1,6 +1,7 @@
 import io
 import pickle
 import re
+import struct
 import zipfile
 
 import numpy as np
@@ -71,6 +72,7 @@ SAME = {
     "decimal commas, quoted": FRAME.to_csv(index=False, decimal=","),
     "thousands": "".join(lines(",", '"{:,.4f}"'.format)),
     "thousands, German": "".join(lines(";", german)),
+    "comments": "#####\n" + NAMED.replace("\n", '\n# a, "b"\n#\n', 3),
     "numpy": "# left top µ\n" + "".join(lines(" ", "{:.18e}".format)),
     "aligned": "Some title of five words\n" + "".join(lines(" \t", "{:12.4f}".format)),
 }
@@ -93,7 +95,7 @@ def test_each_form_gives_the_same_samples(read, name):
 
 @pytest.mark.parametrize("name", SAME)
 def test_the_length_of_a_block_does_not_matter(read, name, monkeypatch):
-    monkeypatch.setattr("sosproof.cli.cells.BLOCK_LINES", 1)
+    monkeypatch.setattr("sosproof.cli.tables.BLOCK_CELLS", 1)
     np.testing.assert_array_equal(read(SAME[name]).values, VALUES)
 
 
@@ -107,7 +109,7 @@ def test_the_length_of_a_block_does_not_matter(read, name, monkeypatch):
     ],
 )
 def test_a_block_hides_no_bad_row(read, ending, cause, monkeypatch):
-    monkeypatch.setattr("sosproof.cli.cells.BLOCK_LINES", 1)
+    monkeypatch.setattr("sosproof.cli.tables.BLOCK_CELLS", 1)
     with pytest.raises(InputError, match=cause):
         read(PLAIN + ending)
 
@@ -121,7 +123,7 @@ def test_what_is_left_out_is_reported(read):
 
 
 @pytest.mark.parametrize(
-    "cell", ["", "abc", "NA", "nan", "-inf", "1e999", "#DIV/0!", "5%", "1.2.3"]
+    "cell", ["", "abc", "NA", "nan", "-inf", "1e999", "#DIV/0!", "5%", "1.2.3", "1_5", "####", "#"]
 )
 @pytest.mark.parametrize(("row", "column"), [(0, 0), (0, 2), (7, 1), (249, 0), (249, 2)])
 @pytest.mark.parametrize("header", ["", "a,b,c\n"])
@@ -137,6 +139,8 @@ REFUSED = {
     "empty": ("", "no row of numbers"),
     "only a header": ("a,b,c\n", "no row of numbers"),
     "UTF-16": (NAMED.encode("utf-16"), "not UTF-8"),
+    "hashes": (PLAIN + "####,####,####\n", "Row 251, column 1"),
+    "hashes, spaces": ("".join(lines(" ")) + "#### 1 2\n", "Row 251, column 1"),
     "long row": (PLAIN + "1,2,3,4\n", "Row 251, column 4"),
     "short row": (PLAIN + "1,2\n", "Row 251, column 3: the cell is empty"),
     "missing first row": ("NA,NA,NA\n" + PLAIN, "Row 1, column 1"),
@@ -193,8 +197,48 @@ def test_workbooks(tmp_path):
     with pytest.raises(InputError, match="'Data', 'Data Copy'. Choose one with --select"):
         read_table(path, Options())
     np.testing.assert_array_equal(read_table(path, Options(select="Data")).values, VALUES)
-    with pytest.raises(InputError, match=r"Row 9, column 4 \('top speed'\): the cell is empty"):
+    with pytest.raises(InputError, match=r"Row 9, column 4 \('top speed'\): the formula has no"):
         read_table(path, Options(select="Data Copy"))
+
+
+@pytest.mark.parametrize("place", ["A2:C2", "A251:C251", "A2:A251", "D2:D251", "A2:C251"])
+def test_formulas_count_only_with_their_stored_values(tmp_path, place):
+    path, saved = tmp_path / "book.xlsx", tmp_path / "saved.xlsx"
+    FRAME.to_excel(path, index=False)
+    book = openpyxl.load_workbook(path)
+    book.active["D1"] = "sum" if "D" in place else None
+    for row in book.active[place]:
+        for cell in row:
+            cell.value = f"={cell.value or 0}"
+    book.save(path)
+    row, column = book.active[place][0][0].row, book.active[place][0][0].column
+    with pytest.raises(InputError, match=f"Row {row}, column {column}.*no stored value"):
+        read_table(path, Options())
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(saved, "w") as new:
+        for name in old.namelist():
+            computed = re.sub(
+                rb"<f>([^<]*)</f><v ?/?>(</v>)?", rb"<f>\1</f><v>\1</v>", old.read(name)
+            )
+            new.writestr(name, computed)
+    np.testing.assert_array_equal(read_table(saved, Options()).values[:, :3], VALUES)
+
+
+def test_gzip(tmp_path, monkeypatch):
+    FRAME.to_csv(path := tmp_path / "table.csv.gz")
+    np.testing.assert_array_equal(read_table(path, Options()).values, VALUES)
+    monkeypatch.setattr(sources, "MAX_BYTES", path.stat().st_size + 1)
+    with pytest.raises(InputError, match="past the limit"):
+        read_table(path, Options())
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(InputError, match="damaged"):
+        read_table(path, Options())
+
+
+def test_names_follow_their_columns(read):
+    assert read(PLAIN).column_names == read(PLAIN, skip=3).column_names == []
+    for name in ("title", "units", "pandas, twice", "pandas, dates", "semicolons"):
+        assert read(SAME[name]).column_names == list(FRAME)
+    assert read('"open\n' + NAMED, skip=2, columns="µ,left").column_names == ["µ", "left"]
 
 
 def save(path, **arrays):
@@ -226,6 +270,18 @@ def test_matlab_kinds(tmp_path):
     path.write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
     with pytest.raises(InputError, match="-v7"):
         read_array(path)
+
+
+def test_a_matlab_object_beside_the_matrix(tmp_path):
+    def element(kind, data):
+        return struct.pack("=II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+    path = save(tmp_path / "a.mat", Y=VALUES, names=np.array(["ab", "cd"]))
+    flags, matrix = element(6, struct.pack("=II", 17, 0)), element(14, b"")  # class 17 is opaque
+    words = b"".join(element(1, word) for word in (b"title", b"MCOS", b"string"))
+    data = path.read_bytes()
+    path.write_bytes(data[:128] + element(14, flags + words + matrix) + data[128:])
+    np.testing.assert_array_equal(read_array(path), VALUES)
 
 
 class Trap:

@@ -1,8 +1,9 @@
 """One BLAS thread for the length of a call that works on small matrices.
 
 On those, more threads gain nothing on an idle machine, and on a busy one they wait for each other
-and make the call tens of times slower. The setting belongs to the process, so overlapping calls
-share one change, and the last to leave restores it.
+and make the call tens of times slower. The setting may belong to the process or to a thread, and
+threadpoolctl lets only the thread that changed it change it back. So of overlapping calls, one
+alone sets and restores it, and the others share it for as long as that one lasts.
 """
 
 import sys
@@ -13,8 +14,7 @@ from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
 
-_LOCK = threading.Lock()
-_limit, _callers = ExitStack(), 0
+_OWNER = threading.Lock()
 
 
 @lru_cache(maxsize=1)
@@ -25,15 +25,8 @@ def _controller(modules: int) -> ThreadpoolController:
 
 @contextmanager
 def one_blas_thread(when: bool = True) -> Iterator[None]:
-    global _callers
-    with _LOCK:
-        if when and not _callers:
-            _limit.enter_context(_controller(len(sys.modules)).limit(limits=1, user_api="blas"))
-        _callers += when
-    try:
+    with ExitStack() as stack:
+        if when and _OWNER.acquire(blocking=False):
+            stack.callback(_OWNER.release)
+            stack.enter_context(_controller(len(sys.modules)).limit(limits=1, user_api="blas"))
         yield
-    finally:
-        with _LOCK:
-            _callers -= when
-            if not _callers:
-                _limit.close()

@@ -6,12 +6,16 @@ error, which is diagonally dominant, and so a sum of squares of eᵢ and eᵢ ±
 only as long as the margin δ demands.
 """
 
+import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from flint import fmpq
+
+from sosproof.deadline import Deadline
+from sosproof.kernel.witness import eliminate
 
 Vector = dict[int, Any]
 """The nonzero entries of a rational vector, by index."""
@@ -22,6 +26,10 @@ Quadratic = Mapping[tuple[int, int], fmpq]
 
 MANTISSA = 53
 BITS_STEP = 3
+DENSE_ROWS = 30
+"""A form in more variables than this is first thinned by its sparse rows."""
+SPARSE_SHARE = 0.2
+"""A row is sparse if it has at most this share of the variables that are left."""
 
 
 def combination(vector: Vector, basis: Sequence[Any]) -> Any:
@@ -31,6 +39,44 @@ def combination(vector: Vector, basis: Sequence[Any]) -> Any:
 
 def sparse(row: Sequence[Any]) -> Vector:
     return {index: entry for index, entry in enumerate(row) if entry}
+
+
+def ldl(form: Quadratic, deadline: Deadline) -> Squares | None:
+    """The form as squares, by elimination, or None if it takes a negative value.
+
+    The kernel's elimination is dense, so a large form is first rid of its sparsest variables, by
+    completing their squares. A chain or a tree then costs time in proportion to its length.
+
+    >>> ldl({(0, 0): fmpq(1), (0, 1): fmpq(4), (1, 1): fmpq(5)}, Deadline(60))
+    [(1, {0: 1, 1: 2}), (1, {1: 1})]
+    """
+    rows: dict[int, Vector] = defaultdict(lambda: defaultdict(fmpq))
+    for (i, j), coefficient in form.items():
+        rows[i][j] += coefficient / 2
+        rows[j][i] += coefficient / 2
+    squares: Squares = []
+    queue = sorted((len(row), i) for i, row in rows.items())
+    while len(rows) > DENSE_ROWS and queue[0][0] <= SPARSE_SHARE * len(rows):
+        deadline.check()
+        length, i = heapq.heappop(queue)
+        if i not in rows or len(rows[i]) != length:
+            continue
+        row = rows.pop(i)
+        pivot = row.pop(i, 0)
+        if pivot < 0 or (pivot == 0 and any(row.values())):
+            return None
+        shares = {j: entry / pivot for j, entry in row.items() if entry}
+        squares += [(pivot, {i: 1, **shares})] if pivot else []
+        for j, entry in row.items():
+            del rows[j][i]
+            for k, share in shares.items() if entry else ():
+                rows[j][k] -= entry * share
+            heapq.heappush(queue, (len(rows[j]), j))
+    left = sorted(rows)
+    dense = eliminate([[rows[i][j] for j in left] for i in left])
+    if dense is None:
+        return None
+    return squares + [(w, {j: c for j, c in zip(left, row) if c}) for w, row in dense]
 
 
 def dominant_squares(form: Quadratic) -> Squares | None:

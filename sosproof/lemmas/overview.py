@@ -6,10 +6,11 @@ from flint import fmpq
 
 from sosproof.errors import InputError
 from sosproof.kernel.terms import ONE, ZERO, total, variable
+from sosproof.kernel.witness import eliminate
 from sosproof.lemmas import inputs
 from sosproof.lemmas.means import MAX_MEANS, PAIR, am_gm
 from sosproof.lemmas.models import Dictionary, expectation, gaussian_moments
-from sosproof.lemmas.quadratic import factorise, quadratic_bound
+from sosproof.lemmas.quadratic import quadratic_bound
 from sosproof.lemmas.steps import at_most, dot, equal, identical, instance, power_sum, variables
 from sosproof.lemmas.toolbox import cauchy_schwarz, monomial_term, raise_both
 from sosproof.proof.certificate import Certificate
@@ -126,8 +127,7 @@ def two_moments(moments: Any) -> Certificate:
     <Certificate: q0_0 + 2*q0_1 + 5*q1_1 = q0_0 + 2*q0_1 + 5*q1_1>
     """
     rows = inputs.matrix("moments", moments, MAX_GAUSSIAN + 1)
-    symmetric = rows == [list(column) for column in zip(*rows)]
-    factors = factorise(rows) if symmetric and rows[0][0] == 1 else None
+    factors = eliminate(rows) if len(rows) == len(rows[0]) and rows[0][0] == 1 else None
     if factors is None:
         raise InputError("moments must be symmetric and positive semidefinite, with first entry 1.")
     # The first factor is the mean, and the others factor the covariance.

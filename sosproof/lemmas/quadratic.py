@@ -1,13 +1,16 @@
 """Bounds on quadratic forms, from an exact factorisation."""
 
 import math
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sosproof.errors import CertificateError, InputError
+from sosproof.exact import psd
 from sosproof.kernel.terms import total
+from sosproof.kernel.witness import eliminate
 from sosproof.lemmas import inputs
 from sosproof.lemmas.inputs import Matrix
 from sosproof.lemmas.steps import at_most, dot, instance, power_sum, variables
@@ -18,21 +21,6 @@ MAX_ROWS = 100
 MAX_EXACT_ROWS = 10  # beyond this, LDLᵀ is kept for bounds that leave no slack
 _CLEAR = 1e-9  # a relative gap that rounding errors cannot explain
 _GRID = 1000  # a default bound has three digits, on the scale of the matrix
-
-Factors = list[tuple[fmpq, list[fmpq]]]
-
-
-def factorise(rows: Matrix) -> Factors | None:
-    """Pairs (d, l) with d > 0 and Σ d·llᵀ the symmetric matrix, or None if it is not PSD."""
-    n, rest, factors = len(rows), fmpq_mat(rows), []
-    for i in range(n):
-        pivot, row = rest[i, i], [rest[i, j] for j in range(n)]
-        if pivot < 0 or (pivot == 0 and any(row)):
-            return None
-        if pivot > 0:
-            factors.append((pivot, [entry / pivot for entry in row]))
-            rest -= fmpq_mat(n, 1, row) * fmpq_mat(1, n, factors[-1][1])
-    return factors
 
 
 def _slack(rows: Matrix, bound: fmpq) -> Matrix:
@@ -45,28 +33,29 @@ def _floats(rows: Matrix, unit: fmpq) -> np.ndarray:
     return np.array([[float(entry / unit) for entry in row] for row in rows])
 
 
-def _rounded_factors(rows: Matrix) -> Factors | None:
-    """`factorise` with short numbers, or None if the matrix is not clearly definite.
+def _squares(rows: Matrix) -> psd.Squares | None:
+    """The matrix as squares, rounded if it is large and clearly definite; None unless it is PSD."""
+    if len(rows) > MAX_EXACT_ROWS and (squares := _rounded_squares(rows)):
+        return squares
+    factors = eliminate(rows)
+    return None if factors is None else [(weight, psd.sparse(row)) for weight, row in factors]
 
-    A rounded Cholesky factor of M − δI leaves a diagonally dominant rest, which is a sum of squares
-    of uᵢ and uᵢ ± uⱼ. The numbers of an exact LDLᵀ grow with each row.
-    """
-    n, unit = len(rows), max(abs(entry) for row in rows for entry in row) or fmpq(1)
+
+def _rounded_squares(rows: Matrix) -> psd.Squares | None:
+    unit = max(abs(entry) for row in rows for entry in row) or fmpq(1)
     scaled = _floats(rows, unit)
     margin = np.linalg.eigvalsh(scaled)[0] / 2
     if margin < _CLEAR:
         return None
-    grid = 2 ** math.ceil(math.log2(2 * n**1.5 / margin))
-    rounded = np.rint(grid * np.linalg.cholesky(scaled - margin * np.eye(n)).T)
-    root = fmpq_mat(rounded.astype(np.int64).tolist())
-    rest = (fmpq_mat(rows) - root.transpose() * root * (unit / grid**2)).tolist()
-    factors = [(unit / grid**2, line) for line in root.tolist()]
-    for i, row in enumerate(rest):
-        axis = [int(k == i) for k in range(n)]
-        factors.append((2 * row[i] - sum(map(abs, row)), axis))
-        for j in range(i):
-            factors.append((abs(row[j]), [*axis[:j], 1 if row[j] > 0 else -1, *axis[j + 1 :]]))
-    return factors if all(weight >= 0 for weight, _ in factors) else None
+
+    def remainder(weight: fmpq, factor: list[list[int]]) -> psd.Quadratic:
+        root = fmpq_mat(factor)
+        rest = fmpq_mat(rows) / unit - root.transpose() * root * weight
+        pairs = combinations_with_replacement(range(len(rows)), 2)
+        return {(i, j): rest[i, j] * (1 if i == j else 2) for i, j in pairs}
+
+    squares = psd.round_gram(scaled, margin, remainder)
+    return squares and [(unit * weight, vector) for weight, vector in squares]
 
 
 def top_eigenvalue(rows: Matrix) -> fmpq:
@@ -82,7 +71,7 @@ def top_eigenvalue(rows: Matrix) -> fmpq:
     if abs(top - nearest) > _CLEAR * _GRID:
         return unit * math.ceil(top)
     # Floating point cannot call a near tie.
-    return unit * (nearest + (factorise(_slack(rows, unit * nearest)) is None))
+    return unit * (nearest + (eliminate(_slack(rows, unit * nearest)) is None))
 
 
 def quadratic_bound(matrix: Any, u: Any, bound: Any = None) -> Certificate:
@@ -98,14 +87,14 @@ def quadratic_bound(matrix: Any, u: Any, bound: Any = None) -> Certificate:
     if (len(rows), len(rows[0])) != (n, n):
         raise InputError(f"The matrix is {len(rows)} by {len(rows[0])}, but u has {n} entries.")
     limit = top_eigenvalue(rows) if bound is None else inputs.rational("bound", bound, None)
-    slack = _slack(rows, limit)
-    factors = (n > MAX_EXACT_ROWS and _rounded_factors(slack)) or factorise(slack)
+    factors = _squares(_slack(rows, limit))
     if factors is None:
         raise InputError(
             f"The bound {limit} is below the largest eigenvalue; {top_eigenvalue(rows)} is enough."
         )
     x = variables("u", n)
-    squares = add(*(scale(weight, square(dot(line, x))) for weight, line in factors if weight))
+    roots = ((weight, dot(line.values(), (x[i] for i in line))) for weight, line in factors)
+    squares = add(*(scale(weight, square(root)) for weight, root in roots))
     form = total(entry * dot(row, x) for entry, row in zip(x, rows) if any(row))
     try:
         fact = rewrite(squares, at_most(form, limit * power_sum(x, 2)))

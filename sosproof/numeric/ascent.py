@@ -37,13 +37,14 @@ def climb(
         if hessians:
             points = _unit(points + _newton_steps(points, gradients, *hessians))
         else:
-            points = _unit(np.copysign(1, values)[:, None] * _unit(gradients) + shift * points)
+            pulls = np.copysign(1, values)[:, None] * _unit(gradients, points)
+            points = _unit(pulls + shift * points)
     return best, best_values
 
 
-def _unit(rows: np.ndarray) -> np.ndarray:
+def _unit(rows: np.ndarray, fallback: np.ndarray | float = 0) -> np.ndarray:
     lengths = np.sqrt(np.vecdot(rows, rows))[:, None]
-    return rows / np.where(lengths > 0, lengths, 1)
+    return np.where(lengths > 0, rows / np.where(lengths > 0, lengths, 1), fallback)
 
 
 def _newton_steps(points: np.ndarray, gradients: np.ndarray, hessians: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from scipy.sparse.linalg import lsmr
 from sosproof.deadline import Deadline
 from sosproof.numeric.polynomials import Polynomials
 
-FIRST_PENALTY, LAST_PENALTY = 1e2, 1e9
+FIRST_PENALTY, LAST_PENALTY = 10.0, 1e9
 ROUNDS = 12
 SETTLED = 1e-9
 """The rounds end at this error in the constraints, and projection removes the rest."""

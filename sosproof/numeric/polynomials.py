@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 import sympy
 
-from sosproof.exact.rings import Poly, monomials
+from sosproof.exact.rings import Poly, sparse_monomials
 
 _ZERO = 1e-40
 """This stands for 0 in derivatives, so that each is its term divided by a variable."""
@@ -61,8 +61,8 @@ class Polynomials:
     @classmethod
     def from_exact(cls, polys: Sequence[Poly]) -> "Polynomials":
         """The polynomials share a ring, and their coefficients must fit in floats."""
-        terms = enumerate(chain.from_iterable(map(monomials, polys)))
-        factors = [(t, i, power) for t, row in terms for i, power in enumerate(row) if power]
+        terms = enumerate(chain.from_iterable(map(sparse_monomials, polys)))
+        factors = [(t, i, power) for t, row in terms for i, power in row]
         return cls.from_factors(
             polys[0].context().nvars(),
             [len(poly) for poly in polys],

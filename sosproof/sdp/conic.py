@@ -9,15 +9,18 @@ size in `psd`. A matrix is packed as its lower triangle by rows (`numpy.tril_ind
 off-diagonal entries times √2, so that dot products are trace inner products.
 """
 
+import math
+import numbers
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from sosproof.deadline import Deadline
+from sosproof.errors import InputError
 
 # "infeasible" and "unbounded" speak of the SOS side. "inaccurate" ended near an optimum: a search
 # may round it, but it is never an answer. "stalled" has no numbers to offer.
@@ -41,6 +44,18 @@ class Conic:
         lengths = (size * (size + 1) // 2 for size in self.psd)
         ends = list(accumulate(lengths, initial=self.free + self.nonneg))
         return [(slice(start, stop), size) for start, stop, size in zip(ends, ends[1:], self.psd)]
+
+
+def check_tolerance(tolerance: Any) -> None:
+    """Refuse a user's `tolerance=` unless a float can hold it."""
+    if not isinstance(tolerance, numbers.Real) or isinstance(tolerance, bool):
+        raise InputError(f"tolerance={tolerance!r} is not a number. Pass a positive number.")
+    try:
+        in_range = 0 < float(tolerance) < math.inf
+    except OverflowError:
+        in_range = False
+    if not in_range:
+        raise InputError("tolerance is out of range. Pass a finite positive number, such as 1e-6.")
 
 
 class Stopping(NamedTuple):

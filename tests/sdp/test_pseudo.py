@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import sympy
 
-from sosproof import InputError, SolverError, pseudo_expectation
-from sosproof.sdp import forms
+from sosproof import InputError, SolverError, minimize, prove, pseudo_expectation
+from sosproof.sdp import forms, sphere
 from sosproof.sdp.backends import scs
+from sosproof.sdp.moments import program
 
 x, y, z = sympy.symbols("x y z")
 MOTZKIN = "x^4*y^2 + x^2*y^4 - 3*x^2*y^2 + 1"
@@ -210,6 +211,10 @@ def test_signs_of_symbols_and_irrational_numbers_are_read():
         ({"degree": 2, "solver": "mosek"}, "unknown"),
         ({"degree": 2, "solver": "sphere", "given": ["x^2 <= 1"]}, "sphere"),
         ({"degree": 2, "tolerance": float("nan")}, "range"),
+        ({"degree": 2, "tolerance": float("inf"), "solver": "scs"}, "range"),
+        ({"degree": 2, "tolerance": 10**400}, "range"),
+        ({"degree": 2, "tolerance": "1e-3"}, "not a number"),
+        ({"degree": 2, "maximize": sympy.Poly(sympy.sin(x))}, "sin"),
         ({"degree": 8, "given": on_sphere(sympy.symbols("u:100"))}, "limit"),
         ({"degree": 8, "maximize": sum(sympy.symbols("u:100"))}, "limit"),
         ({"degree": 4, "solver": "cvxopt", "maximize": sum(sympy.symbols("u:30"))}, "limit"),
@@ -218,6 +223,51 @@ def test_signs_of_symbols_and_irrational_numbers_are_read():
 def test_bad_input(arguments, cause):
     with pytest.raises(InputError, match=cause):
         pseudo_expectation(**arguments)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("tolerance", [1e300, np.float32(0.1)])
+def test_a_loose_tolerance_still_gives_moments(tolerance, solver):
+    pE = pseudo_expectation(x, on_sphere([x, y]), degree=4, solver=solver, tolerance=tolerance)
+    assert pE.value == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("generator", [x**2, x * y, x + y, sympy.sqrt(2)])
+def test_a_generator_need_not_be_a_symbol(generator, solver):
+    poly = sympy.Poly({(1,): 1}, generator)
+    pE, plain = (
+        pseudo_expectation(p, on_sphere([x, y]), degree=2, solver=solver) for p in (poly, generator)
+    )
+    assert [pE.value, pE(poly)] == pytest.approx([plain.value] * 2)
+
+
+def test_equalities_may_outnumber_variables():
+    u = sympy.symbols("u:6")
+    given = [sympy.Eq(a * b, a if a == b else 0) for i, a in enumerate(u) for b in u[i:]]
+    given += [bound for a in u for bound in (a >= 0, a <= 1)]
+    # The free variable leaves the program unboxed, so local search runs.
+    assert pseudo_expectation(sum(u) - x**2, given, degree=2).value == pytest.approx(1, abs=1e-5)
+    assert prove(sum(u) <= 1, given).status == "proved"
+    assert minimize(-sum(u), given).lower == -1
+
+
+@pytest.mark.parametrize(
+    ("check", "most"),
+    [
+        (lambda n: program.check_size(n, 2), 340),
+        (lambda n: program.check_size(n, 4), 47),
+        (lambda n: program.check_size(n, 6), 20),
+        (lambda n: sphere.check_size(n, 4), 76),
+        (lambda n: sphere.check_size(n, 4, odd=True), 75),
+        (lambda n: sphere.check_size(n, 6), 25),
+        (lambda n: sphere.check_size(n, 6, odd=True), 24),
+    ],
+)
+def test_the_limits_are_those_of_the_manual(check, most):
+    check(most)
+    with pytest.raises(InputError, match="limit"):
+        check(most + 1)
 
 
 def test_bad_use_of_a_result():

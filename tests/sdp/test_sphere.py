@@ -64,3 +64,19 @@ def test_a_solution_can_be_continued_at_any_scale(scale):
 def test_the_size_limit():
     with pytest.raises(InputError, match="limit"):
         sphere.maximize(np.empty(0), 77, 4)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"n": 4}, "35 numbers"),
+        ({"degree": 3}, "even"),
+        ({"odd": np.ones(3)}, "10 numbers"),
+        ({"form": np.full(15, np.nan)}, "NaN"),
+        ({"cap": np.nan}, "NaN"),
+        ({"tolerance": np.inf}, "range"),
+    ],
+)
+def test_bad_input(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        sphere.maximize(**{"form": np.ones(15), "n": 3, "degree": 4, **arguments})

@@ -4,7 +4,7 @@ from flint import fmpq, fmpq_poly
 
 from sosproof.deadline import Deadline
 from sosproof.exact import psd
-from sosproof.exact.rings import Poly, content, degree
+from sosproof.exact.rings import Poly, content, degree, sparse_monomials
 from sosproof.prover.points.grid import complex_roots, dyadic, univariate, variables_in
 
 _MAX_DEGREE, _MAX_BITS = 200, 5_000
@@ -24,17 +24,13 @@ def closed_form(p: Poly, deadline: Deadline) -> Pairs | None:
 
 
 def _complete_squares(p: Poly, deadline: Deadline) -> Pairs | None:
-    pairs = []
-    for i in variables_in(p):
-        deadline.check()
-        slope = p.derivative(i)
-        curvature = sum(slope.derivative(i).coeffs())
-        if slope != 0:
-            if curvature <= 0:
-                return None
-            pairs.append((1 / (2 * curvature), slope))
-            p = p - slope**2 / (2 * curvature)
-    return None if sum(p.coeffs()) < 0 else [*pairs, (sum(p.coeffs()), p**0)]
+    basis = [*p.context().gens(), p**0]
+    one, form = len(basis) - 1, {}
+    for factors, coefficient in zip(sparse_monomials(p), p.coeffs()):
+        i, j, *_ = *(i for i, power in factors for _ in range(power)), one, one
+        form[i, j] = coefficient
+    squares = psd.ldl(form, deadline)
+    return None if squares is None else [(w, psd.combination(row, basis)) for w, row in squares]
 
 
 def _one_variable(p: Poly, deadline: Deadline) -> Pairs | None:

@@ -14,7 +14,7 @@ from sosproof.sdp.moments.frames import AffineFrame
 from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis, normalised
 
 MAX_MOMENTS = 250_000
-"""The most monomials up to the degree: 46 variables at degree 4, 20 at degree 6."""
+"""The most monomials up to the degree: 47 variables at degree 4, 20 at degree 6."""
 MAX_ENTRIES = 20_000_000
 """The most nonzeros in the conic program, and the most moments × variables."""
 

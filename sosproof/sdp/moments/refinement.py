@@ -21,6 +21,8 @@ from sosproof.sdp.moments.program import MomentProgram
 LOOSEST = 1e-3
 """Without a tolerance, an answer less accurate than this is a failure."""
 ROUNDS = 6
+ROUGHEST = 1e-2
+"""However loose the tolerance, SCS goes this far: before that, pE 1 need not be near 1."""
 
 _log = logging.getLogger(__name__)
 
@@ -73,7 +75,7 @@ def refine(
         floor = floor or min(attempt.unit, 1.0)
         aim = tolerance or {"cvxopt": 1e-6, "scs": 1e-4}[attempt.solver]
         # CVXOPT can break down past 1e-8 and leave nothing, so it goes there only if it must.
-        first = {"cvxopt": 1e-8, "scs": aim / 10}[attempt.solver]
+        first = {"cvxopt": 1e-8, "scs": min(aim / 10, ROUGHEST)}[attempt.solver]
         try:
             found = attempt.solve(max(precision * first, 1e-13), floor)
         except SolverError:

@@ -11,6 +11,7 @@ from sosproof.exact.rings import Poly, Ring, coefficients
 from sosproof.exact.rings import degree as degree_of
 from sosproof.kernel.relations import COMPARE, Relation
 from sosproof.sdp import backends, forms, sphere
+from sosproof.sdp.conic import check_tolerance
 from sosproof.sdp.moments import frames, graded, search
 from sosproof.sdp.moments.expectation import PseudoExpectation
 from sosproof.sdp.moments.frames import AffineFrame
@@ -96,9 +97,8 @@ def _check_options(degree: Any, solver: Any, tolerance: Any) -> None:
             f"degree={degree} is odd, but squares have even degree. Use degree={degree + 1}."
         )
     backends.check_solver(solver, SOLVERS)
-    positive = isinstance(tolerance, numbers.Real) and float(tolerance) > 0
-    if tolerance is not None and not positive:
-        raise InputError(f"tolerance={tolerance!r} is out of range. Pass a positive number.")
+    if tolerance is not None:
+        check_tolerance(tolerance)
 
 
 def _constraints(given: list[Relation], ring: Ring, degree: int) -> tuple[list[Poly], list[Poly]]:

@@ -15,6 +15,7 @@ import scipy.linalg as la
 
 from sosproof.errors import InputError, SolverError
 from sosproof.sdp import forms
+from sosproof.sdp.conic import check_tolerance
 from sosproof.sdp.sphere.admm import Admm
 from sosproof.sdp.sphere.bracket import Bracket, SphereSolution, least_cap, top_eigenpairs
 from sosproof.sdp.sphere.burer_monteiro import FactorSearch
@@ -58,7 +59,10 @@ def maximize(
     >>> round(solution.value, 3), solution.converged
     (1.0, True)
     """
-    check_size(n, degree, odd is not None)
+    _check_forms(form, odd, n, degree)
+    check_tolerance(tolerance)
+    if cap is not None and np.isnan(cap):
+        raise InputError("cap is NaN. Pass a number up to 1, or None.")
     if cap is not None and cap < least_cap(n, degree) * (1 - 1e-9):
         raise SolverError(
             f"cap={cap:.4g} is infeasible: every moment matrix of degree {degree} in {n} variables "
@@ -85,6 +89,20 @@ def maximize(
     return bracket.solution(iterations)
 
 
+def _check_forms(form: np.ndarray, odd: np.ndarray | None, n: int, degree: int) -> None:
+    if n < 1 or degree < 2 or degree % 2:
+        raise InputError(f"n={n} must be at least 1, and degree={degree} even and at least 2.")
+    check_size(n, degree, odd is not None)
+    for name, part, k in ("form", form, degree), ("odd", odd, degree - 1):
+        if part is not None and np.shape(part) != (size := forms.dimension(n, k),):
+            raise InputError(
+                f"{name} has shape {np.shape(part)}, but a form of degree {k} in {n} variables is "
+                f"a vector of {size} numbers."
+            )
+        if part is not None and not np.isfinite(part).all():
+            raise InputError(f"{name} has an entry that is NaN or infinite. Pass finite numbers.")
+
+
 def _search_factor(bracket: Bracket) -> tuple[np.ndarray, np.ndarray]:
     """Try to prove the best local maximum optimal. Returns a moment and a Gram matrix to refine."""
     values, vectors = la.eigh(bracket.objective.astype(np.float32), driver="evd")
@@ -96,7 +114,7 @@ def _search_factor(bracket: Bracket) -> tuple[np.ndarray, np.ndarray]:
     gap, steps = np.inf, 16
     while True:
         search.aim((FIRST_AIM if steps < 30 else LATER_AIM) * bracket.value / unit)
-        goal = bracket.value + 0.95 * bracket.tolerance * bracket.unit(bracket.value)
+        goal = bracket.value + 0.95 * min(bracket.tolerance, 1) * bracket.unit(bracket.value)
         if search.reaches(goal / unit, steps):
             break
         values, vectors = top_eigenpairs(unit * search.gram(), 4)

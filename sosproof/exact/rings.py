@@ -8,17 +8,47 @@ from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mpoly
 
-from sosproof.kernel.expansion import INPUT_WORK, NODE_WORK, Budget, context, expand
-from sosproof.kernel.terms import Term, number, product, total, variables_of
+from sosproof.kernel.expansion import INPUT_WORK, NODE_WORK, Budget, as_fraction, context, expand
+from sosproof.kernel.terms import Term, number, postorder, product, total
+from sosproof.syntax.printing import show
 
 Poly: TypeAlias = fmpq_mpoly
 Monomial = tuple[int, ...]
+SparseMonomial = tuple[tuple[int, int], ...]  # each variable that occurs, with its exponent
+
+_ARITHMETIC = frozenset({"const", "add", "mul", "pow", "inv"})
+# FLINT gives exponents for every variable, but prints only those that occur. In a ring wider than
+# this, reading its text is the quicker way.
+_WIDE = 24
+_POWER = re.compile(r"x([0-9]+)(?:\^([0-9]+))?")
 
 
-def natural_order(term: Term) -> tuple[list[Any], Any]:
-    """A sort key for variables that puts x2 before x10."""
-    parts = re.split(r"([0-9]{1,18})", term.value.name)
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)], term.value
+def atoms_of(terms: Iterable[Term]) -> list[Term]:
+    """What the terms are rational functions of: variables, and whatever else is not arithmetic."""
+    nodes = postorder(terms, lambda term: term.args if term.kind in _ARITHMETIC else ())
+    return [term for term in nodes if term.kind not in _ARITHMETIC]
+
+
+def natural_order(term: Term) -> tuple[bool, list[Any], Any]:
+    """A sort key for atoms that puts variables first, and x2 before x10."""
+    is_variable = term.kind == "var"
+    parts = re.split(r"([0-9]{1,18})", term.value.name if is_variable else show(term))
+    name = [int(part) if i % 2 else part for i, part in enumerate(parts)]
+    return not is_variable, name, term.value if is_variable else ()
+
+
+def sparse_monomials(poly: Poly) -> list[SparseMonomial]:
+    """The monomials in the order of `poly.coeffs()`, at a cost in Python of their own size."""
+    if poly.context().nvars() <= _WIDE or poly == 0:
+        return [tuple((i, int(e)) for i, e in enumerate(m) if e) for m in poly.monoms()]
+    terms = re.split(" [+-] ", str(poly))
+    return [tuple((int(i), int(e or 1)) for i, e in _POWER.findall(term)) for term in terms]
+
+
+def variables_in(poly: Poly) -> list[int]:
+    if poly.context().nvars() <= _WIDE + 4 * len(poly):
+        return [i for i, d in enumerate(poly.degrees()) if d > 0]
+    return sorted({i for monomial in sparse_monomials(poly) for i, _ in monomial})
 
 
 def monomials(poly: Poly) -> list[Monomial]:
@@ -64,14 +94,18 @@ def exactly(value: float) -> fmpq:
 
 
 class Ring:
+    """Polynomials in a list of atoms. It remembers the terms that it has read and written."""
+
     def __init__(self, variables: Sequence[Term]) -> None:
         self.variables = tuple(variables)
         self.context = context(len(self.variables))
-        self._monomials: dict[Monomial, list[Term]] = {}
+        self._monomials: dict[SparseMonomial, list[Term]] = {}
+        self._polys: dict[Term, Poly] = {}
+        self._fractions: dict[Term, tuple[Poly, Poly]] = {}
 
     @classmethod
     def of(cls, terms: Iterable[Term]) -> "Ring":
-        return cls(sorted(variables_of(terms), key=natural_order))
+        return cls(sorted(atoms_of(terms), key=natural_order))
 
     def polys(self, terms: Sequence[Term]) -> list[Poly]:
         """The terms multiplied out; InputError for a fraction or past the limit of size."""
@@ -80,13 +114,28 @@ class Ring:
         return expand(terms, self.variables, Budget(INPUT_WORK + 2 * NODE_WORK * written))
 
     def poly(self, term: Term) -> Poly:
-        return self.polys([term])[0]
+        if term not in self._polys:
+            (self._polys[term],) = self.polys([term])
+        return self._polys[term]
+
+    def fraction(self, term: Term) -> tuple[Poly, Poly]:
+        """The numerator and the denominator of a term, in lowest terms."""
+        if not term.fractional:
+            return self.poly(term), self.context.constant(1)
+        if term not in self._fractions:
+            top, bottom = self.polys(as_fraction(term, Budget()))
+            common = top.gcd(bottom) if bottom != 0 else 1
+            self._fractions[term] = top / common, bottom / common
+        return self._fractions[term]
 
     def term(self, poly: Poly) -> Term:
         """The polynomial as a sum of monomials."""
         parts = []
-        for exponents, coefficient in coefficients(poly).items():
-            if exponents not in self._monomials:
-                self._monomials[exponents] = [x**e for x, e in zip(self.variables, exponents) if e]
-            parts.append(product([number(coefficient), *self._monomials[exponents]]))
-        return total(parts)
+        for monomial, coefficient in zip(sparse_monomials(poly), poly.coeffs()):
+            if monomial not in self._monomials:
+                self._monomials[monomial] = [self.variables[i] ** e for i, e in monomial]
+            parts.append(product([number(coefficient), *self._monomials[monomial]]))
+        term = total(parts)
+        if poly.context() is self.context:
+            self._polys[term] = poly
+        return term

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -12,18 +13,20 @@ from flint import fmpq
 
 from sosproof.deadline import Deadline, OutOfTime
 from sosproof.exact.rings import Ring
+from sosproof.isolation.worker import report
 from sosproof.kernel.relations import Relation, sides
-from sosproof.kernel.terms import Term, number
+from sosproof.kernel.terms import Term, Variable, number, variable
 from sosproof.proof.certificate import Certificate
-from sosproof.prover.denominators import Clearing, Obstacle, fraction
-from sosproof.prover.finding import SPARE
+from sosproof.prover.facts import IMPOSSIBLE
+from sosproof.prover.finding import program_of
+from sosproof.prover.goals import Counterexample, Search
 from sosproof.prover.points.curves import Curve, descending_curve
 from sosproof.prover.points.incumbent import Incumbent
 from sosproof.prover.points.snapping import below, just_below, simple_near
-from sosproof.prover.proving import Undecided, as_values, decide, respects_assumptions, start_clock
-from sosproof.prover.relaxations.program import Affine, Maximum, Program
+from sosproof.prover.proving import as_values, decide, respects_assumptions, start_clock
+from sosproof.prover.reductions.denominators import Obstacle
+from sosproof.prover.relaxations.program import Maximum
 from sosproof.prover.results import Minimum
-from sosproof.prover.search import IMPOSSIBLE, Search
 from sosproof.syntax.reading import read_problem
 from sosproof.syntax.symbolic import rational, to_symbol
 from sosproof.threads import one_blas_thread
@@ -32,32 +35,30 @@ logger = logging.getLogger(__name__)
 
 _ROUNDS = (4, 15, 60)  # rungs for each bound that a round tries
 _GAP = fmpq(4, 10**7)  # relative, between the best value and the bound that is tried under it
+_SIMPLE = 10**6  # a bound with a larger denominator is only under the minimum
+_BOUND = variable(Variable("bound", dummy=2**62))  # the unknown of the program for the best bound
 
 
 class _Bounding:
-    def __init__(
-        self, objective: Term, given: list[Relation], deadline: Deadline, degree: int | None
-    ) -> None:
-        self.objective, self.given, self.deadline, self.degree = objective, given, deadline, degree
+    def __init__(self, objective: Term, given: list[Relation], search: Search) -> None:
+        self.objective, self.given, self.search = objective, given, search
         self.ring = Ring.of([objective, *sides(given)])
-        self.incumbent = Incumbent(self.ring, objective, given, deadline)
+        self.incumbent = Incumbent(self.ring, objective, given, search.deadline)
         self.lower: fmpq | None = None
         self.certificate: Certificate | None = None
-        self.obstacle = ""
         self._relaxed = self._relaxation_values()
 
     def _decide(self, claim: Relation, tries: int, share: float) -> Certificate | None:
         """A proof of the claim. A counterexample becomes a start for the local search."""
-        deadline = self.deadline.share(share)
-        outcome = decide(self.ring, [claim], self.given, deadline, self.degree, tries)
-        if isinstance(outcome, Certificate):
-            return outcome
-        if not isinstance(outcome, Undecided):
-            self.incumbent.offer(outcome)
-        elif outcome.final:
-            self.obstacle = outcome.reason
-        self.deadline.check()
-        return None
+        outcome, deadline = None, self.search.deadline
+        with suppress(OutOfTime):
+            search = replace(self.search, deadline=deadline.share(share))
+            outcome = decide(claim, self.given, search, tries)
+        if isinstance(outcome, Counterexample):
+            self.incumbent.offer(tuple(outcome.values.get(x, fmpq(0)) for x in self.ring.variables))
+        if not outcome:
+            deadline.check()
+        return outcome or None
 
     def attempt(self, bound: fmpq, tries: int, share: float = 0.3) -> bool:
         """Whether the bound is proved."""
@@ -66,6 +67,7 @@ class _Bounding:
             logger.info("Trying the lower bound %s", bound)
             if proof := self._decide(Relation(self.objective, ">=", number(bound)), tries, share):
                 self.lower, self.certificate = bound, proof
+                report(self.result("the timeout was reached"))
         return self.lower is not None and bound <= self.lower
 
     def _exact_guesses(self, estimate: fmpq) -> list[fmpq]:
@@ -100,21 +102,17 @@ class _Bounding:
         return False
 
     def _relaxation_values(self) -> Iterator[Maximum | None]:
-        ring = Ring([*self.ring.variables, SPARE])
+        claim = Relation(self.objective, ">=", _BOUND)
         try:
-            clearing = Clearing(Search(ring, [], self.deadline), self.given)
-            top, _ = clearing.cleared(self.objective)
+            program = program_of([_BOUND], [claim], self.given, self.search)
         except Obstacle:
             return
-        numerator, denominator = fraction(ring, self.objective)
-        claim = Affine([top, -top * denominator / numerator if top != 0 else -denominator])
-        program = Program(ring, [claim], clearing.search.facts, self.deadline, self.degree)
-        for level in program.levels():
-            yield program.maximum(level, [1.0])
+        for rung in program.rungs():
+            yield program.maximum(rung, [1.0])
 
-    def relax(self, levels: int, tries: int) -> None:
+    def relax(self, rungs: int, tries: int) -> None:
         """Certify the best bound of the next relaxations, though it may not be the minimum."""
-        found = [m for m in islice(self._relaxed, levels) if m and math.isfinite(m.value)]
+        found = [m for m in islice(self._relaxed, rungs) if m and math.isfinite(m.value)]
         if found:
             any(self.attempt(bound, tries + 4) for bound in just_below(*max(found)))
 
@@ -123,18 +121,18 @@ class _Bounding:
         incumbent = self.incumbent
         for round_, tries in enumerate(_ROUNDS):
             incumbent.explore(6 * (1 + 2 * round_))
-            if incumbent.estimate is None and (proof := self._decide(IMPOSSIBLE, tries, 0.3)):
+            if not incumbent.is_feasible and (proof := self._decide(IMPOSSIBLE, tries, 0.3)):
                 reason = "no real point satisfies the hypotheses"
                 return Minimum("infeasible", certificate=proof, reason=reason)
             settled = not incumbent.far and self.settles(tries)
-            if self.lower is None and (curve := descending_curve(incumbent, self.deadline)):
+            if self.lower is None and (curve := descending_curve(incumbent)):
                 return self._unbounded(curve)
             if settled or (incumbent.far and self.settles(tries)):
                 incumbent.explore(8 * (incumbent.count <= 4))  # for the other minimisers
                 return None
-            if self.obstacle:
+            if self.search.effort.obstacle:
                 return None
-            self.relax(2, tries)
+            self.relax(3, tries)
             if self.is_tight():
                 return None
         return None
@@ -145,14 +143,34 @@ class _Bounding:
             return False
         return bool(estimate - self.lower <= max(abs(estimate), fmpq(1, 100)) / 10**6)
 
-    def _unbounded(self, curve: Curve) -> Minimum:
+    def _along(self, curve: Curve) -> str:
         symbols = [to_symbol(x) for x in self.ring.variables]
-        name = "t" + "'" * max(x.name.count("'") + (x.name[:1] == "t") for x in symbols)
+        name = "t" + "'" * max(str(x).count("'") + (str(x)[:1] == "t") for x in symbols)
         t = sympy.Symbol(name)
         path = [sum(rational(c) * t**k for k, c in each.items()) for each in curve]
         place = ", ".join(f"{x} = {value}" for x, value in zip(symbols, path))
-        reason = f"the value falls without bound along {place} as {name} grows"
-        if any(x.is_rational or x.is_irrational for x in symbols):
+        return f"along {place} as {name} grows"
+
+    def _may_exclude_curves(self) -> bool:
+        return any(x.is_rational or x.is_irrational for x in map(to_symbol, self.ring.variables))
+
+    def not_attained(self) -> Minimum | None:
+        """The result, if a curve's values tend to the bound and it is proved that none is equal."""
+        lower, incumbent = self.lower, self.incumbent
+        if lower is None or not self.is_tight() or self._may_exclude_curves():
+            return None
+        if lower.q > _SIMPLE or any(value == lower for value, _ in incumbent.points[:1]):
+            return None
+        if (curve := descending_curve(incumbent, lower)) is None:
+            return None
+        if not self._decide(Relation(self.objective, ">", number(lower)), _ROUNDS[1], 0.3):
+            return None
+        reason = f"the value tends to it {self._along(curve)}"
+        return replace(self.result(""), attained=False, reason=reason)
+
+    def _unbounded(self, curve: Curve) -> Minimum:
+        reason = f"the value falls without bound {self._along(curve)}"
+        if self._may_exclude_curves():
             return Minimum(
                 "unknown", reason=f"{reason}, but the symbols' assumptions may exclude that"
             )
@@ -161,14 +179,16 @@ class _Bounding:
     def _why_no_bound(self) -> str:
         if self.incumbent.far and (self.incumbent.estimate or 0) < -(10**5):
             return "it seems unbounded below, but no curve was found that shows it exactly"
-        limit = "" if self.degree is None else f" with a proof of degree at most {self.degree}"
+        degree = self.search.degree
+        limit = "" if degree is None else f" with a proof of degree at most {degree}"
         return f"no lower bound was found{limit}"
 
     def result(self, stopped: str) -> Minimum:
         ring, incumbent = self.ring, self.incumbent
-        exact = [point for point in incumbent.best() if respects_assumptions(ring, point)]
-        points = [as_values(ring, point) for point in exact]
-        upper = rational(incumbent.value(exact[0])) if exact else None
+        best = [(point, dict(zip(ring.variables, point))) for point in incumbent.best()]
+        exact = [(point, values) for point, values in best if respects_assumptions(values)]
+        points = [as_values(values) for _, values in exact]
+        upper = rational(incumbent.value(exact[0][0])) if exact else None
         value, x = min(incumbent.approximate, key=lambda item: item[0], default=(None, ()))
         if value is not None and (
             upper is None or rational(value) < upper - (1 + abs(upper)) / 10**6
@@ -182,15 +202,36 @@ class _Bounding:
                 None,
                 upper,
                 points,
-                reason=self.obstacle or stopped or self._why_no_bound(),
+                reason=self.search.effort.obstacle or stopped or self._why_no_bound(),
             )
         reason = "" if self.is_tight() else stopped or "no relaxation within reach closes the gap"
-        return Minimum("bounded", rational(self.lower), upper, points, self.certificate, reason)
+        lower = rational(self.lower)
+        attained = True if lower == upper else None
+        return Minimum("bounded", lower, upper, points, self.certificate, reason, attained)
 
 
 @one_blas_thread()
+def bound_below(
+    objective: Term,
+    given: list[Relation],
+    degree: int | None,
+    solver: str | None,
+    deadline: Deadline,
+) -> Minimum:
+    """`minimize`, on a problem that has been read."""
+    bounding = _Bounding(objective, given, Search(deadline, degree, solver))
+    with suppress(OutOfTime):
+        return bounding.run() or bounding.not_attained() or bounding.result("")
+    return bounding.result("the timeout was reached")
+
+
 def minimize(
-    p: Any, given: Any = (), *, degree: int | None = None, timeout: float | None = 60
+    p: Any,
+    given: Any = (),
+    *,
+    degree: int | None = None,
+    timeout: float | None = 60,
+    solver: str | None = None,
 ) -> Minimum:
     """A certified lower bound on p where `given` holds, and the best feasible points found.
 
@@ -198,9 +239,6 @@ def minimize(
     The minimum is 1/2.
     It is reached at x = 1/2, y = 1/2.
     """
-    deadline = start_clock(degree, timeout)
+    deadline = start_clock(degree, timeout, solver)
     _, hypotheses, (objective,) = read_problem((), given, [p])
-    bounding = _Bounding(objective, hypotheses, deadline, degree)
-    with suppress(OutOfTime):
-        return bounding.run() or bounding.result("")
-    return bounding.result("the timeout was reached")
+    return bound_below(objective, hypotheses, degree, solver, deadline)

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproof.exact.rings import Poly, Ring, coefficients
+from sosproof.exact.rings import Poly, Ring, SparseMonomial, sparse_monomials
 from sosproof.kernel.relations import Relation
-from sosproof.kernel.terms import ZERO, Term
+from sosproof.kernel.terms import MINUS_ONE, ZERO, Term
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.points.grid import Condition
 from sosproof.prover.relaxations.face import Square
 
 FALSE = Relation(ZERO, ">", ZERO)
+IMPOSSIBLE = Relation(MINUS_ONE, ">=", ZERO)
 
 
 class Fact(NamedTuple):
@@ -29,6 +30,25 @@ class Fact(NamedTuple):
     @property
     def condition(self) -> Condition:
         return Condition(self.poly, self.sign)
+
+
+def stating(ring: Ring, poly: Poly, sign: str) -> Relation:
+    return Relation(ring.term(poly), sign, ZERO)
+
+
+def ex_falso(false: Certificate, claim: Relation) -> Certificate:
+    """Any claim from a false fact about a number; by a plain step if the claim is another."""
+    if false.relation == claim:
+        return false
+    gap = claim.difference
+    if (
+        false.relation == IMPOSSIBLE
+        and claim.sign == ">="
+        and gap.kind == "const"
+        and gap.value < 0
+    ):
+        return rules.rewrite(times(-gap.value, [false]), claim)
+    return rules.absurd(false, claim)
 
 
 def routine(proof: Certificate) -> Certificate:
@@ -66,15 +86,15 @@ def square_fact(ring: Ring, square: Square, inequalities: Sequence[Fact]) -> Fac
 
 
 def _monomial(
-    ring: Ring, c: fmpq, exponents: Sequence[int], signs: dict[int, Certificate]
+    ring: Ring, c: fmpq, monomial: SparseMonomial, signs: dict[int, Certificate]
 ) -> Certificate | None:
     proofs = []
-    for i, e in enumerate(exponents):
+    for i, e in monomial:
         if i in signs:
             proofs += [signs[i]] * e
         elif e % 2:
             return None
-        elif e:
+        else:
             proofs.append(rules.square(ring.variables[i] ** (e // 2)))
     return times(c, proofs)
 
@@ -91,14 +111,15 @@ def evident(ring: Ring, poly: Poly, facts: Sequence[Fact]) -> list[Certificate]:
                     plus([times(ratio, [fact.proof]), *map(rules.constant, rest.coeffs())])
                 )
     if not found and all(c > 0 for c in poly.coeffs()):
-        generators = {str(x): i for i, x in enumerate(ring.context.gens())}
         signs = {
-            generators[str(fact.poly)]: fact.proof
+            monomial[0][0]: fact.proof
             for sign in (">=", ">")
             for fact in facts
-            if fact.sign == sign and len(fact.poly) == 1 and str(fact.poly) in generators
+            if fact.sign == sign and fact.poly.total_degree() == 1 and fact.poly.coeffs() == [1]
+            for monomial in sparse_monomials(fact.poly)
         }
-        terms = [_monomial(ring, c, m, signs) for m, c in coefficients(poly).items()]
+        pairs = zip(poly.coeffs(), sparse_monomials(poly))
+        terms = [_monomial(ring, c, monomial, signs) for c, monomial in pairs]
         if all(terms):
             found.append(plus([term for term in terms if term]))
     return found
@@ -106,13 +127,13 @@ def evident(ring: Ring, poly: Poly, facts: Sequence[Fact]) -> list[Certificate]:
 
 def vanishing(
     ring: Ring, squares: Sequence[Square], inequalities: Sequence[Fact], opposite: Certificate
-) -> list[Fact]:
+) -> list[Certificate]:
     """If squares sum to something nonpositive, each is zero: the equalities that follow.
 
     `opposite` proves that minus their sum is nonnegative.
     """
     terms = [square_fact(ring, square, inequalities).proof for square in squares]
-    found: dict[str, Fact] = {}
+    found: dict[str, Certificate] = {}
     for k, (c, slot, root) in enumerate(squares):
         factors = [inequalities[i] for i in slot.factors]
         weak = [fact for fact in factors if fact.sign != ">"]
@@ -127,11 +148,11 @@ def vanishing(
         # Were the radical r not zero, r²ⁿ = (product·cofactor)² would be positive, and so the term.
         power = next(n for n in range(1, 1000) if radical**n % product == 0)
         cofactor = radical**power / product
-        goal = Relation(ring.term(radical), "==", ZERO)
+        goal = stating(ring, radical, "==")
         positive = [positive_square(rules.assume(goal.negation()))] * power
         positive += [fact.proof for fact in factors if fact.sign == ">"]
         negative = [plus([opposite, *terms[:k], *terms[k + 1 :]]), *(fact.proof for fact in weak)]
         negative += [rules.square(ring.term(cofactor))] * (cofactor != 1)
         false = rules.rewrite(rules.add(times(c, positive), times(fmpq(1), negative)), FALSE)
-        found[str(radical)] = Fact(radical, routine(rules.by_contradiction(goal, false)))
+        found[str(radical)] = routine(rules.by_contradiction(goal, false))
     return list(found.values())

@@ -50,7 +50,10 @@ class ProofResult(_Readable):
 
 @dataclass(frozen=True, repr=False)
 class Minimum(_Readable):
-    """The outcome of `minimize`: `lower` is proved by `certificate`, and `points` reach `upper`."""
+    """The outcome of `minimize`: `lower` is proved by `certificate`, and `points` reach `upper`.
+
+    `attained` says whether some point has the infimum `lower` as its value, where that is known.
+    """
 
     status: Literal["bounded", "unbounded", "infeasible", "unknown"]
     lower: sympy.Expr | None = None
@@ -58,8 +61,11 @@ class Minimum(_Readable):
     points: list[Values] = field(default_factory=list)
     certificate: Certificate | None = None
     reason: str = ""
+    attained: bool | None = None
 
     def __str__(self) -> str:
+        if self.attained is False:
+            return f"The infimum is {self.lower}. It is not attained: {self.reason}."
         if self.status != "bounded":
             lines = [f"{self.status.capitalize()}: {self.reason}."]
         elif self.lower == self.upper:

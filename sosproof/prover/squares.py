@@ -1,19 +1,21 @@
 """`sum_of_squares`: the squares, or a witness that there are none."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import sympy
 
 from sosproof.deadline import Deadline, OutOfTime
-from sosproof.exact.rings import Poly, Ring, degree
+from sosproof.exact.rings import Poly, degree
 from sosproof.kernel.relations import Relation
-from sosproof.kernel.terms import ZERO
+from sosproof.kernel.terms import ZERO, Term
 from sosproof.proof import rules
-from sosproof.prover.points.refutation import Refuter
+from sosproof.prover.goals import Counterexample, Goal, Search
+from sosproof.prover.points.refutation import by_descent, on_grid
 from sosproof.prover.proving import start_clock
 from sosproof.prover.relaxations.formulation import Formulation
-from sosproof.prover.relaxations.ladder import Effort
 from sosproof.prover.results import Squares
 from sosproof.prover.witness import Witness, at_point, separate
 from sosproof.syntax.reading import read_terms
@@ -23,13 +25,14 @@ from sosproof.threads import one_blas_thread
 _DESCENTS = 40
 
 
-def _squares(ring: Ring, claim: Relation, p: Poly, deadline: Deadline) -> Squares | None:
+def _squares(goal: Goal) -> Squares | None:
+    ring, claim, p = goal.ring, goal.claim, goal.poly
     if p.is_constant():
         terms = [(rational(c), sympy.S.One) for c in p.coeffs()]
         proof = rules.constant(sum(p.coeffs()))
         return Squares("sos", terms, certificate=rules.rewrite(proof, claim))
-    formulation = Formulation(ring, p, [], deadline)
-    for _, find in formulation.identities(degree(p), Effort()):
+    formulation = Formulation(Goal(claim, (), replace(goal.search, degree=degree(p))), p)
+    for _, find in formulation.identities():
         identity = find()
         if identity and (body := formulation.equal_to(p, identity.squares)):
             certificate = rules.rewrite(body, claim)
@@ -48,7 +51,36 @@ def _not_sos(witness: Witness, p: Poly) -> Squares:
     return Squares("not-sos", witness=witness, reason=reason)
 
 
+def _negative_at(goal: Goal, candidates: Iterable[Counterexample | None]) -> Squares | None:
+    for candidate in candidates:
+        if candidate is not None and (found := goal.checked(candidate)) is not None:
+            point = tuple(found.values[x] for x in goal.ring.variables)
+            return _not_sos(at_point(goal.ring, goal.poly, point), goal.poly)
+    return None
+
+
 @one_blas_thread()
+def decompose_term(term: Term, deadline: Deadline) -> Squares:
+    """`sum_of_squares`, on a polynomial that has been read."""
+    goal = Goal(Relation(term, ">=", ZERO), (), Search(deadline))
+    try:
+        if (found := _negative_at(goal, on_grid(goal))) is not None:
+            return found
+        if found := _squares(goal):
+            return found
+        if witness := separate(goal.ring, goal.poly, deadline):
+            return _not_sos(witness, goal.poly)
+        if (found := _negative_at(goal, islice(by_descent(goal), _DESCENTS))) is not None:
+            return found
+    except OutOfTime:
+        return Squares("unknown", reason="the timeout was reached")
+    return Squares(
+        "unknown",
+        reason="neither squares with rational coefficients nor a witness was found; the polynomial "
+        "may need irrational ones, lie too close to the boundary, or be past the limit of SDP size",
+    )
+
+
 def sum_of_squares(p: Any, *, timeout: float | None = 60) -> Squares:
     """Write p as Σ weight·q² with positive rational weights, or show that it is no such sum.
 
@@ -60,22 +92,4 @@ def sum_of_squares(p: Any, *, timeout: float | None = 60) -> Squares:
     """
     deadline = start_clock(None, timeout)
     (term,) = read_terms([p])
-    ring, claim = Ring.of([term]), Relation(term, ">=", ZERO)
-    poly, refuter = ring.poly(term), Refuter(ring, claim, [], deadline)
-    if (point := refuter.on_grid()) is not None:
-        return _not_sos(at_point(ring, poly, point), poly)
-    try:
-        if squares := _squares(ring, claim, poly, deadline):
-            return squares
-        if witness := separate(ring, poly, deadline):
-            return _not_sos(witness, poly)
-        for point in islice(refuter.descents(), _DESCENTS):
-            if point is not None:
-                return _not_sos(at_point(ring, poly, point), poly)
-    except OutOfTime:
-        return Squares("unknown", reason="the timeout was reached")
-    return Squares(
-        "unknown",
-        reason="neither squares with rational coefficients nor a witness was found; the polynomial "
-        "may need irrational ones, lie too close to the boundary, or be past the limit of SDP size",
-    )
+    return decompose_term(term, deadline)

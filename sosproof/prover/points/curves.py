@@ -1,4 +1,4 @@
-"""Curves along which an objective is unbounded, checked exactly by their leading terms."""
+"""Curves along which an objective tends to −∞ or a limit, checked by their leading terms."""
 
 from collections.abc import Iterator
 from itertools import islice, product
@@ -6,10 +6,9 @@ from itertools import islice, product
 import numpy as np
 from flint import fmpq, fmpq_poly
 
-from sosproof.deadline import Deadline
-from sosproof.exact.rings import Poly, coefficients, degree
+from sosproof.exact.rings import Poly, coefficients, degree, variables_in
 from sosproof.kernel.relations import COMPARE
-from sosproof.prover.points.grid import Condition, grid_points, to_float, variables_in
+from sosproof.prover.points.grid import Condition, grid_points, to_float
 from sosproof.prover.points.incumbent import Incumbent
 from sosproof.prover.points.snapping import rounded
 
@@ -61,8 +60,12 @@ def _guesses(incumbent: Incumbent) -> Iterator[Curve]:
     spread = points[:: 1 + len(points) // 6] or [(fmpq(1),) * count]
     for base, direction in product(spread[:3], directions):
         yield [{0: b, 1: d} for b, d in zip(base, direction)]
-    # Toward a pole, and out along a hyperbola.
+    # Along the floor of a valley, where the slope in one variable is zero.
+    for base, direction, i in product(spread[:1], directions[:12], range(min(count, 6))):
+        yield _onto(incumbent.top.derivative(i), [{0: b, 1: d} for b, d in zip(base, direction)])
+    # Toward a pole or an open end, and out along a hyperbola.
     poles = [tuple(rounded(to_float(x), 100) for x in p) for _, p in incumbent.points[:1]]
+    poles += [tuple(rounded(v, 1000) for v in x) for _, x in incumbent.limits[:2]]
     poles += grid_points([Condition(incumbent.bottom, "==")], count, 8)
     for pole, direction in product(poles, directions[:40]):
         yield [{0: b, -1: d} for b, d in zip(pole, direction)]
@@ -74,18 +77,16 @@ def _guesses(incumbent: Incumbent) -> Iterator[Curve]:
         yield [{k: b} for b, k in zip(base, exponents)]
 
 
-def descending_curve(incumbent: Incumbent, deadline: Deadline) -> Curve | None:
-    """A curve that is feasible for all large t, on which the objective tends to −∞."""
-    conditions = incumbent.conditions
+def descending_curve(incumbent: Incumbent, limit: fmpq | None = None) -> Curve | None:
+    """A curve that is feasible for all large t, on which the objective tends to `limit` or −∞."""
+    conditions, top = incumbent.conditions, incumbent.top - (limit or 0) * incumbent.bottom
     for curve in _guesses(incumbent):
-        deadline.check()
+        incumbent.deadline.check()
         for poly, sign in conditions:
             if sign in ("==", ">=") and not COMPARE[sign](_leading(poly, curve)[1], 0):
                 curve = _onto(poly, curve)
-        (rate, lead), (other, scale) = (
-            _leading(p, curve) for p in (incumbent.top, incumbent.bottom)
-        )
-        falls = lead * scale < 0 and rate > other
+        (rate, lead), (other, scale) = (_leading(p, curve) for p in (top, incumbent.bottom))
+        falls = (lead * scale < 0 and rate > other) if limit is None else rate < other
         if falls and all(COMPARE[sign](_leading(poly, curve)[1], 0) for poly, sign in conditions):
             return curve
     return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import acb, arb, fmpq, fmpq_poly
 
-from sosproof.exact.rings import Poly
+from sosproof.exact.rings import Poly, variables_in
 from sosproof.kernel.relations import COMPARE
 from sosproof.sdp.relaxation import normalised, numeric
 
@@ -32,10 +32,6 @@ class Condition(NamedTuple):
         """Whether it holds, if the polynomial is a constant."""
         is_constant = self.poly.is_constant()
         return bool(COMPARE[self.sign](sum(self.poly.coeffs()), 0)) if is_constant else None
-
-
-def variables_in(poly: Poly) -> list[int]:
-    return [i for i, d in enumerate(poly.degrees()) if d > 0]
 
 
 def univariate(poly: Poly) -> fmpq_poly:

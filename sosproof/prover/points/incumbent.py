@@ -8,33 +8,36 @@ from flint import fmpq
 
 from sosproof.deadline import Deadline
 from sosproof.exact.rings import Ring, exactly
-from sosproof.kernel.relations import Relation
+from sosproof.kernel.relations import COMPARE, Relation
 from sosproof.kernel.terms import Term
-from sosproof.prover.denominators import fraction
 from sosproof.prover.points.descent import Landscape
 from sosproof.prover.points.grid import Condition, Point, grid_points
 from sosproof.prover.points.newton import refine
 from sosproof.prover.points.refutation import conditions_of
 from sosproof.prover.points.snapping import Snapper, as_floats, on_axes
+from sosproof.sdp.relaxation import normalised
 
 _MOST_POINTS, _FEW_VARIABLES = 16, 3
+_ZERO = fmpq(1, 2**60)  # in a hypothesis at a point that Newton's method has refined
 _FAR = 1e5  # a descent that ends beyond this, in typical sizes, is running off
 
 
 class Incumbent:
     """`points` are exactly feasible, with their values. `estimate` is the least value seen, also at
-    `approximate` minimisers, which have no rational point near. Descents ran off to `far`."""
+    `approximate` minimisers, which have no rational point near, and at `limits`, where a strict
+    hypothesis is zero. Descents ran off to `far`."""
 
     def __init__(
         self, ring: Ring, objective: Term, given: Sequence[Relation], deadline: Deadline
     ) -> None:
         self.deadline = deadline
-        self.top, self.bottom = fraction(ring, objective)
+        self.top, self.bottom = ring.fraction(objective)
         defined = conditions_of(ring, [Relation(objective, ">=", objective)])[1:]
         self.conditions = conditions_of(ring, given) + defined
         self.count = len(ring.variables)
         self.points: list[tuple[fmpq, Point]] = []
         self.approximate: list[tuple[fmpq, np.ndarray]] = []
+        self.limits: list[tuple[fmpq, np.ndarray]] = []
         self._visited: list[np.ndarray] = []
         self.far: list[np.ndarray] = []
         self._landscape = Landscape(self.top, self.bottom, self.conditions)
@@ -49,7 +52,13 @@ class Incumbent:
 
     @property
     def estimate(self) -> fmpq | None:
-        return min((value for value, _ in [*self.points, *self.approximate]), default=None)
+        seen = [*self.points[:1], *self.approximate, *self.limits]
+        return min((value for value, _ in seen), default=None)
+
+    @property
+    def is_feasible(self) -> bool:
+        """Whether a feasible point is known exactly."""
+        return bool(self.points)
 
     def _add_best(self, points: Iterator[Point]) -> bool:
         feasible = [p for p in points if all(c.holds_at(p) for c in self.conditions)]
@@ -83,9 +92,19 @@ class Incumbent:
         # Near a cusp a point may meet the hypotheses to rounding and yet be far from any that does.
         # Newton's method tells these from a true minimiser with no rational point near it.
         if not self._reaches(value):
-            precise = refine(self.top - value * self.bottom, self.conditions, x, 80, self.deadline)
+            closure = [Condition(p, ">=" if sign == ">" else sign) for p, sign in self.conditions]
+            precise = refine(self.top - value * self.bottom, closure, x, 80, self.deadline)
             if precise and self.bottom(*precise) != 0:
-                self.approximate.append((self.value(precise), as_floats(precise)))
+                self._add_approximate(precise)
+
+    def _add_approximate(self, point: Point) -> None:
+        """Keep a point that is known to many digits, if it meets the hypotheses to as many."""
+        values = [(normalised(poly)(*point), sign) for poly, sign in self.conditions]
+        signs = [(0 if abs(value) < _ZERO else value, sign) for value, sign in values]
+        broken = [(value, sign) for value, sign in signs if not COMPARE[sign](value, 0)]
+        if all(value == 0 for value, _ in broken):
+            found = self.limits if broken else self.approximate
+            found.append((self.value(point), as_floats(point)))
 
     def _reaches(self, value: fmpq) -> bool:
         return any(least - value <= (1 + abs(value)) / 10**9 for least, _ in self.points[:1])

@@ -6,11 +6,10 @@ from itertools import islice
 import numpy as np
 from flint import fmpq
 
-from sosproof.deadline import Deadline
 from sosproof.exact.rings import Poly, Ring
 from sosproof.kernel.expansion import denominators
 from sosproof.kernel.relations import Relation, sides
-from sosproof.prover.denominators import fraction
+from sosproof.prover.goals import Counterexample, Goal
 from sosproof.prover.points.descent import Landscape, Minimiser
 from sosproof.prover.points.grid import Condition, Point, grid_points
 from sosproof.prover.points.newton import refine
@@ -22,53 +21,52 @@ def conditions_of(ring: Ring, relations: Sequence[Relation]) -> list[Condition]:
     """Polynomial conditions that hold exactly where the relations do."""
     conditions = []
     for relation in relations:
-        top, bottom = fraction(ring, relation.difference)
+        top, bottom = ring.fraction(relation.difference)
         signed = relation.sign in (">=", ">")
         conditions.append(Condition(top * bottom if signed else top, relation.sign))
     below = denominators(sides(relations))
-    return conditions + [Condition(fraction(ring, term)[0], "!=") for term in below]
+    return conditions + [Condition(ring.fraction(term)[0], "!=") for term in below]
 
 
-class Refuter:
-    """Looks for a point that satisfies `given` and where the claim is defined but false."""
+def on_grid(goal: Goal) -> Iterator[Counterexample | None]:
+    """Simple points. A goal that is too large to multiply out is evaluated at just a few."""
+    if goal.is_rational:
+        conditions = conditions_of(goal.ring, [goal.claim.negation(), *goal.hypotheses])
+        yield from map(goal.candidate, grid_points(conditions, len(goal.ring.variables), 1))
+    elif goal.is_arithmetic:
+        count = len(goal.ring.variables)
+        rows = [[k] * count for k in (0, 1, -1, 2)]
+        for row in rows + np.random.default_rng(0).integers(-2, 4, (20, count)).tolist():
+            goal.search.deadline.check()
+            yield goal.candidate([*map(fmpq, row)])
 
-    def __init__(
-        self, ring: Ring, claim: Relation, given: Sequence[Relation], deadline: Deadline
-    ) -> None:
-        self.ring, self.claim, self.deadline = ring, claim, deadline
-        self.relations = [claim.negation(), *given]
-        self.violation, *self.others = conditions_of(ring, self.relations)
-        self.count = len(ring.variables)
-        self.suspect = ""  # where the claim fails in floating point
 
-    def _refutes(self, point: Point) -> bool:
-        if not all(c.holds_at(point) for c in (*self.others, self.violation)):
-            return False
-        # The relations as the user wrote them have the last word.
-        values = dict(zip(self.ring.variables, point))
-        return all(relation.holds_at(values) for relation in self.relations)
+def by_descent(goal: Goal) -> Iterator[Counterexample | None]:
+    """One local search after another."""
+    yield None
+    for point in _Refuter(goal).descents() if goal.is_rational else ():
+        yield None if point is None else goal.candidate(point)
+
+
+class _Refuter:
+    """Looks for a point that satisfies the hypotheses and where the claim is defined but false."""
+
+    def __init__(self, goal: Goal) -> None:
+        self.ring, self.claim, self.count = goal.ring, goal.claim, len(goal.ring.variables)
+        self.deadline, self.effort = goal.search.deadline, goal.search.effort
+        relations = [goal.claim.negation(), *goal.hypotheses]
+        self.violation, *self.others = conditions_of(goal.ring, relations)
 
     def _first(self, points: Iterable[Point]) -> Point | None:
         for point in points:
             self.deadline.check()
-            if self._refutes(point):
+            if all(c.holds_at(point) for c in (*self.others, self.violation)):
                 return point
         return None
 
-    def on_grid(self) -> Point | None:
-        points = grid_points([self.violation, *self.others], self.count, 1)
-        return next(filter(self._refutes, points), None)
-
-    def on_few_points(self) -> Iterator[Point]:
-        """Counterexamples among some simple points, for polynomials too large to search."""
-        rows = [[k] * self.count for k in (0, 1, -1, 2)]
-        for row in rows + np.random.default_rng(0).integers(-2, 4, (20, self.count)).tolist():
-            if self.deadline.left > 0 and self._refutes(point := tuple(map(fmpq, row))):
-                yield point
-
     def descents(self) -> Iterator[Point | None]:
         """The outcome of one local search after another."""
-        top, bottom = fraction(self.ring, self.claim.difference)
+        top, bottom = self.ring.fraction(self.claim.difference)
         if not self.count or bottom == 0:
             return
         # An equation fails on either side; a claim with ≠ fails on a set that only needs reaching.
@@ -104,7 +102,7 @@ class Refuter:
         violated = found.value < -found.slack
         if found.value < -1e-6 - found.slack and any(c.sign == "==" for c in self.others):
             place = zip(self.ring.variables, found.point)
-            self.suspect = ", ".join(f"{show(x)} = {value:.6g}" for x, value in place)
+            self.effort.suspect = ", ".join(f"{show(x)} = {value:.6g}" for x, value in place)
         for margin in (1e-3, 1e-7, 1e-11) if violated else ():
             # Rounding may have left the hypotheses, so step inside them first.
             if inside := landscape.descend(found.point, self.deadline, margin):

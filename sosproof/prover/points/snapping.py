@@ -9,7 +9,7 @@ import numpy as np
 from flint import fmpq, fmpq_poly
 
 from sosproof.deadline import Deadline
-from sosproof.exact.rings import Poly, degree, exactly
+from sosproof.exact.rings import Poly, degree, exactly, variables_in
 from sosproof.prover.points.grid import (
     Condition,
     Point,
@@ -18,7 +18,6 @@ from sosproof.prover.points.grid import (
     rational_roots,
     to_float,
     univariate,
-    variables_in,
 )
 from sosproof.sdp.relaxation import normalised
 

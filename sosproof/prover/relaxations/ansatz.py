@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import scipy.sparse as sp
 from flint import fmpq
 
 from sosproof.deadline import Deadline
 from sosproof.exact.ideal import Ideal
-from sosproof.exact.rings import Poly, degree
+from sosproof.exact.rings import Poly, degree, variables_in
 from sosproof.prover.relaxations.face import Equations, Face, Piece, Slot
 from sosproof.prover.relaxations.sparsity import Pattern, SignSymmetry, cliques, variable_cliques
 from sosproof.prover.relaxations.symmetry import Group, Permutation, permute
@@ -26,6 +27,7 @@ MAX_WORK = 2e10  # equations² × Gram entries
 _SMALLEST = fmpq(1, 10**100)  # coefficient, so that floats hold the squares of products
 
 Sparsity = Literal["terms", "variables", "dense"]
+Shape = tuple[int, int]
 
 
 class TooLarge(Exception):
@@ -135,7 +137,7 @@ class Setting:
         high = room // 2
         groups = [np.arange(self.count)]
         if sparsity != "dense" and high and slot.role == "plain":
-            used = set(np.flatnonzero(np.array(slot.weight.degrees(), dtype=int)).tolist())
+            used = set(variables_in(slot.weight))
             groups = [group for group in self.cliques if used.issubset(group.tolist())]
         bases = []
         for group in groups:
@@ -181,23 +183,40 @@ def _term_cliques(
     ]
 
 
+def _stacked(
+    relaxation: Relaxation, matrix: sp.csc_array, places: Sequence[tuple[int, int]], shape: Shape
+) -> sp.csc_array:
+    """The matrix with each block of the relaxation moved to its identity and its first column."""
+    identity, first = np.repeat(places, np.diff(relaxation.offsets), axis=0).T
+    first -= np.repeat(relaxation.offsets[:-1], np.diff(relaxation.offsets))
+    entries = matrix.tocoo()
+    rows = entries.row + matrix.shape[0] * identity[entries.col]
+    return sp.csc_array((entries.data, (rows, entries.col + first[entries.col])), shape)
+
+
 def build_face(
     setting: Setting,
     blocks: Sequence[tuple[Slot, np.ndarray]],
     deadline: Deadline,
+    solver: str | None = None,
     sparsity: Sparsity = "dense",
 ) -> Face:
     """The face of the slots on their bases, less all that exact reasoning can remove."""
-    if sum(len(slot.weight) * len(basis) ** 2 / 2 for slot, basis in blocks) > MAX_ENTRIES:
+    offsets = np.cumsum([0] + [len(basis) * (len(basis) + 1) // 2 for _, basis in blocks])
+    parts = [Block(w, basis) for slot, basis in blocks for _, w in slot.weights]
+    if sum(len(weight) * len(basis) ** 2 / 2 for weight, basis in parts) > MAX_ENTRIES:
         raise TooLarge
-    if not all(
-        _SMALLEST < abs(c) < 1 / _SMALLEST for slot, _ in blocks for c in slot.weight.coeffs()
-    ):
+    if not all(_SMALLEST < abs(c) < 1 / _SMALLEST for weight, _ in parts for c in weight.coeffs()):
         raise TooLarge
-    relaxation = Relaxation(setting.one, [Block(slot.weight, basis) for slot, basis in blocks])
+    relaxation = Relaxation(setting.one, parts)
     deadline.check()
     equations = Equations(relaxation, setting.group, setting.ideal, deadline)
-    pattern = Pattern(equations.of(relaxation.matrix), [len(basis) for _, basis in blocks])
+    matrix = equations.of(relaxation.matrix)
+    places = [(k, start) for (slot, _), start in zip(blocks, offsets) for k, _ in slot.weights]
+    identities = 1 + max((k for k, _ in places), default=0)
+    if identities > 1 or len(parts) < len(blocks):
+        matrix = _stacked(relaxation, matrix, places, (identities * matrix.shape[0], offsets[-1]))
+    pattern = Pattern(matrix, [len(basis) for _, basis in blocks])
     pattern.prune()
     active = pattern.diagonal_rows() if sparsity == "terms" else None
     pieces = []
@@ -206,7 +225,7 @@ def build_face(
         alive = pattern.alive[pattern.starts[k] : pattern.starts[k + 1]]
         if not alive.any():
             continue
-        entries = pattern.entries(k, relaxation.offsets[k])
+        entries = pattern.entries(k, offsets[k])
         groups = (
             [np.flatnonzero(alive)] if active is None else _term_cliques(alive, entries, active)
         )
@@ -218,7 +237,7 @@ def build_face(
             reduced = vanishing_at(parts, setting.zeros)
             pieces += vanishing_at(reduced, setting.precise_zeros, exact=False)
     logs = equations.monomials @ np.log(setting.sizes)
-    face = Face(pieces, equations, np.exp(np.clip(logs, -100, 100)))
+    face = Face(pieces, equations, np.tile(np.exp(np.clip(logs, -100, 100)), identities), solver)
     rows = len(face.touched) if face.pieces else 0
     if rows * face.offsets[-1] > MAX_DENSE or rows**2 * face.offsets[-1] > MAX_WORK:
         raise TooLarge

@@ -9,7 +9,7 @@ eigenvalue is an SDP that is feasible and bounded whatever the claim, which solv
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -40,17 +40,31 @@ def floating_point() -> Iterator[None]:
         yield
 
 
+class Unknown(NamedTuple):
+    """The positive or the negative part of the unknown coefficient with this index."""
+
+    column: int
+    sign: int
+
+
 class Slot(NamedTuple):
     """What a Gram matrix multiplies: the hypotheses numbered `factors` and, by role, more.
 
     A "claim" slot also has the factor −p, so it is part of the claim's multiplier. A "strict" slot
-    is a product of strict hypotheses, whose use makes the proof strict. An "unknown" slot carries
-    the positive or negative part of an unknown coefficient.
+    is a product of strict hypotheses, whose use makes the proof strict. A program has an identity
+    for each claim: `weight` stands in the one numbered `identity`, and `tied` in those after it.
     """
 
     weight: Poly
     factors: tuple[int, ...] = ()
-    role: Literal["plain", "claim", "strict", "unknown"] = "plain"
+    role: Literal["plain", "claim", "strict"] | Unknown = "plain"
+    identity: int = 0
+    tied: tuple[Poly, ...] = ()
+
+    @property
+    def weights(self) -> list[tuple[int, Poly]]:
+        """Its weight in each identity that it enters."""
+        return [(k, w) for k, w in enumerate((self.weight, *self.tied), self.identity) if w != 0]
 
 
 class Square(NamedTuple):
@@ -107,9 +121,20 @@ class Equations:
             matrix = matrix.multiply(abs(matrix) > 1e-14 * (abs(self._matrix) @ abs(columns)))
         return sp.csc_array(matrix)
 
-    def exact(self, poly: Poly) -> dict[int, fmpq]:
+    def exact(self, parts: Iterable[tuple[Slot, Poly]]) -> dict[int, fmpq]:
+        """The equations of a sum of slots times polynomials; each identity has rows of its own."""
+        sums: dict[int, Poly] = {}
+        for slot, poly in parts:
+            for k, weight in slot.weights:
+                sums[k] = weight * poly + sums.get(k, 0)
+        height = len(self.monomials)
+        return {k * height + r: c for k, p in sums.items() for r, c in self._exact(p).items()}
+
+    def _exact(self, poly: Poly) -> dict[int, fmpq]:
         terms = coefficients(poly)
-        exponents = np.array(list(terms), dtype=np.int64).reshape(-1, self.monomials.shape[1])
+        exponents = np.array(list(terms), dtype=np.int64).reshape(
+            len(terms), self.monomials.shape[1]
+        )
         sums: dict[int, fmpq] = defaultdict(fmpq)
         for orbit, c in zip(self._orbit[self._relaxation.rows(exponents)].tolist(), terms.values()):
             sums[orbit] += c
@@ -173,16 +198,18 @@ class Iterate(NamedTuple):
 
 
 class Face:
-    def __init__(self, pieces: Sequence[Piece], equations: Equations, scales: np.ndarray) -> None:
+    def __init__(
+        self, pieces: Sequence[Piece], equations: Equations, scales: np.ndarray, solver: str | None
+    ) -> None:
         """`scales` is the typical size of each equation's monomial."""
         # Scalars come first, as the conic form wants them.
         self.pieces = sorted((p for p in pieces if p.size), key=lambda piece: piece.size > 1)
-        self.equations, self.scales = equations, scales
+        self.equations, self.scales, self.solver = equations, scales, solver
         self._centre: list[Iterate | None] = []
         self.offsets = np.cumsum([0] + [p.size * (p.size + 1) // 2 for p in self.pieces])
 
     def with_pieces(self, pieces: Sequence[Piece]) -> "Face":
-        return Face(pieces, self.equations, self.scales)
+        return Face(pieces, self.equations, self.scales, self.solver)
 
     @property
     def goal(self) -> str | None:
@@ -283,7 +310,9 @@ class Face:
         matrix = np.column_stack([matrix @ identity, matrix])
         right = np.zeros(len(matrix))
         right[-1] = np.sqrt(dimension)
-        solution = backends.solve(self.conic(matrix, right, [-1.0]), deadline, rough=True)
+        solution = backends.solve(
+            self.conic(matrix, right, [-1.0]), deadline, self.solver, rough=True
+        )
         if not solution.x.size:
             return None
         margin = float(solution.x[0])

@@ -6,17 +6,17 @@ from itertools import islice
 
 from flint import fmpq
 
-from sosproof.deadline import Deadline
 from sosproof.exact.ideal import Ideal
-from sosproof.exact.rings import Poly, Ring, degree
+from sosproof.exact.rings import Poly, degree, variables_in
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import Fact, evident, plus, positive_square, routine, square_fact
-from sosproof.prover.points.grid import Condition, grid_points, variables_in
+from sosproof.prover.goals import Goal
+from sosproof.prover.points.grid import Condition, grid_points
 from sosproof.prover.relaxations.ansatz import Setting
 from sosproof.prover.relaxations.closed_forms import closed_form
 from sosproof.prover.relaxations.face import Slot, Square
-from sosproof.prover.relaxations.ladder import Effort, Identity, Ladder, Rung
+from sosproof.prover.relaxations.ladder import Affine, Identity, Ladder, Rung
 from sosproof.prover.relaxations.scaling import (
     centre,
     homogenised,
@@ -32,24 +32,16 @@ Finder = Callable[[], Identity | None]
 
 
 class Formulation:
-    """The facts as lists of `inequalities` and `equalities`, numbered as in `setting`.
+    """A goal's facts as a list of `inequalities`, numbered as in `setting`.
 
-    With `transform`, the setting may be homogenised or centred.
+    `claim` is the polynomial to prove nonnegative, or None for a contradiction. The setting may be
+    centred or, unless the proof must be plain, homogenised.
     """
 
-    def __init__(
-        self,
-        ring: Ring,
-        claim: Poly | None,
-        facts: Sequence[Fact],
-        deadline: Deadline,
-        strict: bool = False,
-        transform: bool = True,
-    ) -> None:
-        self.ring, self.claim, self.deadline, self.strict = ring, claim, deadline, strict
+    def __init__(self, goal: Goal, claim: Poly | None, strict: bool = False) -> None:
+        self.goal, self.claim, self.strict = goal, claim, strict
+        self.ring, self.deadline, facts = goal.ring, goal.search.deadline, goal.facts
         self._back: list[fmpq] | None = None
-        self.equalities = [fact for fact in facts if fact.sign == "=="]
-        self.ideal = Ideal([fact.poly for fact in self.equalities], deadline)
         useful = [fact for fact in facts if fact.sign in (">=", ">")]
         if strict:
             nonzero = [fact for fact in facts if fact.sign == "!="]
@@ -62,13 +54,13 @@ class Formulation:
             for fact in useful
             if best[str(fact.poly)] is fact and not fact.condition.constant_truth
         ]
-        self.setting = self._setting(transform)
+        self.setting = self._setting(homogenise=goal.search.degree is None)
 
-    def _setting(self, transform: bool) -> Setting:
-        one, ideal, deadline = self.ring.context.constant(1), self.ideal, self.deadline
+    def _setting(self, homogenise: bool) -> Setting:
+        one, ideal, deadline = self.ring.context.constant(1), self.goal.ideal, self.deadline
         claims = [] if self.claim is None else [-self.claim]
         polys = [fact.poly for fact in self.inequalities]
-        if transform and claims and (found := unit_form(ideal.generators, claims + polys)):
+        if homogenise and claims and (found := unit_form(ideal.generators, claims + polys)):
             k, unit = found
             rest = [homogenised(h, unit) for j, h in enumerate(ideal.generators) if j != k]
             claims, polys = ([homogenised(p, unit) for p in part] for part in (claims, polys))
@@ -76,7 +68,7 @@ class Formulation:
             if self.strict or not evident(self.ring, unit, self.inequalities):
                 self.inequalities.append(Fact(one, rules.constant(1)))
                 polys.append(unit)
-        elif transform and claims and (shift := centre(claims[0], polys)):
+        elif claims and (shift := centre(claims[0], polys)):
             self._back = [-c for c in shift]
             claims, polys, rest = (
                 [translated(p, shift) for p in part] for part in (claims, polys, ideal.generators)
@@ -94,10 +86,11 @@ class Formulation:
         flags = [fact.sign == ">" for fact in self.inequalities]
         return Setting(one, claims, polys, flags, ideal, zeros, sizes, homogeneous)
 
-    def identities(self, limit: int | None, effort: Effort) -> Iterator[tuple[float, Finder]]:
+    def identities(self) -> Iterator[tuple[float, Finder]]:
         """Ways to look for an identity, with their costs, cheapest first."""
-        ladder = Ladder(self.setting, self.strict, effort, limit)
-        tries = ((rung.cost, partial(self._solve, ladder, rung)) for rung in ladder.rungs())
+        claims, limit = [Affine([-p]) for p in self.setting.claims], self.goal.search.degree
+        ladder = Ladder(self.setting, claims, self.goal.search, self.strict)
+        tries = ((rung.seconds, partial(self._solve, ladder, rung)) for rung in ladder.rungs())
         p = self.claim
         if p is not None and (limit is None or degree(p) <= limit):
             # Completing squares is shortest for a quadratic without symmetry, and always quick.
@@ -112,7 +105,7 @@ class Formulation:
         return Identity([Square(c, Slot(p**0), q) for c, q in pairs]) if pairs else None
 
     def _solve(self, ladder: Ladder, rung: Rung) -> Identity | None:
-        identity, back = ladder.solve(rung, self.deadline), self._back
+        identity, back = ladder.solve(rung), self._back
         if identity is None or back is None:
             return identity
         squares, multiplier = (
@@ -126,15 +119,8 @@ class Formulation:
         poly = sum((fact.poly for fact in facts), self.ring.context.constant(0))
         return Fact(poly, plus([fact.proof for fact in facts]))
 
-    def multiples(self, poly: Poly) -> list[Certificate] | None:
-        """Multiples of the equalities that sum to `poly`, if it is in their ideal."""
-        remainder, multipliers = self.ideal.divide(poly)
-        pairs = zip(self.equalities, multipliers)
-        used = [rules.equality(h.proof, self.ring.term(q)) for h, q in pairs if q != 0]
-        return used if remainder == 0 else None
-
     def equal_to(self, poly: Poly, squares: Sequence[Square]) -> Certificate | None:
         """A proof of the sign of a sum that is `poly`: the squares, and multiples of equalities."""
         facts = [square_fact(self.ring, square, self.inequalities) for square in squares]
-        multiples = self.multiples(poly - sum(fact.poly for fact in facts))
+        multiples = self.goal.multiples(poly - sum(fact.poly for fact in facts))
         return None if multiples is None else plus([fact.proof for fact in facts] + multiples)

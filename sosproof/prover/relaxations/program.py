@@ -1,8 +1,4 @@
-"""SOS programs: claims whose coefficients are affine in some unknowns.
-
-All claims become one identity. Claim i is multiplied by tⁱ for a spare variable t, which keeps its
-equations apart, while each unknown ties them together.
-"""
+"""SOS programs: claims whose coefficients are affine in some unknowns."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,33 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
-from sosproof.deadline import Deadline
-from sosproof.exact.rings import Poly, Ring, degree
-from sosproof.prover.facts import Fact
-from sosproof.prover.relaxations.ansatz import TooLarge, build_face
-from sosproof.prover.relaxations.face import Face, Iterate, Slot, Square, floating_point
+from sosproof.exact.rings import degree
+from sosproof.prover.goals import Goal
+from sosproof.prover.relaxations.face import Face, Iterate, Square, Unknown, floating_point
 from sosproof.prover.relaxations.formulation import Formulation
-from sosproof.prover.relaxations.ladder import fixed_multipliers, total
-from sosproof.prover.relaxations.scaling import variable_sizes
+from sosproof.prover.relaxations.ladder import Affine, Ladder, Rung
+from sosproof.prover.relaxations.scaling import is_homogeneous, variable_sizes
 from sosproof.prover.rounding.facial_reduction import definite_points
 from sosproof.sdp import backends
 
 _MAX_EXTRA_DEGREE = 8
-_ALL_PRODUCTS_UP_TO = 6  # hypotheses
-
-
-class Affine(NamedTuple):
-    """The claim parts[0] + Σ unknownⱼ·parts[j + 1] ≥ 0, or = 0."""
-
-    parts: Sequence[Poly]
-    is_equation: bool = False
-
-
-class Level(NamedTuple):
-    """How far above each claim's own degree a relaxation goes, and the claims' multiplier."""
-
-    extra: int
-    multiplier: Poly
 
 
 class Maximum(NamedTuple):
@@ -48,81 +27,49 @@ class Maximum(NamedTuple):
     scale: float = 1.0
 
 
+def _is_form(claim: Affine) -> bool:
+    parts = [part for part in claim.parts if part != 0]
+    return all(map(is_homogeneous, parts)) and len(set(map(degree, parts))) <= 1
+
+
 class Program:
-    """The ring's last variable is the spare one. `limit` caps the degree, as in a ladder."""
+    """Claims in the goal's ring, where its facts hold. The goal's own claim is unused."""
 
-    def __init__(
-        self,
-        ring: Ring,
-        claims: Sequence[Affine],
-        facts: Sequence[Fact],
-        deadline: Deadline,
-        limit: int | None = None,
-    ) -> None:
-        self.claims, self.deadline, self.limit = list(claims), deadline, limit
-        self._tag = ring.context.gens()[-1]
-        self._setting = Formulation(ring, None, facts, deadline).setting
-        self.too_large = False
-
-    def levels(self) -> Iterator[Level]:
-        setting = replace(self._setting, homogeneous=self._is_homogeneous())
-        sums = [
-            total(squares).subs({setting.count - 1: 0})
-            for squares in fixed_multipliers(setting).values()
-        ]
-        sums = [each for each in sums if degree(each) and self.limit is None]
-        # Where all is homogeneous, or there is no hypothesis, only a multiplier adds anything.
-        raises = not setting.homogeneous and bool(setting.inequalities or setting.ideal.basis)
-        top = max(degree(part) for claim in self.claims for part in claim.parts)
-        for extra in range(_MAX_EXTRA_DEGREE + 1):
-            if self.too_large or (self.limit is not None and top + extra > self.limit):
-                return
-            if raises or not extra:
-                yield Level(extra, setting.one)
-            if sums and extra and extra % degree(sums[0]) == 0 and (extra > 2 or not raises):
-                yield Level(0, sums[0] ** (extra // degree(sums[0])))
-
-    def _is_homogeneous(self) -> bool:
-        degrees = ({sum(m) for part in claim.parts for m in part.monoms()} for claim in self.claims)
-        return self._setting.homogeneous and all(len(each) <= 1 for each in degrees)
-
-    def face(self, level: Level, also: Sequence[Affine] = ()) -> Face | None:
-        claims = [*self.claims, *also]
-        columns = zip(*(claim.parts for claim in claims))
-        known, *unknown = (
-            -level.multiplier * sum(part * self._tag**i for i, part in enumerate(column))
-            for column in columns
-        )
-        count = self._setting.count
-        sizes = variable_sizes([c.parts[0] for c in claims], self._setting.inequalities, count)
+    def __init__(self, goal: Goal, claims: Sequence[Affine]) -> None:
+        setting = Formulation(goal, None).setting
+        known = [claim.parts[0] for claim in claims]
         setting = replace(
-            self._setting, claims=[known, *unknown], zeros=[], sizes=sizes, homogeneous=False
+            setting,
+            claims=[-part for claim in claims for part in claim.parts],
+            zeros=[],
+            sizes=variable_sizes(known, setting.inequalities, setting.count),
+            homogeneous=setting.homogeneous and all(map(_is_form, claims)),
         )
-        one = np.zeros((1, count), dtype=np.int64)
-        blocks = [(Slot(known, (), "claim"), one)]
-        blocks += [
-            (Slot(s * f, (j, s), "unknown"), one) for j, f in enumerate(unknown) for s in (1, -1)
-        ]
-        every = len(setting.inequalities)
-        most = every if every <= _ALL_PRODUCTS_UP_TO else 1 + (level.extra > 1)
-        try:
-            for i, claim in enumerate(claims):
-                own = max(map(degree, claim.parts))
-                top = own + degree(level.multiplier) + level.extra * bool(own)
-                for slot in () if claim.is_equation else setting.products(top, most):
-                    tagged = slot._replace(weight=slot.weight * self._tag**i)
-                    bases = setting.bases(slot, top - degree(slot.weight), "dense")
-                    blocks += [(tagged, b[b[:, -1] == 0]) for b in bases if not b[:, -1].all()]
-            face = build_face(setting, blocks, self.deadline)
-        except TooLarge:
-            self.too_large = True
-            return None
-        return face if face.goal else None
+        self.ladder, self.deadline = Ladder(setting, claims, goal.search), goal.search.deadline
+        self.count = len(claims[0].parts) - 1
 
-    def maximum(self, level: Level, objective: Sequence[float]) -> Maximum | None:
-        """The largest value of objective·unknowns at one level, which may be infinite."""
+    def rungs(self) -> Iterator[Rung]:
+        highest = self.ladder.base + _MAX_EXTRA_DEGREE
+        return (rung for rung in self.ladder.rungs() if rung.top <= highest)
+
+    def face(self, rung: Rung, equation: Sequence[fmpq] = ()) -> Face | None:
+        """With an `equation` c, the unknowns also meet c[0] + Σ unknownⱼ·c[j + 1] = 0."""
+        blocks, one = list(rung.blocks), self.ladder.setting.one
+        for k, (slot, basis) in enumerate(blocks if equation else ()):
+            if (role := slot.role) != "plain":
+                c = (
+                    role.sign * equation[role.column + 1]
+                    if isinstance(role, Unknown)
+                    else equation[0]
+                )
+                blocks[k] = slot._replace(tied=(*slot.tied, c * one)), basis
+        face = self.ladder.face(rung._replace(blocks=blocks))
+        return face if face and face.goal else None
+
+    def maximum(self, rung: Rung, objective: Sequence[float]) -> Maximum | None:
+        """The largest value of objective·unknowns on one rung, which may be infinite."""
         with floating_point():
-            face = self.face(level)
+            face = self.face(rung)
             # On the smallest face the program is strictly feasible, so its value is accurate.
             for smallest, _ in definite_points(face, self.deadline) if face else ():
                 return self._maximum(smallest, objective)
@@ -134,39 +81,38 @@ class Program:
         parts = list(zip(face.pieces, face.units, columns))
         right = next(-c[:, 0] / u[0] ** 2 for piece, u, c in parts if piece.slot.role == "claim")
         # The two halves of an unknown become one free variable.
-        free = {p.slot.factors[0]: (p, u, c) for p, u, c in parts if p.slot.role == "unknown"}
-        cost = np.array(
-            [-objective[j] * p.slot.factors[1] * u[0] ** 2 for j, (p, u, _) in free.items()]
-        )
+        halves = [(p.slot.role, u[0], c) for p, u, c in parts if isinstance(p.slot.role, Unknown)]
+        free = {half.column: (half.sign * unit**2, c) for half, unit, c in halves}
+        cost = np.array([-objective[j] * scale for j, (scale, _) in free.items()])
         cones = [(piece, c) for piece, _, c in parts if piece.slot.role == "plain"]
         if not cost.any():
             return Maximum(0.0)
         if not len(matrix):
             return Maximum(math.inf)
-        system = np.hstack([c for _, _, c in free.values()] + [c for _, c in cones])
+        system = np.hstack([c for _, c in free.values()] + [c for _, c in cones])
         sizes = np.abs(right).max() or 1.0, np.abs(cost).max()
         squares = face.with_pieces([piece for piece, _ in cones])
         solution = backends.solve(
-            squares.conic(system, right / sizes[0], cost / sizes[1]), self.deadline
+            squares.conic(system, right / sizes[0], cost / sizes[1]), self.deadline, face.solver
         )
         if not solution.x.size:
             return Maximum(math.inf) if solution.status == "unbounded" else None
         return Maximum(float(-cost @ solution.x[: len(cost)] * sizes[0]), float(math.prod(sizes)))
 
     def approximate_values(self, face: Face, iterate: Iterate) -> np.ndarray:
-        values, scale = np.zeros(len(self.claims[0].parts) - 1), 1.0
+        values, scale = np.zeros(self.count), 1.0
         for piece, frame, gram in zip(face.pieces, face.frames, iterate.grams):
             if piece.slot.role == "claim":
                 scale = gram[0, 0] * frame[0, 0] ** 2
-            elif piece.slot.role == "unknown":
-                j, sign = piece.slot.factors
+            elif isinstance(piece.slot.role, Unknown):
+                j, sign = piece.slot.role
                 values[j] += sign * gram[0, 0] * frame[0, 0] ** 2
         return values / scale
 
     def values(self, squares: Sequence[Square]) -> list[fmpq]:
-        values = [fmpq(0)] * (len(self.claims[0].parts) - 1)
+        values = [fmpq(0)] * self.count
         scale = sum(c for c, slot, _ in squares if slot.role == "claim")
         for c, slot, _ in squares:
-            if slot.role == "unknown":
-                values[slot.factors[0]] += slot.factors[1] * c / scale
+            if isinstance(slot.role, Unknown):
+                values[slot.role.column] += slot.role.sign * c / scale
         return values

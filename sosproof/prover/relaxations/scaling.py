@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from flint import fmpq
 
-from sosproof.exact.rings import Poly, degree
-from sosproof.prover.points.grid import to_float, variables_in
+from sosproof.exact.rings import Poly, degree, variables_in
+from sosproof.prover.points.grid import to_float
 from sosproof.sdp.relaxation import normalised, numeric
 
 

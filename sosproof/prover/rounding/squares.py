@@ -101,7 +101,7 @@ def combine(face: Face, candidates: Sequence[np.ndarray] | None = None) -> list[
     if support is None:
         return None
     chosen = [(owners[k][0], owners[k][0].poly(owners[k][1])) for k in support]
-    columns = [face.equations.exact(piece.slot.weight * root**2) for piece, root in chosen]
+    columns = [face.equations.exact([(piece.slot, root**2)]) for piece, root in chosen]
     table = [[column.get(row, 0) for column in columns] for row in set().union(*columns)]
     table.append([int(piece.slot.role == goal) for piece, _ in chosen])
     echelon, rank = fmpq_mat([[*row, int(row is table[-1])] for row in table]).rref()
@@ -229,8 +229,7 @@ def _corrected(
     deadline: Deadline,
 ) -> list[Square] | None:
     """The exact squares of `_absorb`."""
-    squares, bases, rests = [], [], []
-    total = 0 * face.pieces[0].slot.weight
+    squares, bases, rests, negated = [], [], [], []
     for piece, shift, (weight, factor), margin in zip(face.pieces, shifts, roundings, margins):
         deadline.check()
         units = np.eye(piece.size, dtype=int)
@@ -238,9 +237,8 @@ def _corrected(
         rows = factor[factor.any(axis=1)].astype(np.int64).tolist()
         roots, delta = [psd.combination(psd.sparse(row), basis) for row in rows], exactly(margin)
         squares += [_square(weight, piece, root) for root in roots]
-        total += piece.slot.weight * (
-            weight * sum(root**2 for root in roots) + delta * sum(b**2 for b in basis)
-        )
+        total = weight * sum(root**2 for root in roots) + delta * sum(b**2 for b in basis)
+        negated.append((piece.slot, -total))
         bases.append(basis)
         rests.append({(i, i): delta for i in range(piece.size)})
     entries = []
@@ -248,10 +246,10 @@ def _corrected(
         i, j, _ = triangle(face.pieces[k].size)
         entries.append((k, i[pivot - face.offsets[k]], j[pivot - face.offsets[k]]))
     exact = face.equations.exact
-    columns = [exact(face.pieces[k].slot.weight * bases[k][i] * bases[k][j]) for k, i, j in entries]
+    columns = [exact([(face.pieces[k].slot, bases[k][i] * bases[k][j])]) for k, i, j in entries]
     deadline.check()
     try:
-        corrections = _solve_exactly(columns, exact(-total), face.rows.tolist()) if entries else []
+        corrections = _solve_exactly(columns, exact(negated), face.rows.tolist()) if entries else []
     except ZeroDivisionError:
         return None
     for (k, i, j), c in zip(entries, corrections):
@@ -262,8 +260,7 @@ def _corrected(
         squares += [_square(c, piece, psd.combination(vector, basis)) for c, vector in binomials]
     deadline.check()
     # Equations that only seemed dependent would leave a remainder.
-    remainder = exact(sum((c * slot.weight * root**2 for c, slot, root in squares), 0 * total))
-    return None if remainder else squares
+    return None if exact((slot, c * root**2) for c, slot, root in squares) else squares
 
 
 def round_solution(

@@ -1,0 +1,1 @@
+"""One reduction a file. `prover.goals` says what one is, and `prover.scheduler` lists them."""

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from itertools import compress
 from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mpoly
@@ -53,13 +52,6 @@ def variables_in(poly: Poly) -> list[int]:
 
 def monomials(poly: Poly) -> list[Monomial]:
     return [tuple(map(int, exponents)) for exponents in poly.monoms()]
-
-
-def sparse_monomials(poly: Poly) -> list[list[tuple[int, int]]]:
-    """For each term, the pairs (variable, power) that occur in it."""
-    places = range(poly.context().nvars())
-    rows = map(poly.monomial, range(len(poly)))
-    return [[(i, int(row[i])) for i in compress(places, row)] for row in rows]
 
 
 def coefficients(poly: Poly) -> dict[Monomial, fmpq]:

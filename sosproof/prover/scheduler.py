@@ -125,7 +125,7 @@ class _Branch:
             try:
                 request = work.send(reply)
             except StopIteration as end:
-                return end.value  # type: ignore[no-any-return]
+                return end.value
             if isinstance(request, Subgoal):
                 request.goal.path = (*self.goal.path, self.reduction)
                 self.subgoal = request
@@ -157,7 +157,7 @@ def _search(wanted: Subgoal) -> Task:
             cost = next(branch.task)
         except StopIteration as end:
             if end.value is not None:
-                return end.value  # type: ignore[no-any-return]
+                return end.value
             branches.remove(branch)
             continue
         finally:
@@ -207,5 +207,5 @@ def finish(work: Work[Result]) -> Result:
         try:
             request = work.send(reply)
         except StopIteration as end:
-            return end.value  # type: ignore[no-any-return]
+            return end.value
         reply = solve(request.goal, request.tries) if isinstance(request, Subgoal) else None

@@ -4,6 +4,8 @@ contradict each other."""
 from collections import defaultdict
 from collections.abc import Sequence
 
+from flint import fmpq
+
 from sosproof.kernel.relations import sides
 from sosproof.kernel.terms import Term, postorder, variables_of
 from sosproof.prover.facts import IMPOSSIBLE, ex_falso
@@ -23,7 +25,8 @@ def connected(parts: Sequence[Sequence[Term]]) -> list[list[int]]:
     seen: set[int] = set()
     for k in range(len(parts)):
         if k not in seen:
-            reached = postorder([k], neighbours.__getitem__)
+            start: list[int | Term] = [k]
+            reached = postorder(start, neighbours.__getitem__)
             groups.append(sorted(node for node in reached if isinstance(node, int)))
             seen.update(groups[-1])
     return groups
@@ -36,19 +39,20 @@ def drop_unrelated(goal: Goal) -> Attempt:
     if not others or (len(others) == 1 and not variables_of(sides([goal.claim]))):
         return None
     # A group with a point is settled. The others are searched in full if the claim is not proved.
-    values, unsettled = {}, []
+    values: dict[Term, fmpq] = {}
+    unsettled = []
     for group in others:
         rest = goal.claiming(IMPOSSIBLE, [goal.given[k - 1] for k in group])
         if outcome := (yield Subgoal(rest, _FIRST_TRIES)):
             return ex_falso(outcome, goal.claim)
-        if outcome is None:
-            unsettled.append(rest)
-        else:
+        if isinstance(outcome, Counterexample):
             values |= outcome.values
+        else:
+            unsettled.append(rest)
     related = goal.claiming(goal.claim, [goal.given[k - 1] for k in own[1:]])
     for each in (related, *unsettled):
         if outcome := (yield Subgoal(each, replaces=not unsettled)):
             return outcome if each is related else ex_falso(outcome, goal.claim)
-        values |= {} if outcome is None else outcome.values
+        values |= outcome.values if isinstance(outcome, Counterexample) else {}
     yield Counterexample(values)
     return None

@@ -203,18 +203,20 @@ def build_face(
 ) -> Face:
     """The face of the slots on their bases, less all that exact reasoning can remove."""
     offsets = np.cumsum([0] + [len(basis) * (len(basis) + 1) // 2 for _, basis in blocks])
-    parts = [Block(w, basis) for slot, basis in blocks for _, w in slot.weights]
-    if sum(len(weight) * len(basis) ** 2 / 2 for weight, basis in parts) > MAX_ENTRIES:
+    weighted = [Block(w, basis) for slot, basis in blocks for _, w in slot.weights]
+    if sum(len(weight) * len(basis) ** 2 / 2 for weight, basis in weighted) > MAX_ENTRIES:
         raise TooLarge
-    if not all(_SMALLEST < abs(c) < 1 / _SMALLEST for weight, _ in parts for c in weight.coeffs()):
+    if not all(
+        _SMALLEST < abs(c) < 1 / _SMALLEST for weight, _ in weighted for c in weight.coeffs()
+    ):
         raise TooLarge
-    relaxation = Relaxation(setting.one, parts)
+    relaxation = Relaxation(setting.one, weighted)
     deadline.check()
     equations = Equations(relaxation, setting.group, setting.ideal, deadline)
     matrix = equations.of(relaxation.matrix)
     places = [(k, start) for (slot, _), start in zip(blocks, offsets) for k, _ in slot.weights]
     identities = 1 + max((k for k, _ in places), default=0)
-    if identities > 1 or len(parts) < len(blocks):
+    if identities > 1 or len(weighted) < len(blocks):
         matrix = _stacked(relaxation, matrix, places, (identities * matrix.shape[0], offsets[-1]))
     pattern = Pattern(matrix, [len(basis) for _, basis in blocks])
     pattern.prune()

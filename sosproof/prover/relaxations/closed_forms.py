@@ -4,7 +4,7 @@ from flint import fmpq, fmpq_poly
 
 from sosproof.deadline import Deadline
 from sosproof.exact import psd
-from sosproof.exact.rings import Poly, content, degree, variables_in
+from sosproof.exact.rings import Poly, content, degree, sparse_monomials, variables_in
 from sosproof.prover.points.grid import complex_roots, dyadic, univariate
 
 _MAX_DEGREE, _MAX_BITS = 200, 5_000

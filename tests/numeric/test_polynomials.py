@@ -38,6 +38,14 @@ def test_the_fast_reading_of_a_poly(terms, x):
     assert read.degree == poly.total_degree()
 
 
+def test_high_indices_powers_and_fractions_are_read():
+    x = context(12).gens()
+    polys = Polynomials.from_exact(
+        [-(x[1] ** 11) * x[11] / 4 - x[10] ** 10 + 3, 0 * x[0], x[0] ** 0]
+    )
+    assert polys(np.arange(1.0, 13)).tolist() == [-(2**11) * 3 - 11**10 + 3, 0, 1]
+
+
 def test_a_million_variables_cost_no_more_than_their_terms():
     n = 10**6
     factors = np.array([[0, 5, 2], [0, n - 1, 1], [1, 7, 1]])

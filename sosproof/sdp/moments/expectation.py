@@ -18,7 +18,7 @@ from sosproof.sdp.moments import graded
 from sosproof.sdp.moments.audit import negativity
 from sosproof.sdp.moments.frames import AffineFrame
 from sosproof.sdp.moments.reading import read_framed
-from sosproof.sdp.moments.refinement import Moments
+from sosproof.sdp.moments.refinement import FramedMoments
 from sosproof.syntax.symbolic import to_symbol
 
 MAX_SAMPLE_ENTRIES = 2**28
@@ -33,7 +33,7 @@ class PseudoExpectation:
     """
 
     def __init__(
-        self, variables: Sequence[Term], degree: int, moments: Moments, objective: np.ndarray
+        self, variables: Sequence[Term], degree: int, moments: FramedMoments, objective: np.ndarray
     ) -> None:
         self._names = [term.value for term in variables]  # Terms do not pickle.
         self._n, self._moments, self._objective = len(variables), moments, objective

@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class FramedMoments:
     """Moments of the frame's variables in graded order, with what is known of their error.
 
     `gap` bounds the distance from the objective's value to the optimum. `violation` is the largest
@@ -66,7 +66,7 @@ def solver_error(status: str, degree: int) -> SolverError:
 
 def refine(
     program: MomentProgram, frame: AffineFrame, solver: str | None, tolerance: float | None
-) -> Moments:
+) -> FramedMoments:
     """Solve in the frame, and then in frames about the solution while that is not accurate."""
     best, floor, precision = None, None, 1.0
     for _ in range(ROUNDS):
@@ -127,7 +127,7 @@ class _Attempt:
                 "out solver= to use a first-order solver."
             )
 
-    def solve(self, tolerance: float, floor: float) -> Moments:
+    def solve(self, tolerance: float, floor: float) -> FramedMoments:
         conic = self._conic
         if signs_conflict(conic):
             solution = Solution.failed("infeasible")
@@ -143,4 +143,6 @@ class _Attempt:
         value = self._constant + self.unit * float(conic.b @ y)
         unit = max(min(abs(value), abs(value - self._constant)), floor)
         accuracy = max(gap / unit, violation)
-        return Moments(self._frame, vector / vector[0], gap, violation, accuracy, self.solver, unit)
+        return FramedMoments(
+            self._frame, vector / vector[0], gap, violation, accuracy, self.solver, unit
+        )

@@ -13,7 +13,7 @@ from sosproof.exact.rings import degree as degree_of
 from sosproof.sdp.moments import frames, graded, local_maxima
 from sosproof.sdp.moments.frames import AffineFrame
 from sosproof.sdp.moments.program import MomentProgram, check_size
-from sosproof.sdp.moments.refinement import LOOSEST, Moments, inaccurate, refine, solver_error
+from sosproof.sdp.moments.refinement import LOOSEST, FramedMoments, inaccurate, refine, solver_error
 
 RUNAWAY = 1e6
 """A stalled relaxation is unbounded if a climb is still rising at this many times the objective's
@@ -22,7 +22,7 @@ largest coefficient."""
 
 def solve(
     program: MomentProgram, solver: str | None = None, tolerance: float | None = None
-) -> Moments:
+) -> FramedMoments:
     """The optimal moments, by "cvxopt", "scs" or the one that suits the size; else SolverError."""
     check_size(program.n, program.degree)
     try:
@@ -48,7 +48,7 @@ class _FrameSearch:
     def _peak(self) -> local_maxima.Peak | None:
         return local_maxima.highest(*self._parts, self._guesses[0])
 
-    def run(self) -> Moments:
+    def run(self) -> FramedMoments:
         failures: list[tuple[AffineFrame, SolverError]] = []
         for frame in self._guesses:
             # Too small a frame can fake infeasibility, and too large a one can hide it.
@@ -67,7 +67,7 @@ class _FrameSearch:
             failures.append((frame, failure))
         raise failures[0][1]
 
-    def _checked(self, found: Moments) -> Moments:
+    def _checked(self, found: FramedMoments) -> FramedMoments:
         """The answer, or a better one if a feasible point beats it."""
         covered = self._boxed and found.frame is self._guesses[0]
         if covered or self._program.objective.is_constant() or self._peak is None:
@@ -81,7 +81,7 @@ class _FrameSearch:
                 raise
             return doubted
 
-    def _against(self, peak: local_maxima.Peak, moments: Moments) -> Moments:
+    def _against(self, peak: local_maxima.Peak, moments: FramedMoments) -> FramedMoments:
         """The moments, with a larger gap if the peak shows that theirs is too small."""
         objective = graded.vector(moments.frame.terms(self._program.objective))
         value = float(objective @ moments.vector[: len(objective)])
@@ -90,7 +90,7 @@ class _FrameSearch:
             return moments
         return replace(moments, gap=gap, accuracy=max(moments.accuracy, gap / moments.unit))
 
-    def _about(self, peak: local_maxima.Peak) -> Moments:
+    def _about(self, peak: local_maxima.Peak) -> FramedMoments:
         program, guess = self._program, self._guesses[0]
         peak, frame = local_maxima.summit(*self._parts, guess, peak)
         if frame is None:

@@ -23,7 +23,7 @@ from sosproof.sdp.moments.reading import (
     read_exact,
     read_framed,
 )
-from sosproof.sdp.moments.refinement import LOOSEST, Moments, inaccurate
+from sosproof.sdp.moments.refinement import LOOSEST, FramedMoments, inaccurate
 from sosproof.sdp.relaxation import normalised
 from sosproof.sdp.sphere.moments import times_norm
 from sosproof.syntax.reading import as_list, read_problem
@@ -154,7 +154,7 @@ def _sphere_route(
 
 def _solve_on_sphere(
     objective: np.ndarray, frame: AffineFrame, degree: int, tolerance: float | None
-) -> Moments:
+) -> FramedMoments:
     n = len(frame.scale)
     even, odd = (_homogenised(objective, n, top) for top in (degree, degree - 1))
     solve = partial(sphere.maximize, even, n, degree, odd=odd if odd.any() else None)
@@ -170,7 +170,7 @@ def _solve_on_sphere(
         for k in range(top, -1, -2) if len(moments) else ():
             vector[graded.of_degree(n, k)] = moments / forms.scales(n, k)
             moments = times_norm(n, k - 2).T @ moments if k >= 2 else moments
-    return Moments(frame, vector, max(solution.gap, 0.0), 0.0, solution.accuracy, "sphere")
+    return FramedMoments(frame, vector, max(solution.gap, 0.0), 0.0, solution.accuracy, "sphere")
 
 
 def _homogenised(objective: np.ndarray, n: int, top: int) -> np.ndarray:

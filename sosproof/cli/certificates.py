@@ -14,11 +14,11 @@ _STATUSES = {"verified": DONE, "rejected": REFUTED, "error": BAD_INPUT}
 
 
 def _check(file: Path, claim: str | None, given: tuple[str, ...]) -> dict[str, Any]:
-    from sosproof import load, verify
+    from sosproof import verify
 
     try:
         with working(f"Checking {file}"):
-            theorem = load(file) if claim is None else verify(file, claim, given)
+            theorem = verify(file, claim, given or None)
     except (CertificateError, InputError) as error:
         status = "rejected" if isinstance(error, CertificateError) else "error"
         return {"status": status, "file": str(file), "reason": str(error)}
@@ -29,7 +29,7 @@ def _check(file: Path, claim: str | None, given: tuple[str, ...]) -> dict[str, A
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
 @click.option("--claim", help="Also check that this is what each file proves.")
 @click.option(
-    "-g", "--given", multiple=True, metavar="G", help="A hypothesis that --claim may rest on."
+    "-g", "--given", multiple=True, metavar="G", help="A hypothesis that the proof may use."
 )
 @json_option
 def verify(
@@ -42,8 +42,6 @@ def verify(
       sosproof verify proof.json certificates/*.json
       sosproof verify proof.json --claim "x^3 >= 1" --given "x >= 1"
     """
-    if given and claim is None:
-        raise click.UsageError("--given needs --claim.")
     records = []
     for file in files:
         records.append(record := _check(file, claim, given))

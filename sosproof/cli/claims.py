@@ -59,9 +59,8 @@ timeout_option = click.option(
 
 def describe(certificate: Any, saved: Path | None = None) -> dict[str, Any] | None:
     """What a certificate proves, for JSON."""
-    from sosproof.kernel.files import statement
 
-    return certificate and {**statement(certificate), "file": saved and str(saved)}
+    return certificate and {**certificate.summary(), "file": saved and str(saved)}
 
 
 def exact(point: Mapping[Any, Any] | None) -> dict[str, str] | None:

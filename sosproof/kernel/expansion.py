@@ -8,7 +8,7 @@ from collections.abc import Collection, Container, Iterable, Sequence
 from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from sosproof.errors import InputError
-from sosproof.kernel.terms import ONE, Term, product, subterms, total
+from sosproof.kernel.terms import ARITHMETIC, ONE, Term, postorder, product, total
 
 MAX_VARIABLES = 5_000
 MAX_WORDS = 20_000_000  # of 8 bytes, in one expanded polynomial
@@ -126,14 +126,24 @@ class _Arithmetic:
         return _Sized(base.poly**exponent, base.denominator**exponent, base.norm * exponent)
 
 
+def arithmetic_nodes(terms: Iterable[Term], opaque: Container[Term] = ()) -> list[Term]:
+    """The subterms, without looking inside an atom: whatever is opaque or not +, × or a power."""
+    return postorder(terms, lambda t: t.args if t.kind in ARITHMETIC and t not in opaque else ())
+
+
+def atoms_among(nodes: Iterable[Term], opaque: Container[Term] = ()) -> list[Term]:
+    return [t for t in nodes if t.kind != "const" and (t.kind not in ARITHMETIC or t in opaque)]
+
+
 def expand(terms: Sequence[Term], atoms: Sequence[Term], budget: Budget) -> list[fmpq_mpoly]:
-    """The terms as polynomials in `atoms`, which must cover every variable and reciprocal."""
-    return _expand(terms, subterms(terms, set(atoms)), atoms, budget)
+    """The terms as polynomials in `atoms`, which must cover all but numbers and arithmetic."""
+    return expand_nodes(terms, arithmetic_nodes(terms, set(atoms)), atoms, budget)
 
 
-def _expand(
+def expand_nodes(
     terms: Sequence[Term], order: Sequence[Term], atoms: Sequence[Term], budget: Budget
 ) -> list[fmpq_mpoly]:
+    """As `expand`, for a caller that has the terms' `arithmetic_nodes` already."""
     ring, arithmetic = context(len(atoms)), _Arithmetic(len(atoms), budget)
     place = {atom: index for index, atom in enumerate(atoms)}
     budget.visit(order, place)
@@ -154,7 +164,10 @@ def _expand(
         elif term.kind == "pow":
             value = arithmetic.power(values[term.args[0]], term.value)
         else:
-            raise InputError("A polynomial is needed here, but a variable is in a denominator.")
+            found = (
+                "a variable is in a denominator" if term.kind == "inv" else f"it has {term.kind}"
+            )
+            raise InputError(f"A polynomial is needed here, but {found}.")
         values[term] = arithmetic.hold(value)
     return [values[term].poly for term in terms]
 
@@ -162,21 +175,24 @@ def _expand(
 def expand_together(
     terms: Sequence[Term], budget: Budget, opaque: Collection[Term] = ()
 ) -> list[fmpq_mpoly]:
-    """The terms as polynomials in their variables, with each opaque subterm as one more."""
+    """The terms as polynomials in their atoms."""
     hidden = set(opaque)
-    order = subterms(terms, hidden)
-    atoms = [term for term in order if term.kind == "var" or term in hidden]
-    return _expand(terms, order, atoms, budget)
+    order = arithmetic_nodes(terms, hidden)
+    return expand_nodes(terms, order, atoms_among(order, hidden), budget)
+
+
+def _rational_args(term: Term) -> Sequence[Term]:
+    return term.args if term.kind in ARITHMETIC or term.kind == "inv" else ()
 
 
 def denominators(terms: Sequence[Term]) -> list[Term]:
-    """Everything that the terms divide by, inner denominators first."""
-    fractional = [term for term in terms if term.fractional]
-    return [term.args[0] for term in subterms(fractional) if term.kind == "inv"]
+    """Everything that the terms divide by, outside their atoms, inner denominators first."""
+    nodes = postorder([term for term in terms if term.fractional], _rational_args)
+    return [term.args[0] for term in nodes if term.kind == "inv"]
 
 
 def as_fraction(root: Term, budget: Budget) -> tuple[Term, Term]:
-    """Polynomial terms n and d with d ≠ 0 and root = n/d, wherever `root` is defined."""
+    """Polynomials n and d in the atoms, with d ≠ 0 and root = n/d wherever `root` is defined."""
 
     def joined(factors: Counter[Term]) -> Term:
         budget.spend(NODE_WORK * (1 + len(factors)))
@@ -187,9 +203,9 @@ def as_fraction(root: Term, budget: Budget) -> tuple[Term, Term]:
     # Each value is a product of factors over a product of factors, so a sum can share them.
     top: dict[Term, Counter[Term]] = {}
     bottom: dict[Term, Counter[Term]] = {}
-    for term in subterms([root]) if root.fractional else ():
-        up, down = Counter[Term](), Counter[Term]()
-        budget.spend(_EDGE_WORK * sum(1 + len(top[arg]) + len(bottom[arg]) for arg in term.args))
+    for term in postorder([root], _rational_args) if root.fractional else ():
+        up, down, args = Counter[Term](), Counter[Term](), _rational_args(term)
+        budget.spend(_EDGE_WORK * sum(1 + len(top[arg]) + len(bottom[arg]) for arg in args))
         if term.kind == "inv":
             up, down = bottom[term.args[0]], top[term.args[0]]
         elif term.kind in ("mul", "pow"):
@@ -197,7 +213,7 @@ def as_fraction(root: Term, budget: Budget) -> tuple[Term, Term]:
             for arg in term.args:
                 up.update({factor: count * times for factor, count in top[arg].items()})
                 down.update({factor: count * times for factor, count in bottom[arg].items()})
-        elif term.fractional:
+        elif term.kind == "add" and term.fractional:
             for arg in term.args:
                 down |= bottom[arg]
             up[total(joined(top[arg] + (down - bottom[arg])) for arg in term.args)] = 1

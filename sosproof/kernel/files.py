@@ -2,80 +2,53 @@
 
 import json
 import re
-from collections.abc import Callable
-from copy import deepcopy
-from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+from typing import Any
 
 from flint import fmpq, fmpz
 
 from sosproof.errors import CertificateError, InputError
+from sosproof.kernel.claims import Checked
+from sosproof.kernel.degree import sos_degree
 from sosproof.kernel.expansion import INPUT_WORK, Budget
 from sosproof.kernel.relations import Relation, sides
-from sosproof.kernel.terms import MAX_DIGITS, Term, Variable, number, rebuild, subterms, variable
-from sosproof.kernel.theorem import Theorem, sos_degree
-from sosproof.syntax.printing import MAX_PRINTED_SIZE, display_names, show_relation
+from sosproof.kernel.terms import KINDS, MAX_DIGITS, Term, Variable, number, rebuild, subterms
+from sosproof.kernel.theorem import Theorem
 
-FORMAT, VERSION = "sosproof-certificate", 1
-MAX_FILE_BYTES = 50_000_000
-WORK_PER_BYTE = 400  # so that checking takes time in proportion to the file
-MAX_STATEMENT_SIZE = 1_000_000
-MAX_PRINTING_BYTES = 100_000_000  # held while one statement is printed
+FORMAT, VERSION = "sosproof-certificate", 2
+MAX_FILE_BYTES = 200_000_000
+FILE_WORK, WORK_PER_BYTE = 2 * INPUT_WORK, 800  # so that checking takes time in proportion
 
 _RATIONAL = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*))?")
 _STEP_KEYS = {"rule", "premises", "terms", "relations", "name"}
 _KEYS = {"format", "version", "claim", "given", "degree", "terms", "steps"}
 
 _Step = tuple[str, tuple[Theorem, ...], tuple[Term, ...], tuple[Relation, ...], str]
-Checked = TypeVar("Checked", bound=Theorem)
-# Finding the degree walks the whole proof, and a head is asked for again to show or save it.
-_HEADS: WeakKeyDictionary[Theorem, dict[str, Any]] = WeakKeyDictionary()
-
-
-def _check_printable(terms: list[Term], names: dict[Term, str]) -> None:
-    """A small file can repeat a long number or name, or nest so that its parts print at length."""
-    if sum(term.size for term in terms) > MAX_STATEMENT_SIZE:
-        raise InputError(f"The statement is past the limit of {MAX_STATEMENT_SIZE:,} symbols.")
-    printed = [term for term in terms if term.size <= MAX_PRINTED_SIZE]
-    length: dict[Term, int] = {}
-    for term in subterms(printed):
-        own = (
-            term.value.height_bits() * 2 // 3 if term.kind == "const" else len(names.get(term, ""))
-        )
-        length[term] = 3 + own + sum(length[arg] for arg in term.args)
-    if sum(length.values()) + sum(length[term] for term in printed) > MAX_PRINTING_BYTES:
-        raise InputError("The statement is past the limit of printed size.")
-
-
-def statement(theorem: Theorem, budget: Budget | None = None) -> dict[str, Any]:
-    """The head of the file, for people. A reader recomputes it and demands the same."""
-    if theorem not in _HEADS:
-        terms = sides([*theorem.conclusions, *theorem.hypotheses])
-        names = display_names(terms)
-        _check_printable(terms, names)
-        _HEADS[theorem] = {
-            "claim": "; ".join(show_relation(each, names) for each in theorem.conclusions),
-            "given": [show_relation(each, names) for each in theorem.hypotheses],
-            "degree": sos_degree(theorem, budget),
-        }
-    return deepcopy(_HEADS[theorem])
+_NAMED = ("var", "size", "index", "entry")
 
 
 def _encode_term(term: Term, index: dict[Term, int]) -> Any:
+    """Its kind, the numbers of its arguments, and then its value."""
     if term.kind == "const":
         return str(term.value)
-    if term.kind == "var":
+    value = [] if term.value is None else [term.value]
+    if term.kind in _NAMED:
         name, assumptions, dummy = term.value
-        return ["var", name, dict(assumptions), dummy][: 4 if assumptions or dummy >= 0 else 2]
-    return [term.kind, *(index[arg] for arg in term.args), *[term.value] * (term.kind == "pow")]
+        value = [name, dict(assumptions), dummy][: 3 if assumptions or dummy >= 0 else 1]
+    return [term.kind, *(index[arg] for arg in term.args), *value]
 
 
-def encode(theorem: Theorem) -> bytes:
-    """The same derivation always gives the same bytes."""
+def listing(theorem: Theorem) -> dict[str, Any]:
+    """The statement, the terms and the steps, as JSON values."""
     steps = theorem.steps()
-    terms = subterms(term for step in steps for term in (*step.terms, *sides(step.relations)))
+    used = [term for step in steps for term in (*step.terms, *sides(step.relations))]
+    terms = subterms([*used, *sides([*theorem.conclusions, *theorem.hypotheses])])
     index = {term: i for i, term in enumerate(terms)}
     place = {step: i for i, step in enumerate(steps)}
+
+    def encode_relations(relations: Sequence[Relation]) -> list[Any]:
+        return [[index[lhs], op, index[rhs]] for lhs, op, rhs in relations]
 
     def encode_step(step: Theorem) -> dict[str, Any]:
         fields = {
@@ -83,18 +56,25 @@ def encode(theorem: Theorem) -> bytes:
             "name": step.name,
             "premises": [place[premise] for premise in step.premises],
             "terms": [index[term] for term in step.terms],
-            "relations": [[index[lhs], op, index[rhs]] for lhs, op, rhs in step.relations],
+            "relations": encode_relations(step.relations),
         }
         return {key: value for key, value in fields.items() if value}
 
+    return {
+        "claim": encode_relations(theorem.conclusions),
+        "given": encode_relations(theorem.hypotheses),
+        "terms": [_encode_term(term, index) for term in terms],
+        "steps": [encode_step(step) for step in steps],
+    }
+
+
+def encode(theorem: Theorem) -> bytes:
+    """The same derivation always gives the same bytes."""
     compact = json.JSONEncoder(separators=(",", ":")).encode
-    head = {"format": FORMAT, "version": VERSION, **statement(theorem)}
-    lines = [f'"{key}": {json.dumps(value)}' for key, value in head.items()]
-    for key, rows in (
-        ("terms", [_encode_term(term, index) for term in terms]),
-        ("steps", [encode_step(step) for step in steps]),
-    ):
-        lines.append(f'"{key}": [\n' + ",\n".join(map(compact, rows)) + "\n]")
+    head = {"format": FORMAT, "version": VERSION, "degree": sos_degree(theorem), **listing(theorem)}
+    body = {key: ",\n".join(map(compact, head.pop(key))) for key in ("terms", "steps")}
+    lines = [f'"{key}": {compact(value)}' for key, value in head.items()]
+    lines += [f'"{key}": [\n{rows}\n]' for key, rows in body.items()]
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
@@ -104,23 +84,36 @@ def _earlier(items: list[Any], index: object) -> Any:
     return items[index]
 
 
+def _decode_value(kind: str, fields: list[Any]) -> Any:
+    match fields:
+        case [str(name)] if kind in _NAMED:
+            return Variable(name)
+        case [str(name), dict(facts), dummy] if kind in _NAMED and type(dummy) is int:
+            if dummy >= -1 and all(type(value) is bool for value in facts.values()):
+                return Variable(name, tuple(sorted(facts.items())), dummy)
+        case [str(op)] if kind == "compare":
+            return op
+        case [int(exponent)] if kind in ("pow", "root") and exponent >= 0:
+            return exponent
+        case [] if kind not in (*_NAMED, "const", "compare", "pow", "root"):
+            return None
+    raise CertificateError(f"it does not have the fields of a term of kind {kind}.")
+
+
 def _decode_term(entry: Any, terms: list[Term], budget: Budget) -> Term:
     match entry:
         case str() if len(entry) > 2 * MAX_DIGITS + 2:
             raise CertificateError(f"a number is past the limit of {MAX_DIGITS:,} digits.")
         case str() if found := _RATIONAL.fullmatch(entry):
             return number(fmpq(fmpz(found[1]), fmpz(found[2] or "1")))
-        case ["var", str(name)]:
-            return variable(name)
-        case ["var", str(name), dict(facts), dummy] if type(dummy) is int and dummy >= -1:
-            if all(type(value) is bool for value in facts.values()):
-                return variable(Variable(name, tuple(sorted(facts.items())), dummy))
-        case ["pow", base, exponent] if type(exponent) is int and exponent >= 0:
-            return _earlier(terms, base) ** exponent
-        case ["add" | "mul", _, *_] | ["inv", _]:
-            args = [_earlier(terms, arg) for arg in entry[1:]]
+        case [str(kind), _, *_] if kind in KINDS:
+            places = entry[1:2] if kind in ("pow", "root") else entry[1:]
+            args = [_earlier(terms, i) for i in takewhile(lambda i: type(i) is int, places)]
             budget.fold(args)
-            return rebuild(entry[0], None, args)
+            try:
+                return rebuild(kind, _decode_value(kind, entry[1 + len(args) :]), args)
+            except TypeError:
+                raise CertificateError(f"{kind} does not take {len(args)} arguments.") from None
     raise CertificateError("it is not a rational, a variable, or an operation on earlier terms.")
 
 
@@ -165,8 +158,8 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def decode(data: bytes, kind: type[Checked]) -> Checked:
-    """Replay a file's steps in the kernel, and return the last."""
+def parse(data: bytes) -> dict[str, Any]:
+    """The fields of a file of a known version."""
     if len(data) > MAX_FILE_BYTES:
         raise CertificateError(f"The file is past the limit of {MAX_FILE_BYTES:,} bytes.")
     try:
@@ -176,31 +169,64 @@ def decode(data: bytes, kind: type[Checked]) -> Checked:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise CertificateError("The file is not a sosproof certificate.")
     version = document.get("version")
-    if type(version) is not int or version != VERSION:
+    if type(version) is not int or not 1 <= version <= VERSION:
         raise CertificateError(
-            f"The file has format version {version!r:.20}; this sosproof reads version {VERSION}."
+            f"The file has format version {version!r:.20}; this sosproof reads up to {VERSION}."
         )
     if odd := sorted(document.keys() ^ _KEYS):
         raise CertificateError(f"The field {odd[0]!r:.40} is missing or unknown.")
-    budget = Budget(INPUT_WORK + WORK_PER_BYTE * len(data))
+    return document
+
+
+def replay(
+    document: dict[str, Any], kind: type[Checked], budget: Budget | None = None
+) -> tuple[Checked, list[Term]]:
+    """The last step, once the kernel has run them all, and the terms.
+
+    Without a budget for the whole, each step has that of a step made in memory.
+    """
 
     def read_term(entry: Any, done: list[Term]) -> Term:
-        term = _decode_term(entry, done, budget)
-        budget.fold([term])
+        term = _decode_term(entry, done, reading)
+        reading.fold([term])
         return term
 
+    reading = budget or Budget()
     terms = _decode_all(document["terms"], "term", read_term)
-    *_, theorem = _decode_all(
+    steps = _decode_all(
         document["steps"], "step", lambda e, done: kind(*_decode_step(e, terms, done), budget)
     )
+    return steps[-1], terms
+
+
+def decode(
+    data: bytes, kind: type[Checked], version_1_head: Callable[[Checked], dict[str, Any]]
+) -> Checked:
+    """The theorem of a file, which must be the one that its head states.
+
+    Version 1 states it as text, which the caller's function writes.
+    """
+    document = parse(data)
+    budget = Budget(FILE_WORK + WORK_PER_BYTE * len(data))
+    theorem, terms = replay(document, kind, budget)
     try:
-        head = statement(theorem, budget)
+        proved: dict[str, Any] = {"degree": sos_degree(theorem, budget)}
+        if document["version"] == 1:
+            proved |= version_1_head(theorem)
     except InputError as error:
         raise CertificateError(str(error)) from None
-    for key, proved in head.items():
-        if document[key] != proved or type(document[key]) is not type(proved):
+    for key, value in proved.items():
+        if document[key] != value or type(document[key]) is not type(value):
             raise CertificateError(
                 f"The file states the {key} {document[key]!r:.200}, "
-                f"but its steps give {proved!r:.200}."
+                f"but its steps give {value!r:.200}."
+            )
+    for key, relations in (("claim", theorem.conclusions), ("given", theorem.hypotheses)):
+        if key not in proved and not (
+            isinstance(document[key], list)
+            and tuple(_decode_relation(each, terms) for each in document[key]) == relations
+        ):
+            raise CertificateError(
+                f"The file states the {key} of another theorem than its steps give."
             )
     return theorem

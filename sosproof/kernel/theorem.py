@@ -1,39 +1,26 @@
-"""The kernel: the only code that makes a theorem.
+"""The rules: the only code that makes a theorem.
 
-A theorem says: at every real point where all its hypotheses hold, so does its conclusion. (A
-relation does not hold where one of its denominators is zero.) Making a `Theorem` runs one rule
-below on earlier theorems, and fails unless the rule's side conditions are met exactly. In the
-rules, a fact about p is a relation whose `difference` is p.
+A theorem says: at every point where all its hypotheses hold, so does its conclusion. Each relation
+speaks of every value of its own free indices, and does not hold where it is undefined. Making a
+`Theorem` runs one rule below on earlier theorems, and fails unless the rule's side conditions are
+met exactly. In the rules, a fact about p is a relation whose `difference` is p.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import InitVar, dataclass, field
 from itertools import chain, repeat
 from typing import NamedTuple
 
 from sosproof.errors import CertificateError, InputError
-from sosproof.kernel.expansion import (
-    NODE_WORK,
-    Budget,
-    as_fraction,
-    denominators,
-    expand_together,
-)
+from sosproof.kernel.definitions import definition, undefined_parts
+from sosproof.kernel.expansion import Budget, as_fraction
+from sosproof.kernel.logic import follows_by_propagation
+from sosproof.kernel.normal_form import identical
 from sosproof.kernel.relations import COMPARE, Relation, implies, sides
-from sosproof.kernel.terms import (
-    ZERO,
-    Term,
-    postorder,
-    product,
-    replacements,
-    subterms,
-    term_degree,
-    total,
-)
-
-MAX_NESTING = 200  # of substitutions into lemmas that hold substitutions
+from sosproof.kernel.substitution import renamed, substituted
+from sosproof.kernel.terms import ZERO, Term, postorder, product, summation, total
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +50,7 @@ class Theorem:
             budget.spend(10 * sum(len(premise.hypotheses) for premise in self.premises))
             conclusions, hypotheses = rule.check(self, budget)
         except (CertificateError, InputError) as error:
-            raise CertificateError(f"{self.rule}: {error}") from None
+            raise CertificateError(f"{self.rule}: {error}") from error
         object.__setattr__(self, "conclusions", tuple(conclusions))
         object.__setattr__(self, "hypotheses", tuple(dict.fromkeys(hypotheses)))
 
@@ -86,8 +73,17 @@ def _require(condition: object, complaint: str) -> None:
         raise CertificateError(complaint + ".")
 
 
-def _polynomial(*terms: Term) -> None:
-    _require(not any(term.fractional for term in terms), "only polynomials are allowed here")
+def _require_defined(terms: Sequence[Term], premises: Sequence[Theorem], budget: Budget) -> None:
+    """Each reciprocal and root in the terms is known from the premises to be defined."""
+    for part in undefined_parts(terms, [premise.relation for premise in premises], budget):
+        cause = "a denominator may be zero" if part.kind == "inv" else "a root may be undefined"
+        raise CertificateError(cause + ".")
+
+
+def _pairs(terms: Sequence[Term]) -> dict[Term, Term]:
+    images = dict(zip(terms[::2], terms[1::2]))
+    _require(2 * len(images) == len(terms), "each variable needs one image")
+    return images
 
 
 def _hypotheses(premises: Iterable[Theorem]) -> Iterable[Relation]:
@@ -99,11 +95,10 @@ def _follows(step: Theorem, relation: Relation) -> Outcome:
     return [relation], _hypotheses(step.premises)
 
 
-def _require_same(fact: Relation, goal: Relation, same: Callable[[int], bool]) -> None:
-    """`same(s)` tests that the fact is about s times the goal; = and ≠ do not mind s = −1."""
+def _factors(fact: Relation, goal: Relation) -> tuple[int, ...]:
+    """The s for which a fact about s times the goal gives it: = and ≠ do not mind s = −1."""
     _require(implies(fact.sign, goal.sign), f"{fact.sign} does not give {goal.sign}")
-    holds = same(1) or (goal.sign in ("==", "!=") and same(-1))
-    _require(holds, "the two forms are not identical")
+    return (1, -1) if goal.sign in ("==", "!=") else (1,)
 
 
 def _assume(step: Theorem, budget: Budget) -> Outcome:
@@ -120,7 +115,7 @@ def _constant(step: Theorem, budget: Budget) -> Outcome:
 
 def _square(step: Theorem, budget: Budget) -> Outcome:
     """p² ≥ 0."""
-    _polynomial(*step.terms)
+    _require_defined(step.terms, (), budget)
     return _follows(step, Relation(step.terms[0] ** 2, ">=", ZERO))
 
 
@@ -145,47 +140,37 @@ def _multiply(step: Theorem, budget: Budget) -> Outcome:
 
 
 def _equality(step: Theorem, budget: Budget) -> Outcome:
-    """From h = 0, that q·h = 0 for any polynomial q."""
+    """From h = 0, that q·h = 0 for any q."""
     fact = step.premises[0].relation
     _require(fact.sign == "==", "the premise is not an equality")
-    _polynomial(*step.terms)
+    _require_defined(step.terms, step.premises, budget)
     return _follows(step, Relation(step.terms[0] * fact.difference, "==", ZERO))
 
 
 def _rewrite(step: Theorem, budget: Budget) -> Outcome:
-    """The same fact in another form, by a ring identity.
+    """The same fact in another form, by an identity of rings and sums.
 
     The step's terms are not multiplied out but treated as variables: an identity that holds for
     every value of them holds for theirs.
     """
     fact, (goal,) = step.premises[0].relation, step.relations
-    _polynomial(*sides([fact, goal]))
-    have, want = expand_together([fact.difference, goal.difference], budget, step.terms)
-    _require_same(fact, goal, lambda s: have == s * want)
+    _require_defined(sides([goal]), step.premises, budget)
+    same = identical(fact.difference, goal.difference, budget, step.terms, _factors(fact, goal))
+    _require(same, "the two forms are not identical")
     return _follows(step, goal)
 
 
 def _substitute(step: Theorem, budget: Budget) -> Outcome:
-    """A lemma at other polynomials, once its hypotheses are proved there, in order.
+    """A lemma at other terms, once its hypotheses are proved there, in order.
 
-    The terms alternate: a variable, then the polynomial that replaces it.
+    The terms alternate: a variable, an array or a size, then what replaces it. Further premises
+    may show that the images are defined.
     """
     lemma, *proofs = step.premises
-    images = dict(zip(step.terms[::2], step.terms[1::2]))
-    _require(2 * len(images) == len(step.terms), "each variable needs one image")
-    _require(all(term.kind == "var" for term in images), "only variables can be replaced")
-    _polynomial(*images.values())
-    _require(len(proofs) == len(lemma.hypotheses), "each hypothesis of the lemma needs a proof")
-    statement = [lemma.relation, *lemma.hypotheses]
-    nodes = subterms(sides(statement))
-    budget.visit(nodes)
-    # Where a number replaces a variable, each node above it may fold into a longer number.
-    bits = max((t.value.height_bits() for t in images.values() if t.kind == "const"), default=0)
-    args = [arg for node in nodes for arg in node.args]
-    budget.spend(sum((bits * t.degree / 64) ** 1.5 for t in (*nodes, *args)) if bits else 0)
-    budget.fold(args)
-    new = replacements(nodes, images)
-    conclusion, *needs = [Relation(new[lhs], op, new[rhs]) for lhs, op, rhs in statement]
+    images = _pairs(step.terms)
+    _require_defined(step.terms[1::2], proofs, budget)
+    _require(len(proofs) >= len(lemma.hypotheses), "each hypothesis of the lemma needs a proof")
+    conclusion, *needs = substituted([lemma.relation, *lemma.hypotheses], images, budget)
     for index, (proof, need) in enumerate(zip(proofs, needs), 1):
         fact = proof.relation
         if fact != need and not (
@@ -217,25 +202,21 @@ def _cancel(step: Theorem, budget: Budget) -> Outcome:
 
     The other premises show that each denominator of p is not zero.
     """
-    fact, multiplier, *others = (premise.relation for premise in step.premises)
+    fact, multiplier = (premise.relation for premise in step.premises[:2])
     (goal,) = step.relations
     _require(multiplier.sign == ">", "the multiplier is not proved strictly positive")
-    budget.spend(NODE_WORK * len(subterms([goal.difference])))
-    nonzero = {other.difference for other in others if implies(other.sign, "!=")}
-    _require(nonzero.issuperset(denominators(sides([goal]))), "a denominator may be zero")
-
-    def same(s: int) -> bool:
-        gap = fact.difference - s * multiplier.difference * goal.difference
-        return bool(expand_together(as_fraction(gap, budget)[:1], budget)[0] == 0)
-
-    _require_same(fact, goal, same)
+    _require_defined(sides([goal]), step.premises, budget)
+    scaled = (s * multiplier.difference * goal.difference for s in _factors(fact, goal))
+    gaps = (as_fraction(fact.difference - each, budget)[0] for each in scaled)
+    _require(any(identical(gap, ZERO, budget) for gap in gaps), "the two forms are not identical")
     return _follows(step, goal)
 
 
 def _cases(step: Theorem, budget: Budget) -> Outcome:
     """What follows from a relation and from its negation needs neither."""
     (first, second), (case,) = step.premises, step.relations
-    _polynomial(*sides([case]))
+    _require_defined(sides([case]), (), budget)
+    _require(not case.free, "a case cannot have a free index, which stands for every index")
     _require(first.relation == second.relation, "the cases end in different conclusions")
     kept = [h for h in first.hypotheses if h != case]
     return first.conclusions, kept + [h for h in second.hypotheses if h != case.negation()]
@@ -247,6 +228,35 @@ def _absurd(step: Theorem, budget: Budget) -> Outcome:
     false = fact.difference.kind == "const" and not COMPARE[fact.sign](fact.difference.value, 0)
     _require(false, "the premise is not a false fact about a number")
     return _follows(step, step.relations[0])
+
+
+def _define(step: Theorem, budget: Budget) -> Outcome:
+    """One of the facts that define a root, a maximum or the like, where that is defined."""
+    _require_defined(step.terms, step.premises, budget)
+    facts = definition(*step.terms, budget=budget)
+    _require(step.relations[0] in facts, "the relation is not part of the term's definition")
+    return _follows(step, step.relations[0])
+
+
+def _logic(step: Theorem, budget: Budget) -> Outcome:
+    """What the premises give by unit propagation, from the meaning of and, or and not."""
+    facts, (goal,) = [premise.relation for premise in step.premises], step.relations
+    _require(follows_by_propagation(facts, goal, budget), "it does not follow by propagation")
+    return _follows(step, goal)
+
+
+def _sum(step: Theorem, budget: Budget) -> Outcome:
+    """From a fact about pᵢ for every i, the same about Σᵢ pᵢ, which has at least one term."""
+    fact = step.premises[0].relation
+    _require(fact.sign != "!=", "a fact with != cannot be summed")
+    return _follows(step, Relation(summation(fact.difference, step.terms[0]), fact.sign, ZERO))
+
+
+def _instance(step: Theorem, budget: Budget) -> Outcome:
+    """A fact for every index, at other indices. The terms alternate: an index, then its image."""
+    fact = step.premises[0].relation
+    lhs, rhs = renamed(sides([fact]), _pairs(step.terms), budget)
+    return _follows(step, Relation(lhs, fact.op, rhs))
 
 
 class Rule(NamedTuple):
@@ -267,60 +277,12 @@ RULES = {
     "rewrite": Rule(_rewrite, ("1", "0+", "1")),
     "substitute": Rule(_substitute, ("1+", "0+", "0")),
     "lemma": Rule(_lemma, ("1+", "0", "0+")),
+    "sum": Rule(_sum, ("1", "1", "0")),
+    "instance": Rule(_instance, ("1", "0+", "0")),
     "strict": Rule(_strict, ("2", "0", "0"), plain=False),
     "cancel": Rule(_cancel, ("2+", "0", "1"), plain=False),
     "cases": Rule(_cases, ("2", "0", "1"), plain=False),
     "absurd": Rule(_absurd, ("1", "0", "1"), plain=False),
+    "define": Rule(_define, ("0+", "1+", "1"), plain=False),
+    "logic": Rule(_logic, ("0+", "0", "1"), plain=False),
 }
-
-
-def sos_degree(theorem: Theorem, budget: Budget | None = None) -> int | None:
-    """A bound on the degree of the proof, written out as one SOS identity; None if it is not one.
-
-    A substitution is followed into its lemma with the degrees of the images and of the proofs of
-    its hypotheses, so that unequal degrees are not all counted as the largest.
-    """
-    if not all(
-        RULES[step.rule].plain and not any(r.fractional or r.sign == "!=" for r in step.conclusions)
-        for step in theorem.steps()
-    ):
-        return None
-    work = budget or Budget()
-    known: dict[tuple[object, ...], int] = {}
-
-    def degree(
-        root: Theorem, weights: Mapping[Term, int], proved: Mapping[Relation, int], nesting: int
-    ) -> int:
-        key = (root, frozenset(weights.items()), tuple(proved.values()))
-        if key in known:
-            return known[key]
-        _require(nesting <= MAX_NESTING, f"substitutions nest past the limit of {MAX_NESTING}")
-        steps = postorder([root], lambda step: step.premises[step.rule == "substitute" :])
-        assumed = [step.relation for step in steps if step.rule == "assume"]
-        used = [term for step in steps if step.rule != "rewrite" for term in step.terms]
-        order = subterms(used + sides(assumed))
-        work.spend(NODE_WORK / 4 * (len(steps) + len(order) + len(weights)))
-        of: dict[object, int] = {}
-        for term in order:
-            own = term_degree(term.kind, term.value, [of[arg] for arg in term.args])
-            of[term] = weights.get(term, own)
-        for step in steps:
-            inputs = [of[premise] for premise in step.premises[step.rule == "substitute" :]]
-            if step.rule == "assume":
-                fact = step.relation
-                of[step] = proved.get(fact, max(of[fact.lhs], of[fact.rhs]))
-            elif step.rule == "square":
-                of[step] = 2 * of[step.terms[0]]
-            elif step.rule in ("multiply", "equality"):
-                of[step] = sum(inputs) + sum(of[term] for term in step.terms)
-            elif step.rule == "substitute":
-                lemma = step.premises[0]
-                images = {x: of[image] for x, image in zip(step.terms[::2], step.terms[1::2])}
-                needs = dict(zip(lemma.hypotheses, inputs))
-                of[step] = degree(lemma, {**weights, **images}, needs, nesting + 1)
-            else:
-                of[step] = max(inputs, default=0)
-        known[key] = of[root]
-        return of[root]
-
-    return degree(theorem, {}, {}, 0)

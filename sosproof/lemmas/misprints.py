@@ -9,8 +9,9 @@ from flint import fmpq, fmpq_poly
 
 from sosproof.errors import CertificateError
 from sosproof.exact.rings import Ring
+from sosproof.kernel.evaluation import evaluate
 from sosproof.kernel.relations import COMPARE
-from sosproof.kernel.terms import Term, evaluate
+from sosproof.kernel.terms import Term
 from sosproof.lemmas.models import Dictionary, Distribution, expectation, gaussian_moments
 from sosproof.lemmas.steps import dot, power_sum, variables
 

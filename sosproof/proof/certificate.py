@@ -5,15 +5,19 @@ sympy and the writers are imported on first use, so that checking a file needs n
 
 from __future__ import annotations
 
+import json
 import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sosproof.errors import CertificateError, InputError
 from sosproof.kernel import files
-from sosproof.kernel.relations import sides
-from sosproof.kernel.theorem import Theorem, sos_degree
+from sosproof.kernel.claims import mismatch
+from sosproof.kernel.degree import sos_degree
+from sosproof.kernel.relations import Relation, sides
+from sosproof.kernel.theorem import Theorem
 from sosproof.output import whole_file
+from sosproof.proof import version1
 from sosproof.syntax.printing import display_names, show_relation
 
 if TYPE_CHECKING:
@@ -47,21 +51,28 @@ class Certificate(Theorem):
         """The SOS degree, or None if the proof cancels, splits cases or clears denominators."""
         return sos_degree(self)
 
+    def _shown(self) -> list[list[str]]:
+        """The conclusions and the hypotheses, as text."""
+        parts = (self.conclusions, self.hypotheses)
+        names = display_names(sides([*self.conclusions, *self.hypotheses]))
+        return [[show_relation(relation, names) for relation in part] for part in parts]
+
     @property
     def statement(self) -> str:
         """The claim and its hypotheses, on one line."""
-        names = display_names(sides([*self.conclusions, *self.hypotheses]))
-        claim, given = (
-            [show_relation(relation, names) for relation in part]
-            for part in (self.conclusions, self.hypotheses)
-        )
+        claim, given = self._shown()
         return " and ".join(claim) + (f", given {', '.join(given)}" if given else "")
+
+    def summary(self) -> dict[str, Any]:
+        """The claim and the hypotheses as text, and the degree."""
+        claim, given = self._shown()
+        return {"claim": "; ".join(claim), "given": given, "degree": self.degree}
 
     def save(self, path: Path) -> None:
         """Write the certificate as JSON, whole or not at all."""
         data = files.encode(self)
         # A file that would not open again, past a limit say, must not be written.
-        files.decode(data, Theorem)
+        from_bytes(data)
         with whole_file(path) as stream:
             stream.write(data)
 
@@ -114,7 +125,15 @@ class Certificate(Theorem):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Unpickling replays the proof, so the receiver's kernel checks what a worker sends.
-        return files.decode, (files.encode(self), Certificate)
+        return _replayed, (json.dumps(files.listing(self), separators=(",", ":")),)
+
+
+def _replayed(listing: str) -> Certificate:
+    return files.replay(json.loads(listing), Certificate)[0]
+
+
+def from_bytes(data: bytes) -> Certificate:
+    return files.decode(data, Certificate, version1.head)
 
 
 def load(path: Path) -> Certificate:
@@ -124,13 +143,14 @@ def load(path: Path) -> Certificate:
             data = stream.read(files.MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    return files.decode(data, Certificate)
+    return from_bytes(data)
 
 
-def verify(certificate: Theorem | Path, claim: Any = None, given: Any = ()) -> Certificate:
+def verify(certificate: Theorem | Path, claim: Any = None, given: Any = None) -> Certificate:
     """Check a certificate, or a file, from its first step, and return the theorem.
 
-    With `claim`, also check that this is what was proved, from no more than `given`.
+    With `claim`, also check that this is what was proved, from no more than `given`. With
+    `given` alone, check that the proof assumes no more.
     Raises CertificateError otherwise.
 
     >>> from sosproof.proof import rules
@@ -151,8 +171,24 @@ def verify(certificate: Theorem | Path, claim: Any = None, given: Any = ()) -> C
             raise CertificateError("The certificate's steps do not prove what it states.")
     else:
         raise CertificateError(f"Expected a certificate, got {type(certificate).__name__}.")
-    if claim is not None:
-        from sosproof.proof.matching import require_statement
+    if claim is not None or given is not None:
+        from sosproof.syntax.reading import read_problem
 
-        require_statement(theorem, claim, given)
+        # Not read with the theorem's symbols, whose sign assumptions would then count as given.
+        problem = read_problem([] if claim is None else [claim], given)
+        require_statement(theorem, problem.claims, problem.given)
     return theorem
+
+
+def require_statement(theorem: Certificate, claims: list[Relation], given: list[Relation]) -> None:
+    """Raise CertificateError unless the theorem gives the claims, from no more than `given`."""
+    unproved, assumed = mismatch(theorem, claims, given)
+    if unproved:
+        proved = " and ".join(theorem._shown()[0])
+        raise CertificateError(
+            f"The certificate proves {proved}, not {show_relation(unproved[0])}."
+        )
+    if assumed:
+        raise CertificateError(
+            f"The proof assumes {show_relation(assumed[0])}, which is not among those given."
+        )

@@ -12,7 +12,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from sosproof.errors import CertificateError, InputError
-from sosproof.kernel.relations import Relation, implies, replace_in, sides
+from sosproof.kernel.definitions import definition, undefined_parts
+from sosproof.kernel.expansion import Budget
+from sosproof.kernel.relations import Relation, implies, sides
+from sosproof.kernel.substitution import substituted
 from sosproof.kernel.terms import ZERO, Term
 from sosproof.kernel.theorem import Theorem
 from sosproof.proof.certificate import Certificate
@@ -88,16 +91,20 @@ def _proof_of(need: Relation, proofs: Mapping[Term, Theorem]) -> Theorem:
 def substitute(
     lemma: Theorem, images: Mapping[Any, Any], proofs: Iterable[Theorem] = ()
 ) -> Certificate:
-    """The lemma with its variables replaced by polynomials.
+    """The lemma with terms for its variables, whole arrays such as x[i], or sizes.
 
-    `proofs` prove its hypotheses there, in any order. One left unproved stays a hypothesis.
+    `proofs` prove its hypotheses there, in any order. One left unproved stays a hypothesis. They
+    also show that an image with a root or a denominator is defined.
     """
     proofs = list(proofs)
     variables = read_terms(list(images), _known(lemma))
     values = read_terms(list(images.values()), _known(*proofs))
     pairs = dict(zip(variables, values))
     by_term = {proof.relation.difference: proof for proof in proofs}
-    premises = [_proof_of(need, by_term) for need in replace_in(lemma.hypotheses, pairs)]
+    needs = substituted(lemma.hypotheses, pairs, Budget())
+    premises = [_proof_of(need, by_term) for need in needs]
+    if undefined_parts(values, [premise.relation for premise in premises], Budget()):
+        premises += proofs
     terms = tuple(term for pair in pairs.items() for term in pair)
     return Certificate("substitute", (lemma, *premises), terms)
 
@@ -139,6 +146,35 @@ def cases(relation: Any, if_true: Theorem, if_false: Theorem) -> Certificate:
 def absurd(fact: Theorem, relation: Any) -> Certificate:
     """Any relation, from a false fact about a number such as −1 ≥ 0."""
     return Certificate("absurd", (fact,), (), (read_relation(relation, _known(fact)),))
+
+
+def define(term: Any, *facts: Theorem, angles: Iterable[Any] = ()) -> list[Certificate]:
+    """The facts that define a root, `abs`, `min`, `max`, an algebraic number, `sin` or `cos`.
+
+    `facts` show that the term is defined: one contains it, or says that its base is at least 0.
+    Two `angles` whose sum or difference is the term's own give the addition formula.
+    """
+    terms = tuple(read_terms([term, *angles], _known(*facts)))
+    relations = definition(*terms, budget=Budget())
+    return [Certificate("define", facts, terms, (each,)) for each in relations]
+
+
+def logic(relation: Any, *facts: Theorem) -> Certificate:
+    """What the facts give by unit propagation: a part of an `and`, say, or modus ponens."""
+    return Certificate("logic", facts, (), (read_relation(relation, _known(*facts)),))
+
+
+def sum_over(fact: Certificate, *indices: Any) -> Certificate:
+    """From a fact for every value of some indices, the fact summed over them."""
+    for each in reversed(read_terms(indices, _known(fact))):
+        fact = Certificate("sum", (fact,), (each,))
+    return fact
+
+
+def instance(fact: Theorem, images: Mapping[Any, Any]) -> Certificate:
+    """A fact for every value of some indices, with other indices or 1 in their place."""
+    terms = read_terms([each for pair in images.items() for each in pair], _known(fact))
+    return Certificate("instance", (fact,), tuple(terms))
 
 
 def by_contradiction(relation: Any, false_fact: Theorem) -> Certificate:

@@ -10,6 +10,7 @@ from flint import fmpq
 from sosproof.deadline import Deadline, OutOfTime
 from sosproof.errors import CertificateError, InputError
 from sosproof.exact.rings import natural_order
+from sosproof.kernel.definitions import implied_by
 from sosproof.kernel.relations import Relation, sides
 from sosproof.kernel.terms import Term, variables_of
 from sosproof.proof import rules
@@ -18,7 +19,7 @@ from sosproof.prover.goals import Counterexample, Goal, Search
 from sosproof.prover.results import ProofResult
 from sosproof.prover.scheduler import solve, solve_all
 from sosproof.sdp.backends import check_solver
-from sosproof.syntax.reading import implied_by, read_problem
+from sosproof.syntax.reading import read_problem
 from sosproof.syntax.symbolic import rational, to_symbol
 from sosproof.threads import one_blas_thread
 

@@ -1,8 +1,4 @@
-"""Terms and relations as one line of text that the grammar reads back.
-
-A certificate file states its claim in this form, and a reader compares it as text, so a change to
-the output is a change of the file format.
-"""
+"""Terms and relations as one line of text that the grammar reads back."""
 
 import json
 from collections.abc import Iterable, Mapping

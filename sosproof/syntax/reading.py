@@ -8,9 +8,8 @@ import sympy
 from flint import fmpq
 
 from sosproof.errors import InputError
-from sosproof.kernel.expansion import denominators
 from sosproof.kernel.relations import Relation, replace_in, sides
-from sosproof.kernel.terms import ZERO, Term, number, replace, variable, variables_of
+from sosproof.kernel.terms import Term, number, replace, variable, variables_of
 from sosproof.syntax import grammar
 from sosproof.syntax.symbolic import from_expression, from_relational, sign_hypothesis
 
@@ -119,8 +118,3 @@ def read_relation(value: Any, known: Iterable[Term] = ()) -> Relation:
     if len(relations) != 1:
         raise InputError(f"Expected one relation, got {len(relations)}.")
     return relations[0]
-
-
-def implied_by(given: Sequence[Relation]) -> list[Relation]:
-    """A hypothesis holds only where it is defined, so its denominators are not zero."""
-    return [Relation(term, "!=", ZERO) for term in denominators(sides(given))]

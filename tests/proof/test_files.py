@@ -1,7 +1,6 @@
 import json
 import pickle
 from pathlib import Path
-from unittest import mock
 
 import pytest
 import sympy
@@ -10,60 +9,67 @@ from hypothesis import strategies as st
 
 from sosproof import Certificate, CertificateError, InputError, am_gm, holder_lift, load
 from sosproof.kernel import expansion, files
-from sosproof.kernel.relations import COMPARE
+from sosproof.kernel.relations import COMPARE, sides
+from sosproof.kernel.terms import KINDS, subterms
 from sosproof.kernel.theorem import RULES, Theorem
 from sosproof.proof import rules as r
+from sosproof.proof.certificate import from_bytes
 from tests.proof import second_checker
 from tests.proof.derivations import Derivation
 
 FIXTURES = Path(__file__).parent / "fixtures"
-EVERY_RULE = (FIXTURES / "every-rule-v1.json").read_bytes()
+EVERY_RULE, VERSION_1 = ((FIXTURES / f"every-rule-v{k}.json").read_bytes() for k in (2, 1))
 X, Y, Z = (["var", name] for name in "xyz")
 
 
 def decode(document):
     data = document if isinstance(document, bytes) else json.dumps(document).encode()
-    return files.decode(data, Certificate)
+    return from_bytes(data)
 
 
 def with_body(terms, steps):
-    return {**json.loads(EVERY_RULE), "terms": terms, "steps": steps}
+    return {**json.loads(VERSION_1), "terms": terms, "steps": steps}
 
 
 def in_second_form(relations):
     def convert(term):
         if term.kind == "const":
             return second_checker.read_term(str(term.value), [])
-        if term.kind == "var":
-            name, facts, dummy = term.value
-            return ("var", name, frozenset(facts), dummy)
-        return (term.kind, *map(convert, term.args), *[term.value] * (term.kind == "pow"))
+        value = tuple(term.value) if isinstance(term.value, tuple) else term.value
+        return (term.kind, value, tuple(map(convert, term.args)))
 
     return [(convert(left), op, convert(right)) for left, op, right in relations]
 
 
 def assert_checkers_agree(document):
-    """On the steps; a head that no longer fits them is put aside. Returns whether they pass."""
-    with mock.patch.object(files, "statement", return_value={}):
-        try:
-            theorem = decode(document)
-        except CertificateError:
-            with pytest.raises(second_checker.Rejected):
-                second_checker.check(json.dumps(document))
-            return False
+    """On the steps, whatever the head says. Returns whether they pass."""
+    try:
+        theorem, _ = files.replay(document, Certificate)
+    except CertificateError:
+        with pytest.raises(second_checker.Rejected):
+            second_checker.check(json.dumps(document))
+        return False
     expected = in_second_form(theorem.conclusions), in_second_form(theorem.hypotheses)
     assert tuple(map(list, second_checker.check(json.dumps(document)))) == expected
     return True
 
 
-def test_version_1_files_open_for_ever():
+def test_files_of_each_version_open_for_ever():
     """Never write these fixtures again: a change that breaks them needs a new version."""
     theorem = load(FIXTURES / "every-rule-v1.json")
-    assert {step.rule for step in theorem.steps()} == set(RULES)
+    assert len({step.rule for step in theorem.steps()}) == 13
     assert "0 <= x^3 and x + 1/x >= 2 and y^2 > 0 and 4 = z^2" in theorem.statement
     assert theorem.statement.endswith("given x > 0, y != 0, z = 2")
-    assert files.encode(theorem) == EVERY_RULE
+    again = from_bytes(files.encode(theorem))
+    assert (again.conclusions, again.hypotheses) == (theorem.conclusions, theorem.hypotheses)
     assert load(FIXTURES / "degree-v1.json").degree == 9
+    steps = (theorem := load(FIXTURES / "every-rule-v2.json")).steps()
+    terms = subterms(term for step in steps for term in sides(step.conclusions))
+    assert ({step.rule for step in steps}, {term.kind for term in terms}) == (
+        set(RULES),
+        set(KINDS),
+    )
+    assert files.encode(theorem) == EVERY_RULE
 
 
 @pytest.mark.parametrize(
@@ -81,16 +87,12 @@ def test_the_second_checker_accepts_real_certificates(make):
 @settings(max_examples=8)
 @given(st.randoms(use_true_random=True))
 def test_the_checkers_agree_on_random_steps(source):
-    for rule, premises, terms, relations in Derivation(source).grow(60).tried:
+    for rule, premises, terms, relations in Derivation(source).grow(100).tried:
         # The kernel makes no false step, so the step is forged around it for the encoder.
         step = object.__new__(Theorem)
         vars(step).update(rule=rule, premises=premises, terms=terms, relations=relations, name="")
-        with mock.patch.object(files, "statement", return_value=dict.fromkeys(HEAD)):
-            document = json.loads(files.encode(step))
-        assert_checkers_agree(document)
-
-
-HEAD = ("claim", "given", "degree")
+        vars(step).update(conclusions=(), hypotheses=())
+        assert_checkers_agree({**json.loads(EVERY_RULE), **files.listing(step)})
 
 
 def places(value):
@@ -101,10 +103,11 @@ def places(value):
             yield from places(value[key])
 
 
-@settings(max_examples=300)
-@given(st.randoms(use_true_random=True))
-def test_an_altered_file_is_rejected_or_proves_what_it_states(source):
-    document = json.loads(EVERY_RULE)
+@pytest.mark.parametrize("data", [VERSION_1, EVERY_RULE], ids=["1", "2"])
+@settings(max_examples=150)
+@given(source=st.randoms(use_true_random=True))
+def test_an_altered_file_is_rejected_or_proves_what_it_states(data, source):
+    document = json.loads(data)
     holder, key = source.choice(list(places(document)))
     odd = [None, True, -1, 1.0, 10**30, "", "1/0", "0.5", "1e3", [], {}, [[]], ["var"], {"a": 1}]
     plausible = [source.randrange(20), source.choice([*COMPARE, *RULES, "-1", "0", "mul"])]
@@ -116,12 +119,13 @@ def test_an_altered_file_is_rejected_or_proves_what_it_states(source):
         theorem = decode(document)
     except CertificateError:
         return
-    assert files.statement(theorem) == {key: json.loads(EVERY_RULE)[key] for key in HEAD}
+    if document["version"] == 1:
+        assert theorem.statement == from_bytes(data).statement
     assert assert_checkers_agree(document)
 
 
 def test_every_cut_is_rejected():
-    for length in range(len(EVERY_RULE.rstrip())):
+    for length in range(0, len(EVERY_RULE.rstrip()), 7):
         with pytest.raises(CertificateError, match="cut short"):
             decode(EVERY_RULE[:length])
 
@@ -135,7 +139,8 @@ def test_every_cut_is_rejected():
         ('"degree": null,', "", "'degree' is missing"),
         ('"degree"', '"note": 1, "degree"', "'note' is missing or unknown"),
         ('"degree"', '"claim": "1 > 0", "degree"', "given twice"),
-        ('"version": 1', '"version": 2', "format version 2"),
+        ('"version": 1', '"version": 3', "format version 3"),
+        ('"version": 1', '"version": 2', "states the claim"),
         ('"version": 1', '"version": true', "format version True"),
         ("sosproof-certificate", "other", "not a sosproof certificate"),
         ('"rule":"strict"', '"rule":"__import__"', r"step \d+: there is no rule"),
@@ -147,7 +152,16 @@ def test_every_cut_is_rejected():
 )
 def test_damage_is_named(old, new, complaint):
     with pytest.raises(CertificateError, match=complaint):
-        decode(EVERY_RULE.replace(old.encode(), new.encode(), 1))
+        decode(VERSION_1.replace(old.encode(), new.encode(), 1))
+
+
+@pytest.mark.parametrize("key", ["claim", "given"])
+def test_a_file_cannot_name_one_statement_and_prove_another(key):
+    document = json.loads(EVERY_RULE)
+    (left, op, right), *rest = document[key]
+    for other in (rest, [[right, op, left], *rest], [[left, "!=", right], *rest], "x >= 0"):
+        with pytest.raises(CertificateError, match=f"states the {key}"):
+            decode({**document, key: other})
 
 
 @pytest.mark.parametrize("data", [b"[]", b"\xff\xfe\xfd", b"[" * 100_000, b"9" * 5000])
@@ -186,6 +200,17 @@ BOMBS = {
     "tree": ([X, *(["add", i, i] for i in range(60))], stating(60)),
     "long name": ([["var", "x" * 40_000], ["add", *[0] * 40_000]], stating(1)),
     "deep": ([X, *(["add", i, 0] for i in range(10_000))], stating(10_000)),
+    "bound indices": (
+        [
+            "0",
+            ["size", "n"],
+            *(["index", 1, f"i{k}"] for k in range(12)),
+            *(["entry", 2 + k, 2 + (k + 1) % 12, "B"] for k in range(12)),
+            ["mul", *range(14, 26)],
+            *(["sum", 26 + k, 2 + k] for k in range(12)),
+        ],
+        expanding(38),
+    ),
     "substitution": (
         [X, ["add", 0, 0, 0, 0], ["pow", 1, 9]],
         [

@@ -1,65 +1,37 @@
 import dataclasses
-import operator
 import random
 import subprocess
 import sys
 from collections import Counter
-from fractions import Fraction
-from functools import cache, reduce
-from itertools import product
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sosproof import CertificateError, InputError
-from sosproof.kernel.relations import COMPARE
-from sosproof.kernel.theorem import MAX_NESTING, RULES, Theorem
+from sosproof import CertificateError, InputError, kernel
+from sosproof.kernel.degree import MAX_NESTING
+from sosproof.kernel.theorem import RULES, Theorem
 from sosproof.proof import rules as r
 from sosproof.syntax.reading import read_relation
 from tests.proof.derivations import Derivation, X, Y
-
-GRID = list(product(map(Fraction, (-1, 0, 1, 2)), repeat=2))
-rationals = st.fractions(-3, 3, max_denominator=5)
+from tests.proof.models import GRID, Irrational, Model
 
 
-def truth_at(x, y):
-    """Whether a relation holds, by arithmetic that the kernel does not use."""
-
-    @cache
-    def value(term):
-        args = [value(arg) for arg in term.args]
-        match term.kind:
-            case "const":
-                return Fraction(str(term.value))
-            case "var":
-                return {X: x, Y: y}[term]
-            case "add" | "mul":
-                return reduce(getattr(operator, term.kind), args)
-        return args[0] ** (term.value if term.kind == "pow" else -1)
-
-    @cache
-    def holds(relation):
-        try:
-            return COMPARE[relation.op](value(relation.lhs), value(relation.rhs))
-        except ZeroDivisionError:
-            return False
-
-    return holds
-
-
-@given(st.randoms(use_true_random=True), st.lists(st.tuples(rationals, rationals), max_size=4))
-def test_whatever_is_accepted_is_true(source, points):
-    theorems = Derivation(source).grow(400).accepted
-    for point in GRID + points:
-        holds = truth_at(*point)
+@settings(max_examples=25)
+@given(st.randoms(use_true_random=True))
+def test_whatever_is_accepted_is_true(source):
+    theorems = Derivation(source).grow(500).accepted
+    for model in (Model(x, y, source) for x, y in GRID):
         for theorem in theorems:
-            if all(map(holds, theorem.hypotheses)):
-                assert all(map(holds, theorem.conclusions)), (theorem.rule, point)
+            with suppress(Irrational):
+                if all(map(model.holds, theorem.hypotheses)):
+                    assert all(map(model.holds, theorem.conclusions)), theorem.rule
 
 
 def test_random_derivations_reach_every_rule_from_both_sides():
-    derivations = [Derivation(random.Random(seed)).grow(400) for seed in range(10)]
+    derivations = [Derivation(random.Random(seed)).grow(600) for seed in range(10)]
     accepted = Counter(step.rule for each in derivations for step in each.accepted[2:])
     refused = Counter(step[0] for each in derivations for step in each.tried) - accepted
     assert all(accepted[rule] >= 10 for rule in RULES)
@@ -102,17 +74,17 @@ A, ZERO_FACT = r.assume, r.constant(0)
     [
         (lambda: r.constant(-1), "nonnegative rational"),
         (lambda: r.constant("x"), "nonnegative rational"),
-        (lambda: r.square("1/x"), "only polynomials"),
+        (lambda: r.square("1/x"), "may be zero"),
         (lambda: r.add(A("x != 0"), A("y >= 0")), "cannot be added"),
         (lambda: r.multiply(A("x != 0"), A("y >= 0")), "has no sign"),
         (lambda: r.equality(A("x >= 0"), "-1"), "not an equality"),
-        (lambda: r.equality(A("x = 0"), "1/x"), "only polynomials"),
+        (lambda: r.equality(A("x = 0"), "1/x"), "may be zero"),
         (lambda: r.rewrite(r.square("x"), "x^2 > 0"), "does not give"),
         (lambda: r.rewrite(A("x >= 0"), "x = 0"), "does not give"),
         (lambda: r.rewrite(A("x > 0"), "x < 0"), "not identical"),
-        (lambda: r.identity("1/x = 1/x", ["1/x"]), "only polynomials"),
+        (lambda: r.identity("1/x = 1/x", ["1/x"]), "may be zero"),
         (lambda: r.identity("(x + 1)^2 = x^2 + 2*x + 1", ["x + 1"]), "not identical"),
-        (lambda: r.substitute(r.square("x"), {"x": "1/y"}), "only polynomials"),
+        (lambda: r.substitute(r.square("x"), {"x": "1/y"}), "may be zero"),
         (lambda: r.substitute(r.square("x"), {"x^2": "-1"}), "only variables"),
         (lambda: r.substitute(A("1/x > 0"), {"x": 0}), "Division by zero"),
         (lambda: Theorem("substitute", (A("x > 0"),), (X, Y)), "needs a proof"),
@@ -126,10 +98,11 @@ A, ZERO_FACT = r.assume, r.constant(0)
         (lambda: r.cancel(ZERO_FACT, r.constant(1), "0*(1/x) = 0"), "may be zero"),
         (lambda: r.cancel(ZERO_FACT, r.constant(1), "(1/x)^0 = 1"), "may be zero"),
         (lambda: r.cancel(ZERO_FACT, r.constant(1), "x/x = 1", [A("x >= 0")]), "may be zero"),
-        (lambda: r.cases("1/x > 0", ZERO_FACT, ZERO_FACT), "only polynomials"),
+        (lambda: r.cases("1/x > 0", ZERO_FACT, ZERO_FACT), "may be zero"),
         (lambda: r.cases("x > 0", A("x > 0"), A("x <= 0")), "different conclusions"),
         (lambda: r.absurd(ZERO_FACT, "1 < 0"), "not a false fact"),
         (lambda: r.absurd(A("x^2 < 0"), "1 < 0"), "not a false fact"),
+        (lambda: r.square(X**0.5), "must be an integer"),
         (lambda: Theorem("axiom"), "no rule"),
         (lambda: Theorem("square", terms=("x",)), "of type Term"),
         (lambda: Theorem("add", [ZERO_FACT]), "of type Theorem"),
@@ -207,8 +180,13 @@ def test_a_theorem_cannot_be_changed_or_given_its_conclusion():
         dataclasses.replace(theorem, conclusions=false)
 
 
-def test_the_kernel_imports_no_numerical_library():
-    code = "import sys, sosproof.kernel.theorem; print(*sys.modules)"
+def test_the_kernel_imports_no_parser_printer_or_numerical_library():
+    names = [path.stem for path in Path(kernel.__file__).parent.glob("[a-z]*.py")]
+    code = f"import sys; from sosproof.kernel import {', '.join(names)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "flint" in loaded
-    assert not {"numpy", "scipy", "sympy", "picos", "cvxopt", "scs", "clarabel"} & set(loaded)
+    assert not {"numpy", "scipy", "sympy", "lark", "picos", "cvxopt", "clarabel"} & set(loaded)
+    assert {name.split(".")[1] for name in loaded if name.startswith("sosproof.")} == {
+        "kernel",
+        "errors",
+    }

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 import sosproof
 from sosproof.errors import InputError
+from sosproof.kernel.evaluation import evaluate
 from sosproof.kernel.relations import Relation
-from sosproof.kernel.terms import ZERO, evaluate, number, product, total, variable
+from sosproof.kernel.terms import ZERO, number, product, total, variable
 from sosproof.proof import rules as r
 from tests.proof import reader, samples
 

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 import sosproof
 from sosproof.errors import InputError
 from sosproof.exact.rings import Ring
+from sosproof.kernel.evaluation import evaluate
 from sosproof.kernel.relations import Relation, sides
-from sosproof.kernel.terms import ZERO, evaluate, replace, variable, variables_of
+from sosproof.kernel.terms import ZERO, replace, variable, variables_of
 from sosproof.proof import rules as r
 from tests.proof import reader, samples
 

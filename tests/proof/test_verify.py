@@ -100,3 +100,10 @@ def test_a_certificate_cannot_bring_its_own_hypotheses():
     verify(certificate, sympy.Gt(p**3, 0, evaluate=False))
     with pytest.raises(CertificateError, match="assumes"):
         verify(certificate, "x^3 > 0")
+
+
+def test_hypotheses_are_checked_without_a_claim():
+    assert verify(RECIPROCAL, given="0 < 2*x").hypotheses == RECIPROCAL.hypotheses
+    for given in ("x >= 0", []):
+        with pytest.raises(CertificateError, match="assumes x > 0"):
+            verify(RECIPROCAL, given=given)

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 
 from sosproof import InputError
 from sosproof.exact.rings import Ring, content
+from sosproof.kernel.evaluation import evaluate
 from sosproof.kernel.expansion import Budget, as_fraction, expand_together
-from sosproof.kernel.terms import ONE, Variable, evaluate, number, replace, total, variable
+from sosproof.kernel.terms import ONE, Variable, number, replace, total, variable
 from sosproof.syntax.grammar import parse_expression
 from sosproof.syntax.printing import display_names, show
 from tests.syntax.strategies import VARIABLES, fractions, points, polynomials
@@ -16,10 +17,7 @@ x, y, z = VARIABLES
 
 
 def value(term, point):
-    try:
-        return evaluate([term], point)[0]
-    except ZeroDivisionError:
-        return None
+    return evaluate([term], point)[0]
 
 
 def test_only_constants_are_folded():

@@ -12,11 +12,11 @@ from sosproof.export.lean.names import indexed, variable_names
 from sosproof.export.lean.nonzero import nonzero_denominators
 from sosproof.export.lean.steps import Steps, used_hypotheses
 from sosproof.kernel.expansion import denominators
-from sosproof.kernel.files import MAX_STATEMENT_SIZE
 from sosproof.kernel.relations import Relation, sides
 from sosproof.kernel.terms import Term, postorder, variables_of
 from sosproof.kernel.theorem import Theorem
 
+MAX_STATEMENT_SIZE = 1_000_000
 _OPS = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠"}
 # Lean works out the types of bare exponents in time that grows faster than their number squared.
 _MAX_PLAIN_POWERS = 30

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import sympy
-from flint import fmpq, fmpq_mat
+from flint import fmpq
 
 from sosproof.deadline import Deadline
 from sosproof.errors import InputError
 from sosproof.exact.rings import Monomial, Poly, Ring, coefficients, degree, exactly, monomial_at
 from sosproof.kernel.terms import variables_of
+from sosproof.kernel.witness import eliminate
 from sosproof.prover.points.grid import Point
 from sosproof.prover.relaxations.scaling import typical_sizes
 from sosproof.prover.relaxations.sparsity import SignSymmetry
@@ -70,12 +71,6 @@ def at_point(ring: Ring, p: Poly, point: Point) -> Witness:
     return Witness(tuple(map(to_symbol, ring.variables)), degree(p) + degree(p) % 2, point=point)
 
 
-def _is_definite(matrix: list[list[fmpq]]) -> bool:
-    """Sylvester's criterion: the pivots of fraction-free LU are the leading minors."""
-    swaps, _, _, upper = fmpq_mat(matrix).numer_denom()[0].fflu()
-    return all(swaps[i, i] == 1 and upper[i, i] > 0 for i in range(len(matrix)))
-
-
 def separate(ring: Ring, p: Poly, deadline: Deadline) -> Witness | None:
     """A pseudo-expectation that is negative at p, from the dual of max λ with p − λ·Σb² SOS."""
     count, half = len(ring.variables), degree(p) // 2
@@ -104,6 +99,7 @@ def separate(ring: Ring, p: Poly, deadline: Deadline) -> Witness | None:
         }
         witness = Witness(tuple(map(to_symbol, ring.variables)), 2 * half, moments=exact)
         # Moments between different blocks are not listed, so the matrix is block diagonal.
-        if witness.apply(p) < 0 and all(_is_definite(witness.matrix(basis)) for basis in bases):
+        factors = (eliminate(witness.matrix(basis)) for basis in bases)
+        if witness.apply(p) < 0 and None not in factors:
             return witness
     return None

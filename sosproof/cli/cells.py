@@ -113,11 +113,13 @@ def _sheet_rows(formulas: Any, values: Any) -> Iterator[Row]:
     """One sheet, as openpyxl's two views of it. The second is read only as far as a formula."""
     for sheet in (formulas, values):
         sheet.reset_dimensions()  # some writers state a wrong size, which would cut the sheet short
-    stored = enumerate(values.iter_rows(), 1)
+    stored, width = enumerate(values.iter_rows(), 1), 0
     for number, cells in enumerate(formulas.iter_rows(), 1):
         has_formula = any(cell.data_type == "f" for cell in cells)
         results = next(row for at, row in stored if at == number) if has_formula else cells
-        yield from _filled([(number, list(map(_text, cells, results)))], ",")
+        width = max(width, len(cells))  # a row leaves out the empty cells at its end
+        texts = [*map(_text, cells, results), *[""] * (width - len(cells))]
+        yield from _filled([(number, texts)], ",")
 
 
 def _holds_table(rows: Iterator[Row]) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-DONE, REFUTED, BAD_INPUT, UNKNOWN, INTERRUPTED = 0, 1, 2, 3, 130
+DONE, REFUTED, BAD_INPUT, UNKNOWN, INTERRUPTED, CLOSED_PIPE = 0, 1, 2, 3, 130, 141
 PROGRESS_DELAY = 1.5  # seconds of work before anything is drawn
 
 json_option = click.option(

@@ -5,26 +5,69 @@ import gc
 import io
 import signal
 import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
 
 from sosproof import __version__
 from sosproof.cli import certificates, demo, paper, prove, recover
-from sosproof.cli.console import BAD_INPUT, INTERRUPTED, REFUTED, UNKNOWN, note, print_json
+from sosproof.cli.console import (
+    BAD_INPUT,
+    CLOSED_PIPE,
+    INTERRUPTED,
+    REFUTED,
+    UNKNOWN,
+    note,
+    print_json,
+)
 from sosproof.errors import CertificateError, InputError, SosproofError
 
-_FAILURES = {InputError: (BAD_INPUT, "error"), CertificateError: (REFUTED, "rejected")}
+
+def _failure(error: Exception, command: str | None) -> tuple[int, str, str]:
+    """The exit status, the status in JSON, and the reason."""
+    match error:
+        case InputError():
+            return BAD_INPUT, "error", str(error)
+        case CertificateError() if command == "export":  # elsewhere it says nothing of the claim
+            return REFUTED, "rejected", str(error)
+        case SosproofError():
+            return UNKNOWN, "failed", str(error)
+        case MemoryError():
+            return UNKNOWN, "failed", "There is not enough memory for this input."
+    traceback.print_exception(error)
+    return UNKNOWN, "failed", f"sosproof has a fault: {error!r}"
+
+
+@contextmanager
+def _guarded() -> Iterator[None]:
+    """click and Python would exit with 1 on each of these, which here means "refuted"."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except OSError as error:
+        is_closed = isinstance(error, BrokenPipeError)
+        if not is_closed:
+            with suppress(OSError):
+                note(f"Error: {error}" if error.filename else f"Error: {error.strerror or error}.")
+        # What is left in their buffers would fail again at exit.
+        sys.stdout = sys.stderr = io.StringIO()
+        sys.exit(CLOSED_PIPE if is_closed else BAD_INPUT)
 
 
 class _Group(click.Group):
-    """Turns the errors that the library raises on purpose into a message and an exit status."""
+    """Turns every error into a message and an exit status."""
 
+    @_guarded()
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
         # Noted here, since a command whose arguments are wrong never gets to read them.
         context.meta["json"] = "--json" in args
         return super().parse_args(context, args)
 
+    @_guarded()
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
@@ -32,13 +75,10 @@ class _Group(click.Group):
             if context.meta["json"]:
                 print_json({"status": "error", "reason": error.format_message()})
             raise
-        except SosproofError as error:
-            (code, status), reason = _FAILURES.get(type(error), (UNKNOWN, "failed")), str(error)
-        except MemoryError:
-            code, status, reason = UNKNOWN, "failed", "There is not enough memory for this input."
-        except KeyboardInterrupt:
-            # click would exit with 1, which here means "refuted".
-            raise click.exceptions.Exit(INTERRUPTED) from None
+        except (click.exceptions.Exit, OSError):
+            raise
+        except Exception as error:
+            code, status, reason = _failure(error, context.invoked_subcommand)
         if context.meta["json"]:
             print_json({"status": status, "reason": reason})
         note(f"Error: {reason}")
@@ -55,8 +95,8 @@ def cli() -> None:
       sosproof demo
       sosproof prove "x^4 + y^4 + 2 >= 4*x*y"
 
-    Exit status: 0 done or proved; 1 refuted, or a certificate that does not check; 2 bad input;
-    3 unknown, or recovery failed.
+    Exit status: 0 done or proved; 1 refuted, or a certificate that does not check; 2 bad input,
+    or output that cannot be written; 3 unknown, or recovery failed.
     """
 
 
@@ -73,7 +113,9 @@ for command in (
     cli.add_command(command)
 
 
+@_guarded()
 def main() -> None:
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()  # if closed
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

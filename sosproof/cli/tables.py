@@ -27,7 +27,8 @@ class Table(NamedTuple):
 
 
 def _bad_cell(number: int, column: int, cell: str, layout: Layout) -> InputError:
-    problem = f"{cell!r:.40} is not a finite number" if cell else "the cell is empty"
+    finite = "finite " * np.isinf(cells.to_numbers([cell], layout.decimal)).item()
+    problem = f"{cell!r:.40} is not a {finite}number" if cell else "the cell is empty"
     if cell == cells.UNCOMPUTED:
         problem = "the formula has no stored value; open the workbook in a spreadsheet and save it"
     elif column not in layout.columns:

@@ -10,7 +10,6 @@ import warnings
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import ContextVar
 from queue import Empty
 from typing import Any, TypeVar
 
@@ -30,9 +29,14 @@ CRASHED = "the search crashed"
 
 Result = TypeVar("Result")
 
-# Ctrl-C reaches only the main thread, which sets this event to end the calls of other threads.
-cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
 _idle: deque[Worker] = deque()
+
+
+class Cancellation(threading.Event):
+    """Ctrl-C reaches only the main thread, which sets this to end the calls of other threads."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cancellation, ()  # other processes are stopped by whoever started them
 
 
 class _Stopped(Exception):
@@ -40,8 +44,8 @@ class _Stopped(Exception):
 
 
 class _Call:
-    def __init__(self, request: Request) -> None:
-        self._request = pickle.dumps(request)
+    def __init__(self, request: Request, cancelled: Cancellation | None) -> None:
+        self._request, self._cancelled = pickle.dumps(request), cancelled
         self.started = False
         self.best: bytes | None = None
 
@@ -61,7 +65,7 @@ class _Call:
         return kind, data
 
     def _follow(self, worker: Worker) -> tuple[str, bytes]:
-        messages, cancelled = worker.ask(self._request), cancellation.get()
+        messages = worker.ask(self._request)
         limit, look = Deadline(MAX_START), Deadline(POLL)
         while True:
             try:
@@ -85,7 +89,7 @@ class _Call:
                 look = Deadline(POLL)
                 if worker.is_greedy():
                     raise _Stopped(OUT_OF_MEMORY)
-                if cancelled is not None and cancelled.is_set():
+                if self._cancelled and self._cancelled.is_set():
                     raise _Stopped("the search was cancelled")
 
     def result(self) -> Any:
@@ -126,21 +130,33 @@ def _take_idle() -> Worker | None:
     return None
 
 
+def _isolates() -> bool:
+    """A frozen application has no interpreter to start."""
+    return os.environ.get(SWITCH) != "0" and not getattr(sys, "frozen", False)
+
+
+def start_workers(count: int) -> None:
+    """For a caller that is about to start threads, after which workers are slower to start."""
+    while _isolates() and len(_idle) < count:
+        _idle.append(Worker())
+
+
 def isolated(
     search: Callable[..., Result],
     *args: Any,
     deadline: Deadline,
     stopped: Callable[[str, Result | None], Result],
+    cancelled: Cancellation | None = None,
 ) -> Result:
     """`search(*args, deadline)`, in a worker. The function, its arguments and result are pickled.
 
     If it overruns, runs out of memory or crashes, the result is `stopped(reason, best)`, where
     `best` is what it last gave to `report`. Exceptions, warnings and log records come through.
     """
-    if os.environ.get(SWITCH) == "0" or getattr(sys, "frozen", False):
+    if not _isolates():
         return search(*args, deadline)
     level = min(logger.getEffectiveLevel() for logger in package_loggers())
-    call = _Call(Request(search, args, deadline, min(deadline.left, LEAST), level))
+    call = _Call(Request(search, args, deadline, min(deadline.left, LEAST), level), cancelled)
     try:
         return call.result()
     except _Stopped as reason:

@@ -83,6 +83,7 @@ def serve() -> None:
     for descriptor in (0, 1):  # FLINT prints its complaints to standard output
         os.dup2(nowhere, descriptor)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    sys.set_int_max_str_digits(0)  # a reason may quote a long number, and the deadline guards this
     # Processes that a search starts die with this one, so they need no workers of their own, and
     # joblib's warning that it had to clean up after them is noise.
     os.environ.update({SWITCH: "0", "PYTHONWARNINGS": "ignore"})

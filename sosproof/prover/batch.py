@@ -1,17 +1,25 @@
-"""`prove_all`: many problems on joblib. The caller checks every answer again."""
+"""`prove_all`: many problems on joblib. The caller checks every answer again.
+
+By default joblib runs threads, each of which waits for an isolated worker. So a fatal problem
+costs only its own answer, and no process outlives the caller.
+"""
 
 import logging
 import numbers
 import pickle
+import warnings
 from collections.abc import Generator, Iterable
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any
 
 import joblib
 import sympy
 
-from sosproof.errors import CertificateError, InputError
-from sosproof.proof.certificate import verify
+from sosproof.deadline import Deadline
+from sosproof.errors import CertificateError, InputError, SosproofError
+from sosproof.isolation.calls import CRASHED, Cancellation, isolated, start_workers
+from sosproof.kernel.claims import refutes
+from sosproof.proof.certificate import Certificate, require_statement
 from sosproof.prover.proving import prove, start_clock
 from sosproof.prover.results import ProofResult
 from sosproof.syntax.reading import Problem, as_list, read_problem
@@ -20,37 +28,57 @@ from sosproof.syntax.symbolic import from_expression, to_symbol
 logger = logging.getLogger(__name__)
 Answer = ProofResult | InputError
 
-
-class _Task(NamedTuple):
-    claim: Any
-    given: list[Any]
-    problem: Problem
+_INSTANT = 1e-9  # a timeout must be positive
 
 
-def _read(pair: Any) -> _Task:
+def _packed(pair: Any) -> bytes:
+    """Bytes go both ways, so that one bad message cannot break a pool."""
     if isinstance(pair, str | bool | sympy.Basic):
         pair = (pair, ())
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"Expected a pair (claim, given), got {pair!r:.60}.")
-    claim, given = pair[0], as_list(pair[1])
-    return _Task(claim, given, read_problem([claim], given))
+    try:
+        return pickle.dumps((pair[0], as_list(pair[1])))
+    except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"The problem cannot be sent to a worker: {error}.") from error
+
+
+def _unpacked(task: bytes) -> tuple[Any, list[Any]]:
+    # Unpickling calls sympy's constructors, which would turn Ge(x**2, 0, evaluate=False) to true.
+    with sympy.evaluate(False):
+        return pickle.loads(task)
 
 
 def _unknown(reason: str) -> ProofResult:
     return ProofResult("unknown", reason=reason.rstrip("."))
 
 
-def _work(index: int, task: bytes, options: dict[str, Any]) -> tuple[int, bytes]:
-    """Runs in a worker. Bytes go both ways, so that one bad message cannot break the pool."""
-    # Unpickling calls sympy's constructors, which would turn Ge(x**2, 0, evaluate=False) to true.
-    with sympy.evaluate(False):
-        claim, given = pickle.loads(task)
+def _search(task: bytes, options: dict[str, Any], deadline: Deadline) -> bytes:
+    timeout = max(deadline.left, _INSTANT)
     try:
-        return index, pickle.dumps(prove(claim, given, **options))
+        return pickle.dumps(prove(*_unpacked(task), **{**options, "timeout": timeout}))
     except InputError as error:
-        return index, pickle.dumps(error)
+        return pickle.dumps(error)
     except Exception as error:  # a fault in one search is reported, and costs no other answer
-        return index, pickle.dumps(_unknown(f"the prover failed with {error!r}"))
+        return pickle.dumps(_unknown(f"the prover failed with {error!r}"))
+
+
+def _work(
+    index: int, task: bytes, options: dict[str, Any], cancelled: Cancellation
+) -> tuple[int, bytes]:
+    """joblib's task. A worker may die through no fault of the problem, so it gets a second."""
+    for _ in range(2):
+        reply: bytes | str = isolated(
+            _search,
+            task,
+            options,
+            deadline=start_clock(**options),
+            stopped=lambda reason, _: reason,
+            cancelled=cancelled,
+        )
+        if isinstance(reply, bytes) or not reply.startswith(CRASHED):
+            break
+    return index, reply if isinstance(reply, bytes) else pickle.dumps(_unknown(reply))
 
 
 def _refutes(values: dict[Any, Any] | None, problem: Problem) -> bool:
@@ -58,72 +86,107 @@ def _refutes(values: dict[Any, Any] | None, problem: Problem) -> bool:
     if values is None or not all(isinstance(value, sympy.Rational) for value in found):
         return False
     point = {x: from_expression(value).value for x, value in zip(problem.variables, found)}
-    return all(each.holds_at(point) for each in problem.given) and not all(
-        each.holds_at(point) for each in problem.claims
-    )
+    return any(refutes(point, claim, problem.given) for claim in problem.claims)
 
 
-def _checked(reply: bytes, task: _Task) -> Answer:
+def _checked(reply: bytes, task: bytes) -> Answer:
     try:
-        answer = pickle.loads(reply)
-        if isinstance(answer, InputError):
+        answer = pickle.loads(reply)  # which runs a certificate's steps through the kernel
+        if isinstance(answer, InputError) or answer.status == "unknown":
             return answer
-        if answer.status == "proved":
-            verify(answer.certificate, task.claim, task.given)
-        elif answer.status == "refuted" and not _refutes(answer.counterexample, task.problem):
-            return _unknown("the worker's counterexample does not check")
+        claim, given = _unpacked(task)
+        problem = read_problem([claim], given)
+        if answer.status == "refuted":
+            if not _refutes(answer.counterexample, problem):
+                return _unknown("the worker's counterexample does not check")
+        elif isinstance(answer.certificate, Certificate):
+            require_statement(answer.certificate, problem.claims, problem.given)
+        else:
+            raise CertificateError("there is none")
     except CertificateError as error:
         return _unknown(f"the worker's certificate does not check: {error}")
     return answer
 
 
+def _backend() -> Any:
+    return joblib.parallel.get_active_backend(prefer="threads")[0]
+
+
+def _as_they_end(calls: Iterable[Any], n_jobs: int | None) -> Generator[Any, None, None]:
+    if not _backend().supports_return_generator:  # the multiprocessing back end
+        yield from joblib.Parallel(n_jobs, batch_size=1)(calls)
+        return
+    parallel = joblib.Parallel(
+        n_jobs, prefer="threads", return_as="generator_unordered", batch_size=1
+    )
+    outputs = parallel(calls)
+    try:
+        for output in outputs:  # noqa: UP028 (`yield from` would close it, with a warning)
+            yield output
+    finally:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            outputs.close()
+
+
 def _replies(
     tasks: dict[int, bytes], n_jobs: int | None, options: dict[str, Any]
 ) -> Generator[tuple[int, bytes], None, None]:
-    """A reply to each task. If the pool breaks, what is left is tried again in halves.
+    """A reply to each task. If a pool of processes breaks, what is left is tried again in halves.
 
-    So a problem that kills every worker which takes it ends up alone, and only it is lost.
+    So a problem that breaks every pool which takes it ends up alone, and only it is lost.
     """
     groups = [list(tasks)] if tasks else []
     while groups:
-        group = groups.pop()
+        group, cancelled = groups.pop(), Cancellation()
         left = set(group)
-        parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+        calls = (joblib.delayed(_work)(i, tasks[i], options, cancelled) for i in group)
         try:
-            for index, reply in parallel(
-                joblib.delayed(_work)(i, tasks[i], options) for i in group
-            ):
-                left.remove(index)
-                yield index, reply
+            with closing(_as_they_end(calls, n_jobs)) as replies:
+                for index, reply in replies:
+                    left.remove(index)
+                    yield index, reply
+        except SosproofError:  # no worker can be started
+            raise
         except Exception as error:  # each back end has its own error for a lost worker
             if len(group) == 1:
                 reason = f"its worker was lost ({type(error).__name__})"
                 yield group[0], pickle.dumps(_unknown(reason))
             else:
                 groups += filter(None, (sorted(left)[::2], sorted(left)[1::2]))
+        finally:
+            cancelled.set()
 
 
-def answer_all(problems: Iterable[Any], *, n_jobs: int | None, **options: Any) -> list[Answer]:
-    """As `prove_all`, but bad input is answered with its error."""
-    start_clock(options.get("degree"), options.get("timeout"))
+def _answers(
+    problems: list[Any], n_jobs: int | None, options: dict[str, Any]
+) -> Generator[tuple[int, Answer], None, None]:
+    tasks = {}
+    for index, pair in enumerate(problems):
+        try:
+            tasks[index] = _packed(pair)
+        except InputError as error:
+            yield index, error
+    with closing(_replies(tasks, n_jobs, options)) as replies:
+        for count, (index, reply) in enumerate(replies, 1):
+            logger.info("%d of %d problems answered", count, len(tasks))
+            yield index, _checked(reply, tasks[index])
+
+
+def answer_each(
+    problems: Iterable[Any], *, n_jobs: int | None, **options: Any
+) -> Generator[tuple[int, Answer], None, None]:
+    """Each problem's index and answer, as it ends. Bad input is answered with its error."""
+    start_clock(**options)
     if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs):
         raise InputError(f"n_jobs={n_jobs!r} is not a number of workers. Use -1 for one a core.")
     if isinstance(problems, str) or not isinstance(problems, Iterable):
         raise InputError(f"Expected a list of (claim, given) pairs, got {problems!r:.60}.")
-    answers: dict[int, Answer] = {}
-    tasks = {}
-    for index, pair in enumerate(problems):
-        try:
-            tasks[index] = _read(pair)
-        except InputError as error:
-            answers[index] = error
-    count = len(answers) + len(tasks)
-    messages = {index: pickle.dumps((task.claim, task.given)) for index, task in tasks.items()}
-    with closing(_replies(messages, n_jobs, options)) as replies:
-        for index, reply in replies:
-            answers[index] = _checked(reply, tasks[index])
-            logger.info("%d of %d problems answered", len(answers), count)
-    return [answers[index] for index in range(count)]
+    pairs = list(problems)
+    # Preferring threads would make joblib forget the count that `parallel_config` has set.
+    n_jobs = n_jobs or joblib.parallel.get_active_backend()[1]
+    if isinstance(_backend(), joblib.parallel.ThreadingBackend):
+        start_workers(min(joblib.effective_n_jobs(n_jobs), len(pairs)))
+    return _answers(pairs, n_jobs, options)
 
 
 def prove_all(
@@ -132,6 +195,7 @@ def prove_all(
     n_jobs: int | None = None,
     timeout: float | None = 60,
     degree: int | None = None,
+    solver: str | None = None,
 ) -> list[ProofResult]:
     """The result of `prove` for each `(claim, given)` pair, in order; `timeout` is for each.
 
@@ -143,7 +207,10 @@ def prove_all(
     >>> [result.status for result in results]
     ['proved', 'refuted', 'unknown']
     """
+    each = answer_each(problems, n_jobs=n_jobs, timeout=timeout, degree=degree, solver=solver)
+    with closing(each):
+        answers = dict(each)
     return [
         _unknown(f"bad input: {answer}") if isinstance(answer, InputError) else answer
-        for answer in answer_all(problems, n_jobs=n_jobs, timeout=timeout, degree=degree)
+        for _, answer in sorted(answers.items())
     ]

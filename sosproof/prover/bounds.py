@@ -13,6 +13,7 @@ from flint import fmpq
 
 from sosproof.deadline import Deadline, OutOfTime
 from sosproof.exact.rings import Ring
+from sosproof.isolation.calls import isolated
 from sosproof.isolation.worker import report
 from sosproof.kernel.relations import Relation, sides
 from sosproof.kernel.terms import Term, Variable, number, variable
@@ -241,4 +242,12 @@ def minimize(
     """
     deadline = start_clock(degree, timeout, solver)
     _, hypotheses, (objective,) = read_problem((), given, [p])
-    return bound_below(objective, hypotheses, degree, solver, deadline)
+    return isolated(
+        bound_below,
+        objective,
+        hypotheses,
+        degree,
+        solver,
+        deadline=deadline,
+        stopped=Minimum.stopped,
+    )

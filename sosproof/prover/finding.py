@@ -12,6 +12,7 @@ from flint import fmpq
 from sosproof.deadline import Deadline, OutOfTime
 from sosproof.errors import InputError
 from sosproof.exact.rings import Poly, Ring, exactly, variables_in
+from sosproof.isolation.calls import isolated
 from sosproof.isolation.worker import report
 from sosproof.kernel.expansion import denominators
 from sosproof.kernel.relations import Relation, replace_in, sides
@@ -247,4 +248,13 @@ def find(
         raise InputError(f"The unknown {show(hidden.pop())} enters nonlinearly, in a denominator.")
     if len(objective) > 1 or not set(variables_of(objective)) <= set(symbols):
         raise InputError("maximize must be one linear expression in the unknowns alone.")
-    return find_values(symbols, wanted, hypotheses, total(objective), solver, deadline)
+    return isolated(
+        find_values,
+        symbols,
+        wanted,
+        hypotheses,
+        total(objective),
+        solver,
+        deadline=deadline,
+        stopped=Found.stopped,
+    )

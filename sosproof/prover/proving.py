@@ -10,6 +10,7 @@ from flint import fmpq
 from sosproof.deadline import Deadline, OutOfTime
 from sosproof.errors import CertificateError, InputError
 from sosproof.exact.rings import natural_order
+from sosproof.isolation.calls import isolated
 from sosproof.kernel.definitions import implied_by
 from sosproof.kernel.relations import Relation, sides
 from sosproof.kernel.terms import Term, variables_of
@@ -144,4 +145,12 @@ def prove(
     """
     deadline = start_clock(degree, timeout, solver)
     claims, hypotheses, _ = read_problem([claim], given)
-    return decide_claims(claims, hypotheses, degree, solver, deadline)
+    return isolated(
+        decide_claims,
+        claims,
+        hypotheses,
+        degree,
+        solver,
+        deadline=deadline,
+        stopped=ProofResult.stopped,
+    )

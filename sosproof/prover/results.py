@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import sympy
+from flint import fmpq
 
 if TYPE_CHECKING:
-    import sympy
-
     from sosproof.proof.certificate import Certificate
     from sosproof.prover.witness import Witness
 
     Values = dict[sympy.Symbol, sympy.Rational]
 
 
+class _AnyLength(sympy.StrPrinter):
+    def _print_Rational(self, number: sympy.Rational) -> str:
+        return str(fmpq(number.p, number.q))
+
+    _print_Integer = _print_Rational
+
+
+def as_text(value: sympy.Expr) -> str:
+    """As `str`, which refuses a number of more than 4,300 digits."""
+    return _AnyLength().doprint(value)
+
+
 def _assignment(values: Values) -> str:
-    return ", ".join(f"{symbol} = {value}" for symbol, value in values.items())
+    return ", ".join(f"{symbol} = {as_text(value)}" for symbol, value in values.items())
 
 
 class _Readable:
@@ -23,6 +36,13 @@ class _Readable:
 
     def __repr__(self) -> str:
         return str(self)
+
+    @classmethod
+    def stopped(cls: Any, reason: str, best: Any) -> Any:
+        """The result of a search that was cut short: its best so far, or else "unknown"."""
+        if best is None:
+            return cls("unknown", reason=reason)
+        return replace(best, reason=reason) if best.reason else best
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,11 +85,11 @@ class Minimum(_Readable):
 
     def __str__(self) -> str:
         if self.attained is False:
-            return f"The infimum is {self.lower}. It is not attained: {self.reason}."
+            return f"The infimum is {as_text(self.lower)}. It is not attained: {self.reason}."
         if self.status != "bounded":
             lines = [f"{self.status.capitalize()}: {self.reason}."]
         elif self.lower == self.upper:
-            lines = [f"The minimum is {self.lower}."]
+            lines = [f"The minimum is {as_text(self.lower)}."]
         else:
             lines = [f"The minimum is at least {_with_decimal(self.lower)}."]
             lines += [f"The bound may not be tight: {self.reason}."] * bool(self.reason)
@@ -77,7 +97,7 @@ class Minimum(_Readable):
             value = (
                 "It is reached"
                 if self.lower == self.upper
-                else f"The value is {_decimal(self.upper)}"
+                else f"The value is {as_text(_decimal(self.upper))}"
             )
             places = [_assignment({x: _decimal(v) for x, v in p.items()}) for p in self.points]
             lines += [f"{value} at {'; '.join(places)}."] * any(places)
@@ -90,7 +110,7 @@ def _decimal(value: sympy.Expr) -> sympy.Expr:
 
 
 def _with_decimal(value: sympy.Expr) -> str:
-    return str(value) if _decimal(value) is value else f"{value} (about {_decimal(value)})"
+    return as_text(value) + ("" if _decimal(value) is value else f" (about {_decimal(value)})")
 
 
 @dataclass(frozen=True, repr=False)

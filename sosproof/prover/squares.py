@@ -9,6 +9,7 @@ import sympy
 
 from sosproof.deadline import Deadline, OutOfTime
 from sosproof.exact.rings import Poly, degree
+from sosproof.isolation.calls import isolated
 from sosproof.kernel.relations import Relation
 from sosproof.kernel.terms import ZERO, Term
 from sosproof.proof import rules
@@ -92,4 +93,4 @@ def sum_of_squares(p: Any, *, timeout: float | None = 60) -> Squares:
     """
     deadline = start_clock(None, timeout)
     (term,) = read_terms([p])
-    return decompose_term(term, deadline)
+    return isolated(decompose_term, term, deadline=deadline, stopped=Squares.stopped)

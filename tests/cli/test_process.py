@@ -11,6 +11,7 @@ import pytest
 from sosproof import rules
 
 pty = pytest.importorskip("pty")
+forked = pytest.mark.skipif(sys.platform != "linux", reason="only a forked worker sees patches")
 HEAVY = {"numpy", "scipy", "sympy", "sklearn", "matplotlib", "picos", "cvxopt", "scs", "clarabel"}
 
 
@@ -51,21 +52,25 @@ STUCK = """
 def stuck(*args, **options):
     logging.getLogger("sosproof.prover").info("degree [4]")
     time.sleep(0.3)
-    print("ready", flush=True)
+    os.write(2, b"ready\\n")
     sum(range(10**18))  # compiled code, in which Python runs no signal handler
-sosproof.prove = stuck
+import sosproof.prover.proving
+stuck.__module__, stuck.__qualname__ = 'sosproof.prover.proving', 'decide_claims'
+sosproof.prover.proving.decide_claims = stuck
 sosproof.cli.console.PROGRESS_DELAY = 0
 """
 
 
+@forked
 def test_ctrl_c_stops_compiled_code_and_a_pipe_gets_no_progress(tmp_path):
     with started(tmp_path, STUCK, "prove", "x > 0", "-o", "proof.json") as process:
-        assert process.stdout.readline() == b"ready\n"
+        assert process.stderr.readline() == b"ready\n"
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=60) == (b"", b"")
-    assert (process.returncode, os.listdir(tmp_path)) == (-signal.SIGINT, [])
+    assert (process.returncode, os.listdir(tmp_path)) == (130, [])
 
 
+@forked
 def test_a_terminal_gets_progress_and_keeps_its_cursor(tmp_path):
     terminal, stderr = pty.openpty()
     setup = STUCK.replace("sum(range(10**18))", "time.sleep(60)")
@@ -99,19 +104,43 @@ pathlib.Path.replace = replace
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_ctrl_c_leaves_no_worker(tmp_path, send):
-    (tmp_path / "problems.txt").write_text("x > 0\n" * 9)
-    setup = """
+STUCK_ON_Y = """
 import sosproof.prover.batch
-def work(*args):
-    os.write(1, b"ready\\n")
-    time.sleep(600)
-sosproof.prover.batch._work = work
+def prove(claim, *args, real=sosproof.prove, **options):
+    if "y" in claim:
+        os.write(2, b"ready\\n")
+        sum(range(10**18))
+    return real(claim, *args, **options)
+sosproof.prover.batch.prove = prove
 """
-    with started(tmp_path, setup, "prove", "--file", "problems.txt", "--jobs", "2") as process:
-        assert [process.stdout.readline() for _ in range(2)] == [b"ready\n"] * 2
-        send(process.pid, signal.SIGINT)
+
+
+@forked
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_stopped_batch_keeps_its_work_and_leaves_no_worker(tmp_path, jobs, number, code):
+    (tmp_path / "problems.txt").write_text("x^2 >= 0\n" + "y > 0\n" * 9)
+    args = "prove", "--file", "problems.txt", "-o", "out", "--jobs", str(jobs)
+    with started(tmp_path, STUCK_ON_Y, *args) as process:
+        assert [process.stderr.readline() for _ in range(jobs)] == [b"ready\n"] * jobs
+        assert b"proved" in process.stdout.readline() + process.stdout.readline()
+        process.send_signal(number)
         # The pipes close only when every worker, which shares them, has ended.
-        _, complaints = process.communicate(timeout=60)
-    assert (process.returncode, complaints) == (130, b"")
+        assert process.communicate(timeout=60) == (b"", b"")
+    assert (process.returncode, os.listdir(tmp_path / "out")) == (code, ["line-1.json"])
+
+
+@pytest.mark.parametrize(
+    "args", [["--help"], ["prove", "-h"], ["prove", "x^2 >= 0"], ["prove", "--file", "p.txt"]]
+)
+def test_an_error_of_output_never_means_refuted(tmp_path, args):
+    (tmp_path / "p.txt").write_text("x^2 >= 0\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command, expected = [sys.executable, "-m", "sosproof", *args], {writer: (141, b"")}
+    if os.path.exists("/dev/full"):
+        expected[os.open("/dev/full", os.O_WRONLY)] = (2, b"Error: No space left on device.\n")
+    for stdout, outcome in expected.items():
+        done = subprocess.run(command, cwd=tmp_path, stdout=stdout, stderr=subprocess.PIPE)
+        os.close(stdout)
+        assert (done.returncode, done.stderr) == outcome

@@ -2,6 +2,7 @@ import json
 import os
 from fractions import Fraction
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -53,6 +54,7 @@ def test_prove_verify_export(run):
     assert "proof.json: proves x^3 >= 1, given x >= 1" in run("verify", "proof.json").stdout
     assert run("verify", "proof.json", "--claim", "1 <= x^3", "-g", "x > 1").exit_code == 0
     assert run("verify", "proof.json", "--claim", "1 <= x^3").exit_code == 1
+    assert [run("verify", "proof.json", "-g", g).exit_code for g in ("x > 1", "x > 0")] == [0, 1]
     exports = {
         "lean": theorem.to_lean(),
         "latex": theorem.to_latex(standalone=True),
@@ -145,6 +147,45 @@ def test_a_proof_too_large_to_save_is_not_called_refuted(run, monkeypatch):
     monkeypatch.setattr("sosproof.kernel.files.MAX_FILE_BYTES", 10)
     result = run("prove", "x^2 >= 0", "-o", "proof.json")
     assert (result.exit_code, "is proved, but" in result.stderr, os.listdir()) == (2, True, [])
+
+
+@pytest.mark.parametrize("error", [sosproof.CertificateError("wrong step"), KeyError("fault")])
+def test_a_fault_is_not_called_refuted(run, monkeypatch, error):
+    monkeypatch.setattr("sosproof.prover.proving.decide_claims", mock.Mock(side_effect=error))
+    result = run("prove", "x^2 >= 0", "--json")
+    assert (result.exit_code, json.loads(result.stdout)["status"]) == (3, "failed")
+
+
+def test_only_stale_certificates_are_removed(run):
+    Path("p.txt").write_text(f"x^2 >= 0\n{MOTZKIN}\nx^4 >= 0\nx^6 >= 0\nx^8 >= 0")
+    run("prove", "--file", "p.txt", "-o", "out")
+    Path("out/line-4.json").rename("out/mine.json")
+    Path("out/line-4.json").write_text("{}")
+    Path("p.txt").write_text(f"x >= 0\n{MOTZKIN}\nx >=\nx > 0")
+    assert run("prove", "--file", "p.txt", "-o", "out", "--degree", 6).exit_code == 2
+    assert sorted(os.listdir("out")) == ["line-2.json", "line-4.json", "mine.json"]
+    for name in os.listdir("out"):
+        assert run("prove", "x >=", "-o", f"out/{name}").exit_code == 2
+        assert run("prove", MOTZKIN, "--degree", 6, "-o", f"out/{name}").exit_code == 3
+    assert sorted(os.listdir("out")) == ["line-2.json", "line-4.json"]
+    run("bound", "x", "-o", "out/line-2.json")
+    assert os.listdir("out") == ["line-4.json"]
+
+
+def test_numbers_of_any_length_are_printed(run):
+    big = "1" + "0" * 5000
+    assert f"The minimum is {big}." in run("bound", "x^2 + 10^5000").stdout
+    assert json.loads(run("bound", "x^2 + 10^5000", "--json").stdout)["lower"] == big
+    assert f"x = {big}" in run("prove", "x < 0", "-g", "x = 10^5000").stdout
+    record = json.loads(run("prove", "x < 0", "-g", "x = 1/10^5000", "--json").stdout)
+    assert record["counterexample"] == {"x": f"1/{big}"}
+
+
+def test_the_solver_can_be_named(run):
+    assert run("prove", "x^4 + y^4 + 3 >= 4*x*y", "--solver", "cvxopt").exit_code == 0
+    for command in ("prove", "bound"):
+        result = run(command, "x", "--solver", "other")
+        assert (result.exit_code, "cvxopt" in result.stderr) == (2, True)
 
 
 def test_a_problem_file_is_never_overwritten(run):

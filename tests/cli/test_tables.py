@@ -201,6 +201,15 @@ def test_workbooks(tmp_path):
         read_table(path, Options(select="Data Copy"))
 
 
+def test_a_named_column_of_a_sheet_is_not_dropped_for_being_empty(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [list("abcd"), *VALUES.tolist()]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(InputError, match="Row 2, column 4"):
+        read_table(tmp_path / "book.xlsx", Options())
+
+
 @pytest.mark.parametrize("place", ["A2:C2", "A251:C251", "A2:A251", "D2:D251", "A2:C251"])
 def test_formulas_count_only_with_their_stored_values(tmp_path, place):
     path, saved = tmp_path / "book.xlsx", tmp_path / "saved.xlsx"

@@ -36,7 +36,7 @@ def test_one_bad_problem_loses_no_other():
         (x**2 >= x, None),
         7,
         (x == y, ()),
-        ("(x+y+z)^9000 >= 1", []),
+        ("(x+y+z)^90000 >= 1", []),
         "1 > 0",
     ]
     results = prove_all(iter(problems))
@@ -106,27 +106,52 @@ def test_a_fault_in_one_search_is_reported(monkeypatch):
     assert ("ZeroDivisionError" in failed.reason, proved.status) == (True, "proved")
 
 
-def test_a_problem_that_kills_its_process_is_the_only_one_lost(monkeypatch):
-    def work(index, task, options):
+def test_a_problem_that_breaks_the_pool_is_the_only_one_lost(monkeypatch):
+    def work(index, *_):
         if index == 2:
             os._exit(1)
         return index, pickle.dumps(ProofResult("unknown", reason=str(index)))
 
     monkeypatch.setattr(batch, "_work", work)
-    reasons = [result.reason for result in prove_all(alternating(4), n_jobs=2)]
+    with joblib.parallel_config(backend="loky"):
+        reasons = [result.reason for result in prove_all(alternating(4), n_jobs=2)]
     assert reasons == ["0", "1", "its worker was lost (TerminatedWorkerError)", "3"]
 
 
-def test_processes():
-    problems = alternating(6)
-    assert_answered(problems, prove_all(problems, n_jobs=2))
+class Fatal:
+    """A claim that ends the process which reads it, unless that is the test's own."""
+
+    def __reduce__(self):
+        return fatal, (os.getpid(),)
+
+
+def fatal(caller):
+    return "x >= 0" if os.getpid() == caller else os._exit(7)
+
+
+@pytest.mark.parametrize(
+    ("backend", "n_jobs"), [(None, 1), (None, 2), ("loky", 2), ("multiprocessing", 2)]
+)
+def test_a_fatal_problem_is_the_only_one_lost(backend, n_jobs):
+    problems = alternating(4)
+    with joblib.parallel_config(n_jobs=n_jobs, **({"backend": backend} if backend else {})):
+        lost, *results = prove_all([(Fatal(), []), *problems])
+    assert (lost.status, lost.reason) == ("unknown", "the search crashed (exit status 7)")
+    assert_answered(problems, results)
+
+
+def test_the_configured_number_of_jobs_is_used(monkeypatch):
+    both = threading.Barrier(2, timeout=60)
+    monkeypatch.setattr(batch, "_work", lambda *args: (both.wait(), real_work(*args))[1])
+    with joblib.parallel_config(n_jobs=2):
+        assert all(prove_all(["1 > 0", "2 > 0"]))
 
 
 def test_a_dask_worker_killed_midway(monkeypatch, tmp_path):
     distributed = pytest.importorskip("distributed")
     marker = tmp_path / "pid"
 
-    def work(index, task, options):
+    def work(index, *args):
         from sosproof.prover.batch import _work
 
         # The first worker to take problem 5 says who it is, and waits to be killed.
@@ -134,7 +159,7 @@ def test_a_dask_worker_killed_midway(monkeypatch, tmp_path):
             (tmp_path / "new").write_text(str(os.getpid()))
             (tmp_path / "new").rename(marker)
             time.sleep(600)
-        return _work(index, task, options)
+        return _work(index, *args)
 
     def kill():
         while not marker.exists() and not finished.wait(0.01):

@@ -26,7 +26,7 @@ def as_term(poly: Sparse) -> Term:
     return total(product([number(c), *(atom**k for atom, k in m)]) for m, c in poly.items())
 
 
-def _summands(root: Term, opaque: Container[Term], budget: Budget) -> list[Term]:
+def summands(root: Term, opaque: Container[Term], budget: Budget) -> list[Term]:
     """Terms that add up to `root`, found by looking through its sums and constant factors."""
 
     def linear_args(term: Term) -> tuple[Term, ...]:
@@ -49,7 +49,7 @@ def _batches(
 ) -> Iterator[tuple[Term, list[Term]]]:
     batch: list[Term] = []
     atoms: dict[Term, None] = {}
-    for summand in _summands(root, opaque, budget):
+    for summand in summands(root, opaque, budget):
         nodes = arithmetic_nodes([summand], opaque)
         budget.spend(NODE_WORK / 16 * len(nodes))
         own = dict.fromkeys(atoms_among(nodes, opaque))

@@ -36,6 +36,7 @@ logger = logging.getLogger(__name__)
 
 _ROUNDS = (4, 15, 60)  # rungs for each bound that a round tries
 _GAP = fmpq(4, 10**7)  # relative, between the best value and the bound that is tried under it
+_DEEP = 10**4  # under minus this, a curve to −∞ is sought before a bound
 _SIMPLE = 10**6  # a bound with a larger denominator is only under the minimum
 _BOUND = variable(Variable("bound", dummy=2**62))  # the unknown of the program for the best bound
 
@@ -125,10 +126,11 @@ class _Bounding:
             if not incumbent.is_feasible and (proof := self._decide(IMPOSSIBLE, tries, 0.3)):
                 reason = "no real point satisfies the hypotheses"
                 return Minimum("infeasible", certificate=proof, reason=reason)
-            settled = not incumbent.far and self.settles(tries)
+            runs_off = incumbent.far or (incumbent.estimate or 0) < -_DEEP
+            settled = not runs_off and self.settles(tries)
             if self.lower is None and (curve := descending_curve(incumbent)):
                 return self._unbounded(curve)
-            if settled or (incumbent.far and self.settles(tries)):
+            if settled or (runs_off and self.settles(tries)):
                 incumbent.explore(8 * (incumbent.count <= 4))  # for the other minimisers
                 return None
             if self.search.effort.obstacle:

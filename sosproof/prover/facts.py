@@ -68,7 +68,10 @@ def plus(proofs: Sequence[Certificate]) -> Certificate:
 def positive_square(nonzero: Certificate) -> Certificate:
     """From p ≠ 0, that p² > 0."""
     p = nonzero.relation.difference
-    return rules.strict(rules.square(p), rules.rewrite(rules.multiply(nonzero, nonzero), _ne(p**2)))
+    return rules.strict(
+        rules.square(p),
+        rules.rewrite(rules.multiply(nonzero, nonzero), _ne(p**2), [p] * (p.degree > 2)),
+    )
 
 
 def _ne(term: Term) -> Relation:

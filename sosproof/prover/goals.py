@@ -25,14 +25,16 @@ from sosproof.deadline import Deadline
 from sosproof.errors import InputError
 from sosproof.exact.ideal import Ideal
 from sosproof.exact.rings import Poly, Ring, atoms_of
+from sosproof.kernel.claims import refutes
 from sosproof.kernel.relations import Relation, replace_in, sides
-from sosproof.kernel.terms import Term, number
+from sosproof.kernel.terms import Term, is_variable, number, variables_of
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import Fact
 from sosproof.prover.points.grid import Condition, Point, grid_points
 
 MAX_TERMS = 40_000  # in one polynomial that is searched
+_MAX_PRODUCT = 2_000_000  # terms of a numerator × terms of its denominator
 SIDE_TRIES = 8  # for a side goal, before the reduction that needs it goes on
 
 
@@ -111,8 +113,7 @@ class Goal:
     @cached_property
     def is_arithmetic(self) -> bool:
         """Whether it only compares sums, products and quotients of variables and `atoms`."""
-        relations = all(isinstance(each, Relation) for each in (self.claim, *self.hypotheses))
-        return relations and all(x.kind == "var" or x in self.atoms for x in self.ring.variables)
+        return all(is_variable(x) or x in self.atoms for x in self.ring.variables)
 
     @cached_property
     def is_rational(self) -> bool:
@@ -121,7 +122,7 @@ class Goal:
             return False
         try:
             parts = [self.ring.fraction(r.difference) for r in (self.claim, *self.hypotheses)]
-            fits = all(len(poly) <= MAX_TERMS for part in parts for poly in part)
+            fits = all(len(a) <= MAX_TERMS and len(a) * len(b) <= _MAX_PRODUCT for a, b in parts)
         except InputError as error:
             fits, self.refusal = False, error
         self.search.effort.too_large |= not fits
@@ -171,10 +172,14 @@ class Goal:
 
     def checked(self, candidate: Counterexample) -> Counterexample | None:
         """The candidate on this goal's variables, if the facts hold there and the claim fails."""
-        values = {x: candidate.values.get(x, fmpq(0)) for x in self.ring.variables}
+        relations = [self.claim, *self.hypotheses]
+        unknowns = self.ring.variables if self.is_arithmetic else variables_of(sides(relations))
+        values = {x: candidate.values.get(x, fmpq(0)) for x in unknowns}
+        if not self.is_arithmetic:
+            values |= candidate.values
         named = {x: number(values[x]) for x in self.atoms if x in values}
-        relations = replace_in([self.claim.negation(), *self.hypotheses], named)
-        return Counterexample(values) if all(r.holds_at(values) for r in relations) else None
+        claim, *given = replace_in(relations, named)
+        return Counterexample(values) if refutes(values, claim, given) else None
 
 
 class Subgoal(NamedTuple):

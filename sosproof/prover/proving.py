@@ -11,7 +11,7 @@ from sosproof.deadline import Deadline, OutOfTime
 from sosproof.errors import CertificateError, InputError
 from sosproof.exact.rings import natural_order
 from sosproof.isolation.calls import isolated
-from sosproof.kernel.definitions import implied_by
+from sosproof.kernel.claims import refutes, stated
 from sosproof.kernel.relations import Relation, sides
 from sosproof.kernel.terms import Term, variables_of
 from sosproof.proof import rules
@@ -67,28 +67,21 @@ def _why(search: Search) -> str:
     return f"no proof{tried} and no rational counterexample was found{limit}"
 
 
-def _stated(
-    proofs: Sequence[Certificate], claims: Sequence[Relation], given: Sequence[Relation]
-) -> Certificate:
-    """The user's own statement. The kernel refuses it if a search has slipped in an assumption."""
-    used = {h for proof in proofs for h in proof.hypotheses}
-    theorem = rules.lemma(*proofs, given=[*given, *(h for h in implied_by(given) if h in used)])
-    if list(theorem.conclusions) != list(claims):
-        raise CertificateError(f"The search proved {theorem.statement}, which is not the claim.")
-    return theorem
-
-
 def decide(
     claim: Relation, given: Sequence[Relation], search: Search, tries: float = math.inf
 ) -> Certificate | Counterexample | None:
     """The user's own statement as a theorem, or a counterexample to it. Raises OutOfTime."""
     outcome = solve(goal_of(claim, given, search), tries)
-    return _stated([outcome], [claim], given) if outcome else outcome
+    return stated(Certificate, [outcome], [claim], given) if outcome else outcome
 
 
-def _refuted(point: Counterexample, relations: Sequence[Relation]) -> ProofResult:
+def _refuted(
+    point: Counterexample, claims: Sequence[Relation], given: Sequence[Relation]
+) -> ProofResult:
     # Each part of a chain has only its own variables.
-    values = {x: point.values.get(x, fmpq(0)) for x in variables_of(sides(relations))}
+    values = dict.fromkeys(variables_of(sides(claims)), fmpq(0)) | point.values
+    if not any(refutes(values, claim, given) for claim in claims):
+        raise CertificateError("The search gave a point that is no counterexample.")
     if not respects_assumptions(values):
         return ProofResult(
             "unknown",
@@ -117,9 +110,9 @@ def decide_claims(
         return ProofResult("unknown", reason=reason)
     for outcome in outcomes:
         if isinstance(outcome, Counterexample):
-            return _refuted(outcome, [*claims, *given])
+            return _refuted(outcome, claims, given)
     if len(proofs := [proof for proof in outcomes if proof]) == len(claims):
-        return ProofResult("proved", certificate=_stated(proofs, claims, given))
+        return ProofResult("proved", certificate=stated(Certificate, proofs, claims, given))
     if refusals := [goal.refusal for goal in goals if goal.refusal]:
         raise refusals[0]
     return ProofResult("unknown", reason=search.effort.obstacle or _why(search))

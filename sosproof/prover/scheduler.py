@@ -23,6 +23,7 @@ from sosproof.prover.goals import (
     Subgoal,
     Work,
 )
+from sosproof.prover.points.cells import in_cells
 from sosproof.prover.points.refutation import by_descent, on_grid
 from sosproof.prover.reductions.as_written import as_written
 from sosproof.prover.reductions.contradiction import by_contradiction
@@ -33,7 +34,9 @@ from sosproof.prover.reductions.linear import eliminate_linear
 from sosproof.prover.reductions.margin import without_margin
 from sosproof.prover.reductions.relaxation import relax
 from sosproof.prover.reductions.rescaling import rescale
+from sosproof.prover.reductions.separable import bound_each_part
 from sosproof.prover.reductions.square_factor import without_square_factor
+from sosproof.prover.reductions.translation import translate
 from sosproof.prover.reductions.unrelated import drop_unrelated
 from sosproof.prover.reductions.zero_product import split_zero_product
 
@@ -41,9 +44,11 @@ REDUCTIONS: list[Reduction] = [
     # On terms
     as_written,
     drop_unrelated,
+    bound_each_part,
     clear_denominators,
     # On polynomials
     evidently,
+    translate,
     relax,
     rescale,
     without_square_factor,
@@ -53,11 +58,11 @@ REDUCTIONS: list[Reduction] = [
     split_zero_product,
     by_contradiction,
 ]
-POINT_FINDERS: list[PointFinder] = [on_grid, by_descent]
+POINT_FINDERS: list[PointFinder] = [on_grid, by_descent, in_cells]
 
 _FINDERS_SHARE = 0.15  # of the time spent on a goal
 _HEAD_START = 0.04  # seconds in which a quick proof is not disturbed
-_LAST_TURNS, _LAST_SIDE_TURNS = 40, 3  # for the finders, once no reduction is left
+_LAST_TURNS, _LAST_SIDE_TURNS = 40, 3  # for each finder, once no reduction is left
 _OVERRUN = 0.1  # seconds from which work is charged as measured
 _FULL_TRY = 0.02  # seconds; cheaper work counts as part of a try
 
@@ -111,7 +116,7 @@ class _Branch:
             outcome = (yield from self._serve(work)) if isinstance(work, Generator) else work
         except (InputError, CertificateError) as error:
             # Meeting a limit of size ends one branch. A step that is wrong is a fault.
-            if not isinstance(error, InputError) and not isinstance(error.__context__, InputError):
+            if not isinstance(error, InputError) and not isinstance(error.__cause__, InputError):
                 raise
             self.goal.search.effort.too_large = True
             return None
@@ -175,7 +180,7 @@ def _search(wanted: Subgoal) -> Task:
             return found
     found = finders.catch_up(elapsed)
     turns = _LAST_TURNS if tries == math.inf else _LAST_SIDE_TURNS
-    return finders.take_turns(turns) if found is None else found
+    return finders.take_turns(turns * len(finders.queue)) if found is None else found
 
 
 def solve_all(goals: Sequence[Goal], tries: float = math.inf) -> list[Outcome]:

@@ -16,6 +16,7 @@ from sosproof.proof import rules
 from sosproof.prover.goals import Counterexample, Goal, Search
 from sosproof.prover.points.refutation import by_descent, on_grid
 from sosproof.prover.proving import start_clock
+from sosproof.prover.reductions.translation import origin, translated
 from sosproof.prover.relaxations.formulation import Formulation
 from sosproof.prover.results import Squares
 from sosproof.prover.witness import Witness, at_point, separate
@@ -32,13 +33,19 @@ def _squares(goal: Goal) -> Squares | None:
         terms = [(rational(c), sympy.S.One) for c in p.coeffs()]
         proof = rules.constant(sum(p.coeffs()))
         return Squares("sos", terms, certificate=rules.rewrite(proof, claim))
-    formulation = Formulation(Goal(claim, (), replace(goal.search, degree=degree(p))), p)
+    shift = origin([p], [])
+    plain = Goal(claim, (), replace(goal.search, degree=degree(p)))
+    formulation = Formulation(plain, translated(p, shift))
     for _, find in formulation.identities():
-        identity = find()
-        if identity and (body := formulation.equal_to(p, identity.squares)):
-            certificate = rules.rewrite(body, claim)
-            terms = [(rational(c), to_expression(ring.term(q))) for c, _, q in identity.squares]
-            return Squares("sos", terms, certificate=certificate)
+        identity, back = find(), [-c for c in shift]
+        squares = (
+            [s._replace(root=translated(s.root, back)) for s in identity.squares]
+            if identity
+            else []
+        )
+        if squares and (body := formulation.equal_to(p, squares)):
+            terms = [(rational(c), to_expression(ring.term(q))) for c, _, q in squares]
+            return Squares("sos", terms, certificate=rules.rewrite(body, claim))
     return None
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sympy import Rational, sqrt, symbols
 
 from sosproof import InputError, minimize, verify
+from tests.prover.strategies import COMPARISONS, GRID, holds_at, polynomials
 
 x, y = symbols("x y")
 CYCLE = ("a*b + b*c + c*d + d*e + e*a", [f"{v}^2 = 1" for v in "abcde"])
@@ -55,6 +56,34 @@ def test_an_irrational_minimum_is_bracketed(objective, hypotheses, minimum):
     assert all(h.subs(point) for h in hypotheses for point in result.points)
 
 
+@pytest.mark.parametrize(
+    "objective, hypotheses, infimum",
+    [("x^2", ["x > 1"], 1), ("x^2 + y^2", ["x != 0"], 0), ("1/x", ["x >= 1"], 0)],
+)
+def test_an_infimum_that_is_not_attained_is_called_that(objective, hypotheses, infimum):
+    result = minimize(objective, hypotheses)
+    assert (result.lower, result.attained) == (infimum, False) and result.upper > infimum
+    assert "not attained" in str(result)
+    assert minimize("x^2", "x >= 1").attained
+
+
+@settings(max_examples=30)
+@given(polynomials(3), st.lists(st.tuples(polynomials(2), COMPARISONS), max_size=2))
+def test_every_number_in_a_minimum_is_right(objective, bounds):
+    hypotheses = [kind(g, 0, evaluate=False) for g, kind in bounds]
+    result = minimize(objective, hypotheses, timeout=0.5)
+    values = [objective.subs(point) for point in GRID if holds_at(hypotheses, point)]
+    if result.status == "infeasible":
+        assert not values and not result.points
+    if result.status == "bounded":
+        verify(result.certificate, sympy.Ge(objective, result.lower, evaluate=False), hypotheses)
+        assert all(value >= result.lower for value in values)
+        assert result.attained is not False or result.lower not in values
+    exact = [p for p in result.points if all(value.is_Rational for value in p.values())]
+    assert all(holds_at(hypotheses, point) for point in exact)
+    assert not exact or objective.subs(exact[0]) == result.upper
+
+
 def test_all_simple_minimisers_are_returned():
     points = minimize("(x^2 - 1)^2 + (y - x)^2").points
     assert sorted((p[x], p[y]) for p in points) == [(-1, -1), (1, 1)]
@@ -79,6 +108,7 @@ def test_degree_caps_the_relaxation():
         ("x^3", []),
         ("x^2*y^2 - 2*y^2 + x^2", []),
         ("(y - x^2)^2 - x", []),
+        ("(x + 4*y^2 + 1)^2 + 2 + x", ["y != 0"]),
         ("1/x", []),
         ("7/3 - 3/x", ["x >= 0", "-x/y > 0"]),  # descents end on the pole
         ("1/(x - 1)", ["0 <= x < 1"]),
@@ -93,7 +123,8 @@ def test_unbounded(objective, hypotheses):
 
 
 @pytest.mark.parametrize(
-    "hypotheses", [["x^2 + y^2 <= 1", "x + y >= 2"], ["x^2 < 0"], ["x = 1", "x = 2"]]
+    "hypotheses",
+    [["x^2 + y^2 <= 1", "x + y >= 2"], ["x^2 < 0"], ["x = 1", "x = 2"], ["y > 0", "y <= 0"]],
 )
 def test_infeasible(hypotheses):
     result = minimize("x + y", hypotheses)

@@ -1,8 +1,11 @@
 import pytest
 import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sympy import Rational, symbols
 
 from sosproof import InputError, find, verify
+from tests.prover.strategies import COMPARISONS, GRID, holds_at, polynomials
 
 k, p, q, r, x, y = symbols("k p q r x y")
 
@@ -50,6 +53,19 @@ def test_several_unknowns_in_claims_of_odd_degree():
     cubic = x**3 - 12 * x
     result = find([p, q], [p <= cubic, cubic <= q], [x >= -3, x <= 5], maximize=p - q)
     assert result.values == {p: -16, q: 65} and len(result.certificates) == 2
+
+
+@settings(max_examples=20)
+@given(polynomials(2), polynomials(2), st.tuples(polynomials(2), COMPARISONS), st.booleans())
+def test_values_that_are_found_make_the_claim_hold(root, slope, bound, greatest):
+    left, hypotheses = root**2 + 1 - k * slope, [bound[1](bound[0], 0, evaluate=False)]
+    claims = [sympy.Ge(left, 0, evaluate=False), k >= Rational(1, 10)]
+    result = find([k], claims, hypotheses, maximize=k if greatest else None, timeout=0.5)
+    if result:
+        claim = sympy.Ge(left.subs(result.values), 0, evaluate=False)
+        verify(result.certificates[0], claim, hypotheses)
+        assert result.values[k] >= Rational(1, 10)
+        assert all(holds_at([claim], point) for point in GRID if holds_at(hypotheses, point))
 
 
 def test_equations_fix_coefficients():

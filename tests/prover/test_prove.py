@@ -5,12 +5,15 @@ import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sympy import Eq, Ne, Rational, symbols
+from sympy import Rational, symbols
 
-from sosproof import CertificateError, InputError, prove, verify
+from sosproof import CertificateError, InputError, find, minimize, prove, verify
 from sosproof.deadline import Deadline, OutOfTime
+from sosproof.sdp import backends
+from tests.prover.strategies import COMPARISONS, GRID, holds_at, polynomials
 
 x, y, z = symbols("x y z")
+PI = "3.141592653589793"
 MOTZKIN = "x^4*y^2 + x^2*y^4 + 1 - 3*x^2*y^2"
 
 TRUE = {
@@ -55,6 +58,14 @@ TRUE = {
     ),
     "symmetric": ("a^6 + b^6 + c^6 + d^6 + e^6 + f^6 >= 6*a*b*c*d*e*f", ""),
     "no variables": ("1/3 < 0.34", ""),
+    "as written, on both sides": ("(x*y - x - 3)^200 > -1e-15 - (x*y + x)^2", ""),
+    "powers with no common zero": ("x^60 + 2*(10^12*x - 1)^2 > 0", ""),
+    "centre with 16 digits": (f"(t - {PI})^4 <= (t - {PI})^2 + w^2", f"(t - {PI})^2 + w^2 <= 1/2"),
+    "part by part": (" + ".join(f"1/(1 + x{i}^2)" for i in range(15)) + " <= 15", ""),
+    "part by part, with room": (" + ".join(f"x{i}/(2 + x{i}^2)" for i in range(8)) + " < 2.83", ""),
+    "unrelated hypotheses": ("x^2 + 1 >= 2*x", "y^2 = 2; z^3 > w"),
+    "unrelated contradiction": ("x >= 1", "x >= 0; y^2 + z^2 < y*z"),
+    "denominator that is never defined": ("x/(y - y) >= 5", "y - y > 0"),
 }
 
 FALSE = {
@@ -74,6 +85,12 @@ FALSE = {
     "sign of a denominator": ("x + 1/x >= 2", "x != 0"),
     "equation": ("(x + y)^2 = x^2 + y^2", ""),
     "not equal": ("x^2 + y^2 != 25", "x > 1; y > 1"),
+    "unrelated equality": ("x <= 50", "y = 1"),
+    "unrelated, off the grid": ("x <= 50", "7*y = 100; z^2 > 1000"),
+    "beside a pole": ("(y - 1 + x)/x >= -6", "2*x + y >= 2; x != 0"),
+    "beside a pole that is allowed": ("(2*y + 2*y^2 + 3*x*y)/(-1 - x*y) >= -100", "y > 3"),
+    "far along a hyperbola": ("x >= -50", "x*y = 3; x*y + 1 - x^2 != 2"),
+    "part by part": (" + ".join(f"x{i}/(1 + x{i}^2)" for i in range(15)) + " <= 7.4", ""),
     "second half of a chain": ("0 <= x*(1 - x) <= 1/5", "0 <= x <= 1"),
 }
 
@@ -138,6 +155,25 @@ def test_degree_asks_for_a_plain_proof():
     assert prove("x + y <= 2", "x^2 + y^2 = 2", degree=2).certificate.degree == 2
 
 
+def test_multipliers_of_equalities_keep_to_the_degree():
+    parities = [f"{v}^2 = 1" for v in "abcdef"] + ["a*b*c = -1; a*d*e = 1; b*d*f = 1; c*e*f = 1"]
+    assert prove("-1 >= 0", parities, degree=6).certificate.degree <= 6
+
+
+def test_cvxopt_is_used_when_asked_for(monkeypatch):
+    solvers, solve = [], backends.solve
+
+    def spy(conic, deadline, solver=None, rough=False):
+        solvers.append(solver)
+        return solve(conic, deadline, solver, rough)
+
+    monkeypatch.setattr(backends, "solve", spy)
+    assert prove("x^4 + 2*y^4 + 3 >= 2*x^3*y + 3*x*y + x", solver="cvxopt")
+    assert find("k", "x^4 + y^4 >= k*x^2*y^2", maximize="k", solver="cvxopt")
+    assert minimize("x^4 + y^4 - x*y^2 + x", solver="cvxopt").status == "bounded"
+    assert set(solvers) == {"cvxopt"}
+
+
 def test_assumptions_of_sign_are_hypotheses():
     p, n = sympy.Symbol("p", positive=True), sympy.Symbol("n", nonpositive=True)
     assert prove(p + 1 / p >= 2, [p > 0])
@@ -172,6 +208,7 @@ def test_a_float_is_the_decimal_that_was_typed():
         (("a^2 + 1 >= 2ab",), {}, r"a\*b"),
         (("sinx <= 1",), {}, "sin"),
         ((x**2,), {}, "relation"),
+        ((x >= 0,), {"solver": "mosek"}, "solver"),
         ((x >= 0,), {"degree": -2}, "degree"),
         ((x >= 0,), {"timeout": float("nan")}, "timeout"),
     ],
@@ -201,24 +238,14 @@ def test_threads_get_the_same_proofs():
     assert together == [str(prove(*problem)) for problem in problems]
 
 
-def polynomials(degree):
-    monomials = sorted(sympy.itermonomials([x, y], degree), key=sympy.default_sort_key)
-    terms = st.tuples(st.integers(-3, 3).filter(bool), st.sampled_from(monomials))
-    return st.lists(terms, min_size=1, max_size=3).map(lambda ts: sum(c * m for c, m in ts))
-
-
 @st.composite
 def problems(draw):
     """Claims near the border of truth: a true combination, less something small."""
-    kinds = st.sampled_from([sympy.Ge, sympy.Ge, sympy.Gt, Eq, Ne])
     bounds = draw(st.lists(polynomials(2), max_size=2))
     claim = sum(weight * draw(polynomials(2)) ** 2 for weight in [1, *bounds])
     claim -= draw(st.sampled_from([0, 1, Rational(1, 10**6)])) * draw(polynomials(2))
-    hypotheses = [draw(kinds)(g, 0, evaluate=False) for g in bounds]
-    return draw(kinds)(sympy.expand(claim), 0, evaluate=False), hypotheses
-
-
-GRID = [{x: Rational(i, 2), y: Rational(j, 2)} for i in range(-4, 5) for j in range(-4, 5)]
+    hypotheses = [draw(COMPARISONS)(g, 0, evaluate=False) for g in bounds]
+    return draw(COMPARISONS)(sympy.expand(claim), 0, evaluate=False), hypotheses
 
 
 @settings(max_examples=80)
@@ -227,8 +254,7 @@ def test_answers_are_sound(problem):
     claim, hypotheses = problem
 
     def is_counterexample(point):
-        truths = [bool(r.func(r.lhs.xreplace(point), 0)) for r in (claim, *hypotheses)]
-        return not truths[0] and all(truths[1:])
+        return holds_at(hypotheses, point) and not holds_at([claim], point)
 
     result = prove(claim, hypotheses, timeout=1)
     if result.status == "refuted":

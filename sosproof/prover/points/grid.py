@@ -36,7 +36,7 @@ class Condition(NamedTuple):
 
 def univariate(poly: Poly) -> fmpq_poly:
     """A polynomial in which at most one variable occurs."""
-    dense = [fmpq(0)] * (int(poly.total_degree()) + 1)
+    dense = [fmpq(0)] * (max(int(poly.total_degree()), 0) + 1)
     for exponents, c in poly.terms():
         dense[int(sum(exponents))] = c
     return fmpq_poly(dense)

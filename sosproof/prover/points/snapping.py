@@ -3,18 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import compress, islice, pairwise
+from itertools import compress, islice
 
 import numpy as np
 from flint import fmpq, fmpq_poly
 
 from sosproof.deadline import Deadline
+from sosproof.exact.real_roots import between, isolate, simplest_between
 from sosproof.exact.rings import Poly, degree, exactly, variables_in
 from sosproof.prover.points.grid import (
     Condition,
     Point,
-    complex_roots,
-    dyadic,
     rational_roots,
     to_float,
     univariate,
@@ -23,22 +22,7 @@ from sosproof.sdp.relaxation import normalised
 
 _DENOMINATORS = (1, 4, 12, 100, 10**3, 10**4, 10**6, 10**8, 10**11, 10**15)
 _MAX_ROOT_DEGREE = 80
-
-
-def simplest_between(low: fmpq, high: fmpq) -> fmpq:
-    """The rational with the least denominator in a closed interval."""
-    if low <= 0 <= high:
-        return fmpq(0)
-    if high < 0:
-        return -simplest_between(-high, -low)
-    wholes = []
-    while low.ceil() > high:
-        wholes.append(low.floor())
-        low, high = 1 / (high - wholes[-1]), 1 / (low - wholes[-1])
-    value = fmpq(low.ceil())
-    for whole in reversed(wholes):
-        value = whole + 1 / value
-    return value
+ROOT_BITS = 200  # roots that are closer than this are not told apart
 
 
 def rounded(value: float, denominator: int) -> fmpq:
@@ -80,22 +64,10 @@ def _along(poly: Poly, base: Sequence[fmpq], direction: Sequence[fmpq]) -> fmpq_
     return univariate(poly.compose(*(b + d * t for b, d in zip(base, direction))))
 
 
-def _cells(polys: Sequence[fmpq_poly]) -> Iterator[fmpq]:
+def _cells(polys: Sequence[fmpq_poly]) -> list[fmpq]:
     """Each rational root, and a simple point from each interval between the real roots."""
-    roots = []
-    for poly in polys:
-        if 0 < poly.degree() <= _MAX_ROOT_DEGREE:
-            yield from rational_roots(poly)
-            # FLINT isolates the roots, so that close ones come with as many digits as they need.
-            roots += [
-                dyadic(root.real) for root in complex_roots(poly) or () if root.imag.is_zero()
-            ]
-    roots.sort()
-    if roots:
-        yield fmpq(roots[0].floor() - 1)
-        yield fmpq(roots[-1].ceil() + 1)
-    for low, high in pairwise(roots):
-        yield simplest_between(low + (high - low) / 8, high - (high - low) / 8)
+    roots = isolate([poly for poly in polys if poly.degree() <= _MAX_ROOT_DEGREE], ROOT_BITS)
+    return [root.low for root in roots if root.low == root.high] + between(roots) * bool(roots)
 
 
 def on_axes(point: Point, conditions: Sequence[Condition], deadline: Deadline) -> Iterator[Point]:

@@ -7,10 +7,19 @@ from flint import fmpq
 from sosproof.exact.rings import Poly, content
 from sosproof.kernel.expansion import denominators
 from sosproof.kernel.relations import Relation
-from sosproof.kernel.terms import ZERO, Term
+from sosproof.kernel.terms import ZERO, Term, reciprocal
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.prover.facts import Fact, evident, positive_square, routine, stating, times
+from sosproof.prover.facts import (
+    IMPOSSIBLE,
+    Fact,
+    evident,
+    ex_falso,
+    positive_square,
+    routine,
+    stating,
+    times,
+)
 from sosproof.prover.goals import Attempt, Goal, Subgoal, Work, briefly
 from sosproof.prover.points.grid import Condition, grid_points
 from sosproof.syntax.printing import show
@@ -37,6 +46,9 @@ def clear_denominators(goal: Goal) -> Attempt:
             nonzero.append((yield from clearing.nonzero(term)))
         poly, multiplier = yield from clearing.cleared(claim.difference)
     except Obstacle as obstacle:
+        # The claim still holds if no point satisfies the hypotheses.
+        if false := (yield from briefly(goal.claiming(IMPOSSIBLE, clearing.proofs))):
+            return ex_falso(false, claim)
         goal.search.effort.obstacle = str(obstacle)
         return None
     cleared = stating(goal.ring, poly, claim.sign) if claim.fractional else claim
@@ -64,9 +76,13 @@ class Clearing:
                     yield from self.nonzero(term, _FEW_TRIES)
                 except Obstacle:
                     # A hypothesis holds only where it is defined, so this much comes with it.
-                    self._nonzero[term] = rules.assume(Relation(term, "!=", ZERO))
+                    self._nonzero[term] = rules.define(reciprocal(term), proof)[0]
                     yield from self._add(self._nonzero[term])
             yield from self._add(proof)
+        return self.proofs
+
+    @property
+    def proofs(self) -> list[Certificate]:
         return [fact.proof for fact in self.facts]
 
     def _add(self, proof: Certificate) -> Work[None]:
@@ -85,8 +101,7 @@ class Clearing:
 
     def _side_goal(self, poly: Poly, sign: str) -> Goal:
         search = replace(self.goal.search, degree=None)
-        given = [fact.proof for fact in self.facts]
-        return Goal(stating(self.ring, poly, sign), given, search, self.goal.atoms)
+        return Goal(stating(self.ring, poly, sign), self.proofs, search, self.goal.atoms)
 
     def _sign(self, factor: Poly, tries: int) -> Work[Fact]:
         """That an irreducible factor or its negative is positive, or else that it is nonzero."""

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from flint import fmpq
-
 from sosproof.exact.ideal import Ideal
 from sosproof.exact.rings import Poly, degree, variables_in
 from sosproof.proof import rules
@@ -16,12 +14,10 @@ from sosproof.prover.points.grid import Condition, grid_points
 from sosproof.prover.relaxations.ansatz import Setting
 from sosproof.prover.relaxations.closed_forms import closed_form
 from sosproof.prover.relaxations.face import Slot, Square
-from sosproof.prover.relaxations.ladder import Affine, Identity, Ladder, Rung
+from sosproof.prover.relaxations.ladder import Affine, Identity, Ladder
 from sosproof.prover.relaxations.scaling import (
-    centre,
     homogenised,
     is_homogeneous,
-    translated,
     unit_form,
     variable_sizes,
 )
@@ -34,14 +30,13 @@ Finder = Callable[[], Identity | None]
 class Formulation:
     """A goal's facts as a list of `inequalities`, numbered as in `setting`.
 
-    `claim` is the polynomial to prove nonnegative, or None for a contradiction. The setting may be
-    centred or, unless the proof must be plain, homogenised.
+    `claim` is the polynomial to prove nonnegative, or None for a contradiction. Unless the proof
+    must be plain, the setting may be homogenised.
     """
 
     def __init__(self, goal: Goal, claim: Poly | None, strict: bool = False) -> None:
         self.goal, self.claim, self.strict = goal, claim, strict
         self.ring, self.deadline, facts = goal.ring, goal.search.deadline, goal.facts
-        self._back: list[fmpq] | None = None
         useful = [fact for fact in facts if fact.sign in (">=", ">")]
         if strict:
             nonzero = [fact for fact in facts if fact.sign == "!="]
@@ -68,12 +63,6 @@ class Formulation:
             if self.strict or not evident(self.ring, unit, self.inequalities):
                 self.inequalities.append(Fact(one, rules.constant(1)))
                 polys.append(unit)
-        elif claims and (shift := centre(claims[0], polys)):
-            self._back = [-c for c in shift]
-            claims, polys, rest = (
-                [translated(p, shift) for p in part] for part in (claims, polys, ideal.generators)
-            )
-            ideal = Ideal(rest, deadline)
         count = len(self.ring.variables)
         conditions = [Condition(h, "==") for h in ideal.generators]
         conditions += [Condition(p, ">=") for p in claims + polys]
@@ -90,7 +79,7 @@ class Formulation:
         """Ways to look for an identity, with their costs, cheapest first."""
         claims, limit = [Affine([-p]) for p in self.setting.claims], self.goal.search.degree
         ladder = Ladder(self.setting, claims, self.goal.search, self.strict)
-        tries = ((rung.seconds, partial(self._solve, ladder, rung)) for rung in ladder.rungs())
+        tries = ((rung.seconds, partial(ladder.solve, rung)) for rung in ladder.rungs())
         p = self.claim
         if p is not None and (limit is None or degree(p) <= limit):
             # Completing squares is shortest for a quadratic without symmetry, and always quick.
@@ -103,16 +92,6 @@ class Formulation:
     def _closed_form(self, p: Poly) -> Identity | None:
         pairs = closed_form(p, self.deadline)
         return Identity([Square(c, Slot(p**0), q) for c, q in pairs]) if pairs else None
-
-    def _solve(self, ladder: Ladder, rung: Rung) -> Identity | None:
-        identity, back = ladder.solve(rung), self._back
-        if identity is None or back is None:
-            return identity
-        squares, multiplier = (
-            [square._replace(root=translated(square.root, back)) for square in part]
-            for part in (identity.squares, identity.multiplier)
-        )
-        return identity._replace(squares=squares, multiplier=multiplier)
 
     def sum_of(self, squares: Sequence[Square]) -> Fact:
         facts = [square_fact(self.ring, square, self.inequalities) for square in squares]

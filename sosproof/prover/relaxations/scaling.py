@@ -65,38 +65,3 @@ def variable_sizes(claims: Sequence[Poly], hypotheses: Sequence[Poly], count: in
     for i, ends in boxes(hypotheses, count).items():
         sizes[i] = max(abs(to_float(end)) for end in ends) or 1
     return sizes
-
-
-def translated(poly: Poly, shift: Sequence[fmpq]) -> Poly:
-    """poly(x + shift)."""
-    return poly.compose(*(x + c for x, c in zip(poly.context().gens(), shift)))
-
-
-def centre(claim: Poly, hypotheses: Sequence[Poly]) -> list[fmpq] | None:
-    """A simple origin at which the claim cancels far less, if there is one.
-
-    A variable goes to the middle of its bounds, or else to the mean of the claim's roots in it.
-    """
-    count = claim.context().nvars()
-    ranges, shift = boxes(hypotheses, count), [fmpq(0)] * count
-    for i, (low, high) in ranges.items():
-        if 8 * (high - low) < abs(low + high):
-            shift[i] = low
-    sizes = [abs(c) for c in claim.coeffs()]
-    if count <= 8 and len(claim) <= 500 and max(sizes, default=0) > 10**5 * min(sizes, default=0):
-        for i in (i for i in variables_in(claim) if i not in ranges):
-            moved, top = translated(claim, shift), claim.degrees()[i]
-            exponents, lead = next((list(m), c) for m, c in moved.terms() if m[i] == top)
-            exponents[i] -= 1
-            trial = [
-                *shift[:i],
-                fmpq((-moved[tuple(exponents)] / (top * lead)).round()),
-                *shift[i + 1 :],
-            ]
-            if 100 * _norm(translated(claim, trial)) < _norm(moved):
-                shift = trial
-    return shift if any(shift) and len(claim) <= 500 and degree(claim) * count <= 60 else None
-
-
-def _norm(poly: Poly) -> fmpq:
-    return sum(map(abs, poly.coeffs()))

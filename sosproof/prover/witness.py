@@ -12,7 +12,7 @@ from sosproof.deadline import Deadline
 from sosproof.errors import InputError
 from sosproof.exact.rings import Monomial, Poly, Ring, coefficients, degree, exactly, monomial_at
 from sosproof.kernel.terms import variables_of
-from sosproof.kernel.witness import eliminate
+from sosproof.kernel.witness import rules_out
 from sosproof.prover.points.grid import Point
 from sosproof.prover.relaxations.scaling import typical_sizes
 from sosproof.prover.relaxations.sparsity import SignSymmetry
@@ -98,8 +98,6 @@ def separate(ring: Ring, p: Poly, deadline: Deadline) -> Witness | None:
             for m, x in zip(map(tuple, exponents.tolist()), moments)
         }
         witness = Witness(tuple(map(to_symbol, ring.variables)), 2 * half, moments=exact)
-        # Moments between different blocks are not listed, so the matrix is block diagonal.
-        factors = (eliminate(witness.matrix(basis)) for basis in bases)
-        if witness.apply(p) < 0 and None not in factors:
+        if rules_out(witness.moment, witness.degree, p):
             return witness
     return None

@@ -1,4 +1,4 @@
-"""`prove` beside z3 on small random claims: python -m tests.benchmarks.random_claims [COUNT [FIRST]]
+"""`prove` beside z3 on random claims: python -m tests.benchmarks.random_claims [COUNT [FIRST]]
 
 The two must never disagree. Claim k depends on k alone, so any one can be run again.
 """

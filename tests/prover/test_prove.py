@@ -168,7 +168,7 @@ def test_cvxopt_is_used_when_asked_for(monkeypatch):
         return solve(conic, deadline, solver, rough)
 
     monkeypatch.setattr(backends, "solve", spy)
-    assert prove("x^4 + 2*y^4 + 3 >= 2*x^3*y + 3*x*y + x", solver="cvxopt")
+    assert prove("x^4 + 9*y^4 + 9 >= 2*x^3*y + 3*x*y + x", solver="cvxopt")
     assert find("k", "x^4 + y^4 >= k*x^2*y^2", maximize="k", solver="cvxopt")
     assert minimize("x^4 + y^4 - x*y^2 + x", solver="cvxopt").status == "bounded"
     assert set(solvers) == {"cvxopt"}

@@ -163,9 +163,9 @@ def test_multipliers_of_equalities_keep_to_the_degree():
 def test_cvxopt_is_used_when_asked_for(monkeypatch):
     solvers, solve = [], backends.solve
 
-    def spy(conic, deadline, solver=None, rough=False):
+    def spy(conic, deadline, solver=None, **options):
         solvers.append(solver)
-        return solve(conic, deadline, solver, rough)
+        return solve(conic, deadline, solver, **options)
 
     monkeypatch.setattr(backends, "solve", spy)
     assert prove("x^4 + 9*y^4 + 9 >= 2*x^3*y + 3*x*y + x", solver="cvxopt")

@@ -2,27 +2,28 @@
 long sum is multiplied out a few atoms at a time."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import compress
+from typing import Any
 
 from flint import fmpq
 
 from sosproof.kernel.expansion import NODE_WORK, Budget, arithmetic_nodes, atoms_among, expand
-from sosproof.kernel.terms import Term, number, postorder, product, total
+from sosproof.kernel.terms import Node, Term, number, postorder, product, total
 
 Monomial = frozenset[tuple[Term, int]]  # atoms with their exponents
 Sparse = dict[Monomial, fmpq]
 _WIDTH = 32  # atoms that are multiplied out together, unless one summand has more
 
 
-def collected(pairs: Iterable[tuple[Monomial, fmpq]]) -> Sparse:
-    sums: Sparse = {}
+def collected(pairs: Iterable[tuple[Node, fmpq]]) -> dict[Node, fmpq]:
+    sums: dict[Node, fmpq] = {}
     for monomial, coefficient in pairs:
         sums[monomial] = sums[monomial] + coefficient if monomial in sums else coefficient
     return {monomial: coefficient for monomial, coefficient in sums.items() if coefficient}
 
 
-def as_term(poly: Sparse) -> Term:
+def as_term(poly: Mapping[Any, fmpq]) -> Term:
     return total(product([number(c), *(atom**k for atom, k in m)]) for m, c in poly.items())
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 from functools import cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from sosproof.errors import CertificateError, InputError
@@ -15,6 +16,7 @@ from sosproof.kernel import files
 from sosproof.kernel.claims import mismatch
 from sosproof.kernel.degree import sos_degree
 from sosproof.kernel.relations import Relation, sides
+from sosproof.kernel.terms import subterms
 from sosproof.kernel.theorem import Theorem
 from sosproof.output import whole_file
 from sosproof.proof import version1
@@ -67,6 +69,23 @@ class Certificate(Theorem):
         """The claim and the hypotheses as text, and the degree."""
         claim, given = self._shown()
         return {"claim": "; ".join(claim), "given": given, "degree": self.degree}
+
+    def at(self, **sizes: int) -> Certificate:
+        """The proof at given sizes, as in `at(n=3)`: an ordinary one, with its sums written out.
+
+        A relation with free indices becomes one for each of their values.
+        """
+        from sosproof.proof.fixed_sizes import at_sizes
+
+        nodes = subterms(sides([*self.conclusions, *self.hypotheses]))
+        own = [term for term in nodes if term.kind == "size"]
+        if (names := {n.value.name for n in own}) != sizes.keys():
+            wanted = ", ".join(sorted(names)) or "none"
+            raise InputError(f"Give each size of the certificate, and no other. It has: {wanted}.")
+        for name, value in sizes.items():
+            if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+                raise InputError(f"{name}={value!r} is not an integer from 1 up.")
+        return at_sizes(self, {n: int(sizes[n.value.name]) for n in own})
 
     def save(self, path: Path) -> None:
         """Write the certificate as JSON, whole or not at all."""

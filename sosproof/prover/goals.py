@@ -27,9 +27,10 @@ from sosproof.exact.ideal import Ideal
 from sosproof.exact.rings import Poly, Ring, atoms_of
 from sosproof.kernel.claims import refutes
 from sosproof.kernel.relations import Relation, replace_in, sides
-from sosproof.kernel.terms import Term, is_variable, number, variables_of
+from sosproof.kernel.terms import Term, is_variable, number
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
+from sosproof.proof.writing_out import completed
 from sosproof.prover.facts import Fact
 from sosproof.prover.points.grid import Condition, Point, grid_points
 
@@ -111,9 +112,16 @@ class Goal:
         return self.search.rings[atoms]
 
     @cached_property
+    def has_sizes(self) -> bool:
+        """Whether it speaks of every n."""
+        return any("size" in each.kinds for each in (self.claim, *self.hypotheses))
+
+    @cached_property
     def is_arithmetic(self) -> bool:
         """Whether it only compares sums, products and quotients of variables and `atoms`."""
-        return all(is_variable(x) or x in self.atoms for x in self.ring.variables)
+        return not self.has_sizes and all(
+            is_variable(x) or x in self.atoms for x in self.ring.variables
+        )
 
     @cached_property
     def is_rational(self) -> bool:
@@ -173,10 +181,10 @@ class Goal:
     def checked(self, candidate: Counterexample) -> Counterexample | None:
         """The candidate on this goal's variables, if the facts hold there and the claim fails."""
         relations = [self.claim, *self.hypotheses]
-        unknowns = self.ring.variables if self.is_arithmetic else variables_of(sides(relations))
-        values = {x: candidate.values.get(x, fmpq(0)) for x in unknowns}
-        if not self.is_arithmetic:
-            values |= candidate.values
+        if self.is_arithmetic:
+            values = {x: candidate.values.get(x, fmpq(0)) for x in self.ring.variables}
+        else:
+            values = completed(candidate.values, relations)
         named = {x: number(values[x]) for x in self.atoms if x in values}
         claim, *given = replace_in(relations, named)
         return Counterexample(values) if refutes(values, claim, given) else None

@@ -12,10 +12,11 @@ from sosproof.errors import CertificateError, InputError
 from sosproof.exact.rings import natural_order
 from sosproof.isolation.calls import isolated
 from sosproof.kernel.claims import refutes, stated
-from sosproof.kernel.relations import Relation, sides
-from sosproof.kernel.terms import Term, variables_of
+from sosproof.kernel.relations import Relation
+from sosproof.kernel.terms import Term
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
+from sosproof.proof.writing_out import completed
 from sosproof.prover.goals import Counterexample, Goal, Search
 from sosproof.prover.results import ProofResult
 from sosproof.prover.scheduler import solve, solve_all
@@ -79,7 +80,7 @@ def _refuted(
     point: Counterexample, claims: Sequence[Relation], given: Sequence[Relation]
 ) -> ProofResult:
     # Each part of a chain has only its own variables.
-    values = dict.fromkeys(variables_of(sides(claims)), fmpq(0)) | point.values
+    values = completed(point.values, [*claims, *given])
     if not any(refutes(values, claim, given) for claim in claims):
         raise CertificateError("The search gave a point that is no counterexample.")
     if not respects_assumptions(values):

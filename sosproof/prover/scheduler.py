@@ -25,22 +25,32 @@ from sosproof.prover.goals import (
 )
 from sosproof.prover.points.cells import in_cells
 from sosproof.prover.points.refutation import by_descent, on_grid
+from sosproof.prover.points.step_arrays import among_step_arrays
 from sosproof.prover.reductions.as_written import as_written
 from sosproof.prover.reductions.contradiction import by_contradiction
 from sosproof.prover.reductions.denominators import clear_denominators
 from sosproof.prover.reductions.equations import from_both_sides
 from sosproof.prover.reductions.evident import evidently
+from sosproof.prover.reductions.flag_relaxation import by_its_square, relax_with_flags
 from sosproof.prover.reductions.linear import eliminate_linear
 from sosproof.prover.reductions.margin import without_margin
+from sosproof.prover.reductions.named_entries import name_entries
 from sosproof.prover.reductions.relaxation import relax
 from sosproof.prover.reductions.rescaling import rescale
 from sosproof.prover.reductions.separable import bound_each_part
 from sosproof.prover.reductions.square_factor import without_square_factor
+from sosproof.prover.reductions.sums_as_variables import sums_as_variables
 from sosproof.prover.reductions.translation import translate
 from sosproof.prover.reductions.unrelated import drop_unrelated
 from sosproof.prover.reductions.zero_product import split_zero_product
 
 REDUCTIONS: list[Reduction] = [
+    # For every n
+    relax_with_flags,
+    among_step_arrays,
+    by_its_square,
+    name_entries,
+    sums_as_variables,
     # On terms
     as_written,
     drop_unrelated,
@@ -149,7 +159,8 @@ class _Branch:
 
 def _search(wanted: Subgoal) -> Task:
     goal, tries, elapsed = wanted.goal, wanted.tries, 0.0
-    branches = [_Branch(goal, reduction) for reduction in wanted.only or REDUCTIONS]
+    reductions = REDUCTIONS if wanted.only is None else wanted.only
+    branches = [_Branch(goal, reduction) for reduction in reductions]
     finders = _Finders(goal, POINT_FINDERS if wanted.refutable else ())
     while branches and tries > 0:
         branch = min(branches, key=attrgetter("priority"))

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 import scipy.linalg
@@ -73,6 +73,14 @@ class Square(NamedTuple):
     coefficient: fmpq
     slot: Slot
     root: Poly
+
+
+class ExactEquations(Protocol):
+    """What rounding needs to know of an identity."""
+
+    group: Group
+
+    def exact(self, parts: Iterable[tuple[Slot, Poly]]) -> dict[int, fmpq]: ...
 
 
 class Equations:
@@ -199,7 +207,11 @@ class Iterate(NamedTuple):
 
 class Face:
     def __init__(
-        self, pieces: Sequence[Piece], equations: Equations, scales: np.ndarray, solver: str | None
+        self,
+        pieces: Sequence[Piece],
+        equations: ExactEquations,
+        scales: np.ndarray,
+        solver: str | None,
     ) -> None:
         """`scales` is the typical size of each equation's monomial."""
         # Scalars come first, as the conic form wants them.

@@ -1,6 +1,6 @@
 """Which monomials a Gram matrix needs, and how it falls apart into smaller ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,31 +14,39 @@ def _parities(exponents: np.ndarray) -> list[int]:
     return [int.from_bytes(row.tobytes()) for row in np.packbits(exponents & 1, axis=1)]
 
 
+class Parities:
+    """A subspace over the field of two elements, spanned by bit masks."""
+
+    def __init__(self, masks: Iterable[int]) -> None:
+        self.basis: list[int] = []
+        for mask in masks:
+            if mask := self.reduce(mask):
+                self.basis = sorted([*self.basis, mask], reverse=True)
+
+    def reduce(self, mask: int) -> int:
+        """The least mask of the coset."""
+        for other in self.basis:
+            mask = min(mask, mask ^ other)
+        return mask
+
+
 class SignSymmetry:
     """The changes of sign that fix the polynomials, and the equalities up to sign."""
 
     def __init__(self, polys: Sequence[Poly], equalities: Sequence[Poly]) -> None:
-        self._span: list[int] = []
         odd = {mask for poly in polys for mask in _parities(support(poly))}
         for poly in equalities:
             masks = _parities(support(poly))
             odd.update(mask ^ masks[0] for mask in masks)
-        for mask in odd:
-            if mask := self._reduce(mask):
-                self._span = sorted([*self._span, mask], reverse=True)
-
-    def _reduce(self, mask: int) -> int:
-        for other in self._span:
-            mask = min(mask, mask ^ other)
-        return mask
+        self._span = Parities(odd)
 
     def split(self, basis: np.ndarray) -> list[np.ndarray]:
         """Monomials that some symmetry treats differently need not share a square."""
-        if len(self._span) == basis.shape[1] or len(basis) == 1:
+        if len(self._span.basis) == basis.shape[1] or len(basis) == 1:
             return [basis]
         classes: dict[int, list[int]] = {}
         for row, mask in enumerate(_parities(basis)):
-            classes.setdefault(self._reduce(mask), []).append(row)
+            classes.setdefault(self._span.reduce(mask), []).append(row)
         return [basis[rows] for rows in classes.values()]
 
 

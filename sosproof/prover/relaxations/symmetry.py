@@ -155,13 +155,23 @@ class Group:
         if not swaps:
             cycles = [moved for moved in map(action, self.cosets[1:]) if moved is not None]
             return _cyclotomic(max(map(_powers, cycles), key=len)) if cycles else None
-        spans = [np.eye(len(basis), dtype=np.int64)]
-        for members in _classes(self.count, list(swaps)):
-            moved_at_most = int(np.count_nonzero(basis[:, members], axis=1).max())
-            shapes = list(_partitions(len(members), len(members), len(members) - moved_at_most))
-            images = [_symmetrise(s, members, shape, swaps) for s in spans for shape in shapes]
-            spans = [_independent(image) for image in images if image.any()]
-        return spans
+        return isotypic_spans(len(basis), self.count, swaps, basis)
+
+
+def isotypic_spans(
+    size: int, count: int, swaps: dict[tuple[int, int], np.ndarray], used: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """One image of each Young symmetriser, on a basis that swaps among `count` things permute.
+
+    `used` may show which things each basis vector involves, which rules out most shapes at once.
+    """
+    spans = [np.eye(size, dtype=np.int64)]
+    for members in _classes(count, list(swaps)):
+        moved = len(members) if used is None else np.count_nonzero(used[:, members], axis=1).max()
+        shapes = list(_partitions(len(members), len(members), len(members) - int(moved)))
+        images = [_symmetrise(s, members, shape, swaps) for s in spans for shape in shapes]
+        spans = [_independent(image) for image in images if image.any()]
+    return spans
 
 
 def _partitions(total: int, largest: int, at_least: int = 1) -> Iterator[tuple[int, ...]]:

@@ -79,7 +79,7 @@ class _Call:
                     self.started, limit = True, Deadline(pickle.loads(data).left + GRACE)
                 case "best":
                     self.best = data
-                case "log":
+                case "log" if limit.left > 0:  # a slow handler must not put off the stop
                     _log(logging.makeLogRecord(pickle.loads(data)))
                 case "warning":
                     warnings.warn_explicit(*pickle.loads(data))

@@ -32,8 +32,8 @@ from .recovery.dictionary.estimators import SOSDictionaryLearning as SOSDictiona
 from .recovery.dictionary.learn import Dictionary as Dictionary
 from .recovery.dictionary.learn import learn_dictionary as learn_dictionary
 from .recovery.erspud.conditions import erspud_conditions as erspud_conditions
-from .recovery.erspud.printed import erspud_dc as erspud_dc
-from .recovery.erspud.printed import erspud_dcv2 as erspud_dcv2
+from .recovery.erspud.reference import erspud_dc as erspud_dc
+from .recovery.erspud.reference import erspud_dcv2 as erspud_dcv2
 from .recovery.measures import best_cor as best_cor
 from .recovery.measures import closeness as closeness
 from .recovery.measures import cor as cor

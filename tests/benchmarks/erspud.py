@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 
 from sosproof import RecoveryError, erspud_conditions, erspud_dc, erspud_dcv2, learn_dictionary
 from sosproof.output import whole_file
-from sosproof.recovery.erspud.programs import solve_program
-from sosproof.recovery.erspud.samples import runs
+from sosproof.recovery.erspud.equilibration import runs
+from sosproof.recovery.erspud.linear_programs import solve_program
 from sosproof.recovery.models import bernoulli_gaussian, bernoulli_rademacher
 from tests.benchmarks.harness import PAGES, publish, table, timed
 from tests.recovery.erspud.instances import error, planted

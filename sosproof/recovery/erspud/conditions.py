@@ -10,8 +10,8 @@ import numpy as np
 
 from sosproof.errors import InputError
 from sosproof.recovery import checks
-from sosproof.recovery.erspud.programs import is_only_solution, solve_program
-from sosproof.recovery.erspud.samples import CHUNK_ENTRIES, runs
+from sosproof.recovery.erspud.equilibration import CHUNK_ENTRIES, runs
+from sosproof.recovery.erspud.linear_programs import is_only_solution, solve_program
 
 MAX_ENTRIES = 10**7
 MAX_ATOMS = 2000

@@ -4,11 +4,11 @@ import numpy as np
 
 from sosproof.errors import InputError
 from sosproof.recovery import checks
-from sosproof.recovery.erspud import failures
-from sosproof.recovery.erspud.atoms import atoms_of
-from sosproof.recovery.erspud.frame import balanced_frame, plain_frame
-from sosproof.recovery.erspud.samples import distinct_samples, influential
-from sosproof.recovery.erspud.search import Search
+from sosproof.recovery.erspud import diagnosis
+from sosproof.recovery.erspud.equilibration import distinct_samples, influential
+from sosproof.recovery.erspud.least_squares import atoms_of
+from sosproof.recovery.erspud.search import RowSearch
+from sosproof.recovery.erspud.whitening import balanced_frame, plain_frame
 
 MAX_FEATURES = 1200
 # The second, larger subset of the samples is cut to this many entries.
@@ -41,15 +41,15 @@ def learn_erspud(
         )
     nonzero = np.flatnonzero(Y.any(axis=1))
     if not len(nonzero):
-        raise failures.rank_deficient(0, n)
+        raise diagnosis.rank_deficient(0, n)
     if n == 1:
         return np.ones((1, 1))
     zero_share = 1 - len(nonzero) / len(Y)
-    enough = 200 + 3 * failures.usual_samples(n) // 2
+    enough = 200 + 3 * diagnosis.usual_samples(n) // 2
     if len(nonzero) > 2 * enough:
         samples = distinct_samples(Y[rng.choice(nonzero, enough, replace=False)])
         if frame := balanced_frame(samples):
-            search = Search(frame, zero_share)
+            search = RowSearch(frame, zero_share)
             search.try_likely_pairs(rng)
             if search.solved:
                 return atoms_of(frame, search.basis)
@@ -62,19 +62,19 @@ def learn_erspud(
 
 def _thorough_search(
     Y: np.ndarray, zero_share: float, max_pairs: int | None, rng: np.random.Generator
-) -> Search:
+) -> RowSearch:
     """A solved search: of likely pairs of balanced samples, or else of the paper's programs."""
     samples = distinct_samples(Y)
     p, n = samples.directions.shape
-    search = Search(failures.require_frame(balanced_frame(samples), samples), zero_share)
+    search = RowSearch(diagnosis.require_frame(balanced_frame(samples), samples), zero_share)
     search.try_likely_pairs(rng)
     if search.solved:
         return search
     if frame := plain_frame(samples):
-        fallback = Search(frame, zero_share)
+        fallback = RowSearch(frame, zero_share)
         fallback.try_likely_pairs(rng)
         fallback.try_all_pairs(max_pairs or FALLBACK_ENTRIES / (p * (n + 25)), rng)
         if fallback.solved:
             return fallback
         search = max(search, fallback, key=lambda tried: len(tried.basis))
-    raise failures.explain(search)
+    raise diagnosis.explain(search)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import qr
 
-from sosproof.recovery.erspud.frame import Frame, row_norms
+from sosproof.recovery.erspud.whitening import ParsevalFrame, row_norms
 from sosproof.recovery.rows import unit_rows
 
 NEIGHBOURS = 4
 
 
 def likely_sums(
-    frame: Frame, found: np.ndarray, count: int, rng: np.random.Generator
+    frame: ParsevalFrame, found: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Sums of two samples that likely share an atom whose row is not among `found`.
 
@@ -32,7 +32,7 @@ def likely_sums(
     return unit_rows((directions[first] + signs[:, None] * directions[second]) @ unexplained.T)
 
 
-def all_sums(frame: Frame, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def all_sums(frame: ParsevalFrame, batch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """The sum of every pair of samples, in batches, one random pairing after another.
 
     Each sample is also paired with itself, which stands for its pairs with zeros and repeats.

@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from sosproof.recovery.erspud.frame import Frame
 from sosproof.recovery.erspud.greedy import sparsest_basis
+from sosproof.recovery.erspud.identifiability import Identifiability, has_one_size, judge
+from sosproof.recovery.erspud.linear_programs import sharpen, solve_programs
 from sosproof.recovery.erspud.pairs import all_sums, likely_sums
-from sosproof.recovery.erspud.programs import sharpen, solve_programs
-from sosproof.recovery.erspud.rivals import Verdict, has_one_size, judge
-from sosproof.recovery.erspud.snap import NARROW, SMALL_ERROR, Misses, Row, settle, snap
+from sosproof.recovery.erspud.supports import NARROW, SMALL_ERROR, Misses, SparseRow, settle, snap
+from sosproof.recovery.erspud.whitening import ParsevalFrame
 
 logger = logging.getLogger(__name__)
 
@@ -29,15 +29,15 @@ INDEPENDENT = 1e-2
 FEW_SAMPLES = 100
 
 
-class Search:
+class RowSearch:
     """The sparse rows found so far in one frame; `basis` holds the sparsest independent ones."""
 
-    def __init__(self, frame: Frame, zero_share: float) -> None:
+    def __init__(self, frame: ParsevalFrame, zero_share: float) -> None:
         self.frame = frame
         self.zero_share = zero_share
         self.p, self.n = frame.Q.shape
-        self.rows: list[Row] = []
-        self.basis: list[Row] = []
+        self.rows: list[SparseRow] = []
+        self.basis: list[SparseRow] = []
         self.misses = Misses()
         self.solved = False
         self.largest_batch = min(max(16, BATCH_ENTRIES // self.p), 1024)
@@ -93,7 +93,7 @@ class Search:
             if not changed and not self.solved:
                 self._prefer_one_size()
 
-    def _judge(self, basis: list[Row]) -> Verdict:
+    def _judge(self, basis: list[SparseRow]) -> Identifiability:
         chosen = {id(row) for row in basis}
         others = [row for row in self.rows if id(row) not in chosen]
         return judge(self.frame, basis, others, self.zero_share)
@@ -104,7 +104,7 @@ class Search:
         if len(basis) == self.n and self._judge(basis).clear:
             self.basis, self.solved = basis, True
 
-    def _sparsest(self, rows: list[Row]) -> list[Row]:
+    def _sparsest(self, rows: list[SparseRow]) -> list[SparseRow]:
         sparsity = np.array([row.nonzeros for row in rows])
         return [rows[index] for index in sparsest_basis(self.vectors(rows), sparsity, INDEPENDENT)]
 
@@ -139,5 +139,5 @@ class Search:
         full = len(self.basis) == self.n
         return len(self.basis), -sum(row.nonzeros for row in self.basis if full)
 
-    def vectors(self, rows: list[Row]) -> np.ndarray:
+    def vectors(self, rows: list[SparseRow]) -> np.ndarray:
         return np.array([row.w for row in rows]).reshape(-1, self.n)

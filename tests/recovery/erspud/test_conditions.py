@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sosproof import InputError, erspud_conditions
-from sosproof.recovery.erspud.programs import is_only_solution
+from sosproof.recovery.erspud.linear_programs import is_only_solution
 from tests.recovery.erspud.instances import planted
 
 

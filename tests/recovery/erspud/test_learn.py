@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from sosproof import InputError, RecoveryError, learn_dictionary
 from sosproof.recovery.erspud import learn_erspud
-from sosproof.recovery.erspud.frame import plain_frame
+from sosproof.recovery.erspud.equilibration import distinct_samples
 from sosproof.recovery.erspud.pairs import all_sums
-from sosproof.recovery.erspud.samples import distinct_samples
-from sosproof.recovery.erspud.search import Search
+from sosproof.recovery.erspud.search import RowSearch
+from sosproof.recovery.erspud.whitening import plain_frame
 from sosproof.recovery.models import bernoulli_gaussian, bernoulli_rademacher
 from tests.recovery.erspud.instances import error, planted
 
@@ -159,7 +159,7 @@ def test_the_fallback_covers_every_pair():
 @both_codes
 def test_the_fallback_finds_the_rows_by_itself(codes):
     X, A = planted(16, 0.25, codes)
-    search = Search(plain_frame(distinct_samples(X[X.any(axis=1)] @ A)), 0)
+    search = RowSearch(plain_frame(distinct_samples(X[X.any(axis=1)] @ A)), 0)
     search.try_all_pairs(np.inf, np.random.default_rng(0))
     assert search.solved
 

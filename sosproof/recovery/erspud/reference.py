@@ -8,14 +8,14 @@ import numpy as np
 
 from sosproof.errors import InputError, RecoveryError
 from sosproof.recovery import checks
-from sosproof.recovery.erspud import failures
-from sosproof.recovery.erspud.atoms import in_user_units
-from sosproof.recovery.erspud.frame import Frame, plain_frame
+from sosproof.recovery.erspud import diagnosis
+from sosproof.recovery.erspud.equilibration import distinct_samples
 from sosproof.recovery.erspud.greedy import sparsest_basis
-from sosproof.recovery.erspud.programs import solve_program
-from sosproof.recovery.erspud.samples import distinct_samples
-from sosproof.recovery.erspud.search import INDEPENDENT, SAME, Search
-from sosproof.recovery.erspud.snap import SINGLE, zero_levels
+from sosproof.recovery.erspud.least_squares import in_user_units
+from sosproof.recovery.erspud.linear_programs import solve_program
+from sosproof.recovery.erspud.search import INDEPENDENT, SAME, RowSearch
+from sosproof.recovery.erspud.supports import SINGLE, zero_levels
+from sosproof.recovery.erspud.whitening import ParsevalFrame, plain_frame
 from sosproof.recovery.rows import unit_rows
 
 logger = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ def from_pairs(Y: np.ndarray, pairs: Iterable[tuple[int, int]], check: bool) -> 
     nonzero = Y.any(axis=1)
     samples = distinct_samples(Y[nonzero])
     # The programs do not depend on the basis of the features, and HiGHS is fastest in this one.
-    frame = failures.require_frame(plain_frame(samples), samples)
+    frame = diagnosis.require_frame(plain_frame(samples), samples)
     whitened = Y / samples.units @ frame.whitener
     n = Y.shape[1]
     solutions, sparsity = [], []
@@ -103,13 +103,13 @@ def from_pairs(Y: np.ndarray, pairs: Iterable[tuple[int, int]], check: bool) -> 
     return in_user_units(np.linalg.solve(frame.Q.T @ X, frame.Q.T @ weighted), samples)
 
 
-def _check(frame: Frame, W: np.ndarray, basis: np.ndarray, zero_share: float) -> None:
+def _check(frame: ParsevalFrame, W: np.ndarray, basis: np.ndarray, zero_share: float) -> None:
     """Hold the chosen rows to the test of the default algorithm, with all of W as rivals."""
-    search = Search(frame, zero_share)
+    search = RowSearch(frame, zero_share)
     for batch in np.array_split(W, 1 + len(W) // search.largest_batch):
         search.offer(batch, settling=4)
     if not search.solved:
-        raise failures.explain(search)
+        raise diagnosis.explain(search)
     if (np.abs(basis @ search.vectors(search.basis).T).max(axis=1) < SAME).any():
         raise RecoveryError(
             "The programs missed a sparse row: there are likely too few pairs. "

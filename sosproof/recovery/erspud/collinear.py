@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sosproof.recovery.erspud.frame import row_norms
-from sosproof.recovery.erspud.samples import fingerprint
+from sosproof.recovery.erspud.equilibration import fingerprint
+from sosproof.recovery.erspud.whitening import row_norms
 from sosproof.recovery.rows import unit_rows
 
 

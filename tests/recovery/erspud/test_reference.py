@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sosproof import InputError, RecoveryError, erspud_dc, erspud_dcv2
-from sosproof.recovery.erspud.programs import solve_program, solve_programs
+from sosproof.recovery.erspud.linear_programs import solve_program, solve_programs
 from sosproof.recovery.models import bernoulli_rademacher
 from sosproof.recovery.rows import unit_rows
 from tests.recovery.erspud.instances import error, planted

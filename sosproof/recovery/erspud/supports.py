@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.special import gammaln
 
-from sosproof.recovery.erspud.frame import Frame, row_norms
+from sosproof.recovery.erspud.whitening import ParsevalFrame, row_norms
 from sosproof.recovery.rows import unit_rows
 
 # Relative errors that count as rounding: of float32 or 8 digits, and of float64.
@@ -27,7 +27,7 @@ WIDE, NARROW = 0.25, 0.01
 
 
 @dataclass(frozen=True)
-class Row:
+class SparseRow:
     """The row of codes `frame.Q @ w`, whose `zeros` hold to the relative error `error`."""
 
     w: np.ndarray
@@ -47,7 +47,7 @@ class Misses:
 
 
 def settle(
-    frame: Frame, W: np.ndarray, steps: int, small: float = WIDE
+    frame: ParsevalFrame, W: np.ndarray, steps: int, small: float = WIDE
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pull each row's small codes toward zero by hard thresholding, in single precision.
 
@@ -72,7 +72,9 @@ def settle(
     return unit_rows(W[keep].astype(np.float64)), levels[keep].astype(np.float64)
 
 
-def snap(frame: Frame, W: np.ndarray, levels: np.ndarray, misses: Misses) -> list[Row]:
+def snap(
+    frame: ParsevalFrame, W: np.ndarray, levels: np.ndarray, misses: Misses
+) -> list[SparseRow]:
     """The rows near W that have exact zeros, too many for chance, and are fixed by them."""
     firm, loose, inexact = _snap_once(frame, W, levels)
     misses.blurred += _count_blurred(frame, inexact)
@@ -86,8 +88,8 @@ def snap(frame: Frame, W: np.ndarray, levels: np.ndarray, misses: Misses) -> lis
 
 
 def _snap_once(
-    frame: Frame, W: np.ndarray, levels: np.ndarray
-) -> tuple[list[Row], np.ndarray, np.ndarray]:
+    frame: ParsevalFrame, W: np.ndarray, levels: np.ndarray
+) -> tuple[list[SparseRow], np.ndarray, np.ndarray]:
     """The firm rows, the vectors w of the other exact rows, and those of the inexact ones."""
     W, zeros, exact = _trim(frame, W, levels, SINGLE, keep=0.6)
     inexact = W[~exact]
@@ -102,19 +104,19 @@ def _snap_once(
         # Only float32's own rounding, in a few features, may be needed to make a row firm.
         if errors[i] > SMALL_ERROR or _is_firm(frame, w, mask):
             W[i], zeros[i], precise[i] = w, mask, True
-    rows = map(Row, W, zeros, _errors(frame, W, zeros), ~zeros @ frame.counts, precise)
+    rows = map(SparseRow, W, zeros, _errors(frame, W, zeros), ~zeros @ frame.counts, precise)
     firm = np.array([_is_firm(frame, w, mask) for w, mask in zip(W, zeros)], bool)
     return list(itertools.compress(rows, firm)), W[~firm], inexact
 
 
-def stands_on(frame: Frame, row: Row, samples: np.ndarray) -> bool:
+def stands_on(frame: ParsevalFrame, row: SparseRow, samples: np.ndarray) -> bool:
     """Whether the row would have been accepted for its zeros among the masked `samples` alone."""
     zeros = row.zeros & samples
     chance = _log_chance((samples.sum(), len(row.w)), zeros.sum(), np.array(row.error))
     return bool(chance < LOG_CHANCE) and _is_firm(frame, row.w, zeros)
 
 
-def zero_levels(frame: Frame, W: np.ndarray, precision: float) -> np.ndarray:
+def zero_levels(frame: ParsevalFrame, W: np.ndarray, precision: float) -> np.ndarray:
     """Up to where each of `frame.cosines(W)` is zero, in data with this relative error."""
     rounding = frame.rounding(W)
     # A row that rounding to float32 would swamp can only come from more precise data.
@@ -123,7 +125,7 @@ def zero_levels(frame: Frame, W: np.ndarray, precision: float) -> np.ndarray:
 
 
 def _trim(
-    frame: Frame, W: np.ndarray, levels: np.ndarray, precision: float, keep: float
+    frame: ParsevalFrame, W: np.ndarray, levels: np.ndarray, precision: float, keep: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Trimmed least squares, lowering each row's level until its small codes are rounding.
 
@@ -154,7 +156,9 @@ def _trim(
     return W, zeros, exact
 
 
-def _fit(frame: Frame, W: np.ndarray, residuals: np.ndarray, zeros: np.ndarray) -> np.ndarray:
+def _fit(
+    frame: ParsevalFrame, W: np.ndarray, residuals: np.ndarray, zeros: np.ndarray
+) -> np.ndarray:
     """Move each row to the null vector of its `zeros`, as a correction so as to lose no digits."""
     steps = (residuals * frame.lengths) @ frame.Q
     for step, w, mask in zip(steps, W, zeros):
@@ -163,7 +167,7 @@ def _fit(frame: Frame, W: np.ndarray, residuals: np.ndarray, zeros: np.ndarray) 
     return unit_rows(W - steps)
 
 
-def _gram(frame: Frame, w: np.ndarray, zeros: np.ndarray, shift: float) -> np.ndarray:
+def _gram(frame: ParsevalFrame, w: np.ndarray, zeros: np.ndarray, shift: float) -> np.ndarray:
     """Q[zeros]ᵀ Q[zeros] + w wᵀ + shift I, from the support alone, as QᵀQ = I."""
     support = frame.Q[~zeros]
     gram = w[:, None] * w
@@ -172,7 +176,7 @@ def _gram(frame: Frame, w: np.ndarray, zeros: np.ndarray, shift: float) -> np.nd
     return gram.T
 
 
-def _is_firm(frame: Frame, w: np.ndarray, zeros: np.ndarray) -> bool:
+def _is_firm(frame: ParsevalFrame, w: np.ndarray, zeros: np.ndarray) -> bool:
     """Whether the zeros fix w up to scale, and still do with any one of them left out.
 
     With continuous codes, almost surely only a true row passes: samples that are each in the
@@ -189,13 +193,13 @@ def _is_firm(frame: Frame, w: np.ndarray, zeros: np.ndarray) -> bool:
     return bool(((suspects @ vectors) ** 2 @ (1 / values) < 1 - FIRMNESS).all())
 
 
-def _count_blurred(frame: Frame, W: np.ndarray) -> int:
+def _count_blurred(frame: ParsevalFrame, W: np.ndarray) -> int:
     level = np.array(0.03 / np.sqrt(W.shape[1]))
     count = np.count_nonzero(np.abs(frame.cosines(W)) < level, axis=1)
     return int(np.count_nonzero(_log_chance(frame.Q.shape, count, level) < LOG_CHANCE))
 
 
-def _errors(frame: Frame, W: np.ndarray, zeros: np.ndarray) -> np.ndarray:
+def _errors(frame: ParsevalFrame, W: np.ndarray, zeros: np.ndarray) -> np.ndarray:
     return np.abs(frame.cosines(W) * zeros).max(axis=1, initial=1e-16)
 
 

@@ -9,7 +9,7 @@ CHUNK_ENTRIES = 2**20
 
 
 @dataclass(frozen=True)
-class Samples:
+class EquilibratedSamples:
     """Distinct samples. Sample j was `exp(log_sizes[j]) * directions[j] * units`."""
 
     directions: np.ndarray
@@ -18,7 +18,7 @@ class Samples:
     units: np.ndarray
 
 
-def distinct_samples(Y: np.ndarray) -> Samples:
+def distinct_samples(Y: np.ndarray) -> EquilibratedSamples:
     """Equilibrate the features and the nonzero samples of Y, and merge the repeats."""
     directions = Y.astype(np.float64)
     # Features are only scaled up, so that no small sample underflows.
@@ -38,7 +38,7 @@ def distinct_samples(Y: np.ndarray) -> Samples:
     log_sizes = np.log(sizes) + np.log(lengths)
     # A repeat may differ in its last bits, as BLAS rounds a row by its place in a block.
     first, counts = runs(fingerprint(directions) + log_sizes / 16, 1e-14)
-    return Samples(directions[first], log_sizes[first], counts, units * np.sqrt(spread))
+    return EquilibratedSamples(directions[first], log_sizes[first], counts, units * np.sqrt(spread))
 
 
 def _divide_by_largest(rows: np.ndarray) -> np.ndarray:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosproof.recovery.erspud import twins
-from sosproof.recovery.erspud.frame import Frame
-from sosproof.recovery.erspud.snap import Row, stands_on
+from sosproof.recovery.erspud import collinear
+from sosproof.recovery.erspud.supports import SparseRow, stands_on
+from sosproof.recovery.erspud.whitening import ParsevalFrame
 from sosproof.recovery.rows import unit_rows
 
 # Dense discrete codes have combinations that vanish on half of the samples, and none sparser.
@@ -28,7 +28,7 @@ LONE_USES = 10
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Identifiability:
     """`sparser` holds vectors w of rows that beat a row of the basis."""
 
     clear: bool
@@ -46,7 +46,9 @@ class Exchanges:
     repeats: float
 
 
-def judge(frame: Frame, basis: list[Row], others: list[Row], zero_share: float) -> Verdict:
+def judge(
+    frame: ParsevalFrame, basis: list[SparseRow], others: list[SparseRow], zero_share: float
+) -> Identifiability:
     """Compare n independent rows with their pairwise combinations, and with the `others` found.
 
     `zero_share` is the share of the samples that were all zero, and so were left out.
@@ -57,18 +59,18 @@ def judge(frame: Frame, basis: list[Row], others: list[Row], zero_share: float) 
     tolerance = max(map(_tolerance, basis))
     mixed = support.sum(axis=0) > 1
     if not mixed.any() and frame.samples.counts.sum() < LONE_USES * len(W):
-        return Verdict(False, W[:0])
-    labels = twins.direction_labels(codes.T, tolerance)
-    evidence = twins.originals(labels, mixed)
+        return Identifiability(False, W[:0])
+    labels = collinear.direction_labels(codes.T, tolerance)
+    evidence = collinear.originals(labels, mixed)
     # In the plane all zeros of a row are parallel, and only their counts can decide.
     if len(W) > 2 and not evidence.all() and not all(stands_on(frame, r, evidence) for r in basis):
-        return Verdict(False, W[:0])
-    counts = frame.counts / twins.copies(labels, frame.counts, len(W))
+        return Identifiability(False, W[:0])
+    counts = frame.counts / collinear.copies(labels, frame.counts, len(W))
     density = float((support @ counts).mean() / counts.sum() * (1 - zero_share))
     chance = min(density, 0.5) / 2
     doubtful = _doubtful_pairs(support, counts, chance)
     if not len(doubtful) and density < DENSE and not others:
-        return Verdict(True, W[:0])
+        return Identifiability(True, W[:0])
 
     rivals = _exchanges(W, codes, counts, doubtful, tolerance)
     repeats = _repeated_sizes(frame, basis, tolerance)
@@ -94,15 +96,15 @@ def judge(frame: Frame, basis: list[Row], others: list[Row], zero_share: float) 
         else:
             odds = _odds(gained, lost, chance).sum()
         clear = bool(odds < (MAX_ODDS if density < DENSE else MAX_DENSE_ODDS * one_size))
-    return Verdict(clear, unit_rows(rivals.W[(rivals.gained > rivals.lost) & (not clear)]))
+    return Identifiability(clear, unit_rows(rivals.W[(rivals.gained > rivals.lost) & (not clear)]))
 
 
-def has_one_size(frame: Frame, row: Row) -> bool:
+def has_one_size(frame: ParsevalFrame, row: SparseRow) -> bool:
     """Whether all the nonzero codes of the row have one magnitude, as ±1 codes do."""
     return _repeated_sizes(frame, [row], _tolerance(row)) == 1
 
 
-def _tolerance(row: Row) -> float:
+def _tolerance(row: SparseRow) -> float:
     """The relative error of a typical nonzero code, with room to spare."""
     return float(8 * np.sqrt(len(row.w)) * row.error + 1e-6)
 
@@ -135,7 +137,7 @@ def _odds(gained: np.ndarray, lost: np.ndarray, chance: float) -> np.ndarray:
 
 
 def _trades(
-    W: np.ndarray, support: np.ndarray, counts: np.ndarray, others: list[Row]
+    W: np.ndarray, support: np.ndarray, counts: np.ndarray, others: list[SparseRow]
 ) -> np.ndarray:
     """The zeros gained and those lost by each exchange of a row for one of the `others`."""
     if not others:
@@ -168,7 +170,7 @@ def _exchanges(
     return Exchanges(rivals, gained, lost, overlap, repeated / max(compared, 1))
 
 
-def _repeated_sizes(frame: Frame, rows: list[Row], tolerance: float) -> float:
+def _repeated_sizes(frame: ParsevalFrame, rows: list[SparseRow], tolerance: float) -> float:
     """The share of the nonzero codes, as the user scaled them, that have their row's usual size."""
     log_scales = frame.samples.log_sizes - np.log(frame.weights)
     repeated = compared = 0

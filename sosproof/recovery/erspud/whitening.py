@@ -6,20 +6,20 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from sosproof.recovery.erspud.samples import Samples
+from sosproof.recovery.erspud.equilibration import EquilibratedSamples
 
 # Past this condition number a double holds no usable digits of the weakest direction.
 MAX_CONDITION = 1e12
 
 
 @dataclass(frozen=True)
-class Frame:
+class ParsevalFrame:
     """`Q = weights[:, None] * samples.directions @ whitener` has orthonormal columns.
 
     A vector w stands for the row `Q @ w` of codes, one entry a sample.
     """
 
-    samples: Samples
+    samples: EquilibratedSamples
     Q: np.ndarray
     weights: np.ndarray
     whitener: np.ndarray
@@ -56,12 +56,12 @@ def row_norms(rows: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", rows, rows))
 
 
-def plain_frame(samples: Samples) -> Frame | None:
+def plain_frame(samples: EquilibratedSamples) -> ParsevalFrame | None:
     """The samples with the weights that they came with, or None if they lack full rank."""
     return _whitened(samples, _sizes(samples) * samples.counts)
 
 
-def balanced_frame(samples: Samples) -> Frame | None:
+def balanced_frame(samples: EquilibratedSamples) -> ParsevalFrame | None:
     """The samples weighted to about one length by Tyler's iteration, so that none dominates.
 
     Atoms of very unequal strength take many steps. With a rare atom the steps never settle,
@@ -78,7 +78,9 @@ def balanced_frame(samples: Samples) -> Frame | None:
         if frame.lengths.max() < 1.5 * frame.lengths.min():
             return frame
         Q = frame.Q / frame.lengths[:, None]
-        frame = _orthonormalised(Frame(samples, Q, frame.weights / frame.lengths, frame.whitener))
+        frame = _orthonormalised(
+            ParsevalFrame(samples, Q, frame.weights / frame.lengths, frame.whitener)
+        )
         if step < 3:
             early = frame
         if np.linalg.norm(frame.whitener) * (frame.weights / frame.lengths).max() > MAX_CONDITION:
@@ -86,16 +88,16 @@ def balanced_frame(samples: Samples) -> Frame | None:
     return early
 
 
-def _sizes(samples: Samples) -> np.ndarray:
+def _sizes(samples: EquilibratedSamples) -> np.ndarray:
     return np.exp(np.maximum(samples.log_sizes - samples.log_sizes.max(initial=-np.inf), -25))
 
 
-def _tyler_loss(frame: Frame) -> float:
+def _tyler_loss(frame: ParsevalFrame) -> float:
     stretch = np.log(frame.lengths / frame.weights).mean()
     return stretch - np.log(np.abs(np.diag(frame.whitener))).mean()
 
 
-def _whitened(samples: Samples, weights: np.ndarray) -> Frame | None:
+def _whitened(samples: EquilibratedSamples, weights: np.ndarray) -> ParsevalFrame | None:
     if len(weights) <= len(samples.units):
         return None
     weighted = samples.directions * weights[:, None]
@@ -104,12 +106,12 @@ def _whitened(samples: Samples, weights: np.ndarray) -> Frame | None:
         return None
     whitener = lapack.dtrtri(R)[0]
     # Unlike Householder's Q, this product keeps the relative accuracy of a small sample.
-    return _orthonormalised(Frame(samples, weighted @ whitener, weights, whitener))
+    return _orthonormalised(ParsevalFrame(samples, weighted @ whitener, weights, whitener))
 
 
-def _orthonormalised(frame: Frame) -> Frame:
+def _orthonormalised(frame: ParsevalFrame) -> ParsevalFrame:
     Q, step = cholesky_qr(frame.Q)
-    return Frame(frame.samples, Q, frame.weights, frame.whitener @ step)
+    return ParsevalFrame(frame.samples, Q, frame.weights, frame.whitener @ step)
 
 
 def cholesky_qr(M: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from sosproof.errors import RecoveryError
-from sosproof.recovery.erspud.frame import Frame
-from sosproof.recovery.erspud.samples import Samples
-from sosproof.recovery.erspud.search import Search
+from sosproof.recovery.erspud.equilibration import EquilibratedSamples
+from sosproof.recovery.erspud.search import RowSearch
+from sosproof.recovery.erspud.whitening import ParsevalFrame
 
 # Singular values below this share of the largest drown in the rounding of float32.
 RANK_TOLERANCE = 2e-6
@@ -38,7 +38,7 @@ def rank_deficient(rank: int, n: int) -> RecoveryError:
     )
 
 
-def require_frame(frame: Frame | None, samples: Samples) -> Frame:
+def require_frame(frame: ParsevalFrame | None, samples: EquilibratedSamples) -> ParsevalFrame:
     """The frame of `samples`, or the reason why they have none."""
     if frame is not None:
         return frame
@@ -53,11 +53,11 @@ def require_frame(frame: Frame | None, samples: Samples) -> Frame:
     )
 
 
-def numerical_rank(samples: Samples) -> int:
+def numerical_rank(samples: EquilibratedSamples) -> int:
     return int(np.linalg.matrix_rank(samples.directions, rtol=RANK_TOLERANCE))
 
 
-def explain(search: Search) -> RecoveryError:
+def explain(search: RowSearch) -> RecoveryError:
     """The likeliest cause of a search's failure."""
     p, n, found = search.p, search.n, len(search.basis)
     if (rank := numerical_rank(search.frame.samples)) < n:

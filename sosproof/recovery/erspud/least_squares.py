@@ -5,16 +5,16 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from sosproof.recovery.erspud.frame import Frame, cholesky_qr, row_norms
-from sosproof.recovery.erspud.samples import Samples
-from sosproof.recovery.erspud.snap import SINGLE, Row
+from sosproof.recovery.erspud.equilibration import EquilibratedSamples
+from sosproof.recovery.erspud.supports import SINGLE, SparseRow
+from sosproof.recovery.erspud.whitening import ParsevalFrame, cholesky_qr, row_norms
 from sosproof.recovery.rows import unit_rows
 
 # Rows with a smaller error give atoms that no refinement improves visibly.
 ROUGH = 1e-8
 
 
-def atoms_of(frame: Frame, basis: list[Row]) -> np.ndarray:
+def atoms_of(frame: ParsevalFrame, basis: list[SparseRow]) -> np.ndarray:
     """The atoms as unit rows in the user's units."""
     Y = frame.samples.directions
     support = ~np.array([row.zeros for row in basis]).T
@@ -27,7 +27,7 @@ def atoms_of(frame: Frame, basis: list[Row]) -> np.ndarray:
     return in_user_units(atoms, frame.samples, error)
 
 
-def in_user_units(atoms: np.ndarray, samples: Samples, error: float = 0) -> np.ndarray:
+def in_user_units(atoms: np.ndarray, samples: EquilibratedSamples, error: float = 0) -> np.ndarray:
     """Undo the equilibration, and give each atom length 1 and a positive largest entry."""
     atoms = unit_rows(atoms)
     # Rounding dust would grow into an error in a feature of far larger units.

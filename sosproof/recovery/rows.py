@@ -11,3 +11,9 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 def row_dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", left, right)
+
+
+def signed(rows: np.ndarray) -> np.ndarray:
+    """Unit rows, each with its largest entry positive."""
+    largest = np.take_along_axis(rows, np.abs(rows).argmax(axis=1, keepdims=True), axis=1)
+    return unit_rows(rows / largest)

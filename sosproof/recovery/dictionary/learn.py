@@ -109,13 +109,8 @@ def _by_sos(
 def _by_erspud(
     samples: Samples, n_atoms: int | None, rng: np.random.Generator, options: dict[str, Any]
 ) -> tuple[np.ndarray, np.ndarray]:
-    _refuse(options.keys() - {"max_pairs"}, "erspud")
-    if n_atoms not in (None, samples.features):
-        raise InputError(
-            f"n_atoms={n_atoms}, but ER-SpUD finds a square dictionary, with one atom for each of "
-            f"the {samples.features} features. Leave n_atoms out, or use method='sos'."
-        )
-    return learn_erspud(samples.whole(), rng, **options), np.zeros(samples.features)
+    _refuse(options.keys() - {"max_pairs", "tolerance"}, "erspud")
+    return learn_erspud(samples.whole(), rng, n_atoms, **options)
 
 
 def _by_paper(

@@ -1,4 +1,4 @@
-"""ER-SpUD: exact recovery of a square dictionary from samples with sparse codes."""
+"""ER-SpUD: exact recovery of independent atoms from samples with sparse codes."""
 
 from sosproof.recovery.erspud.learn import learn_erspud
 

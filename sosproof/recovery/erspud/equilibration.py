@@ -10,15 +10,20 @@ CHUNK_ENTRIES = 2**20
 
 @dataclass(frozen=True)
 class EquilibratedSamples:
-    """Distinct samples. Sample j was `exp(log_sizes[j]) * directions[j] * units`."""
+    """Distinct samples. Sample j was `exp(log_sizes[j]) * directions[j] * units`.
+
+    Entry k of `directions[j]` is off by at most `noisiness[j] * tolerance[k]`.
+    """
 
     directions: np.ndarray
     log_sizes: np.ndarray
     counts: np.ndarray
     units: np.ndarray
+    tolerance: np.ndarray
+    noisiness: np.ndarray
 
 
-def distinct_samples(Y: np.ndarray) -> EquilibratedSamples:
+def distinct_samples(Y: np.ndarray, tolerance: np.ndarray | float = 0.0) -> EquilibratedSamples:
     """Equilibrate the features and the nonzero samples of Y, and merge the repeats."""
     directions = Y.astype(np.float64)
     # Features are only scaled up, so that no small sample underflows.
@@ -38,7 +43,12 @@ def distinct_samples(Y: np.ndarray) -> EquilibratedSamples:
     log_sizes = np.log(sizes) + np.log(lengths)
     # A repeat may differ in its last bits, as BLAS rounds a row by its place in a block.
     first, counts = runs(fingerprint(directions) + log_sizes / 16, 1e-14)
-    return EquilibratedSamples(directions[first], log_sizes[first], counts, units * np.sqrt(spread))
+    log_sizes, units = log_sizes[first], units * np.sqrt(spread)
+    errors, noisiness = np.zeros_like(units), np.ones(len(first))
+    if np.any(tolerance):
+        smallest = log_sizes.min()
+        errors, noisiness = tolerance / np.exp(smallest) / units, np.exp(smallest - log_sizes)
+    return EquilibratedSamples(directions[first], log_sizes, counts, units, errors, noisiness)
 
 
 def _divide_by_largest(rows: np.ndarray) -> np.ndarray:

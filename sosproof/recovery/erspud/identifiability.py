@@ -61,6 +61,9 @@ def judge(
     if not mixed.any() and frame.samples.counts.sum() < LONE_USES * len(W):
         return Identifiability(False, W[:0])
     labels = collinear.direction_labels(codes.T, tolerance)
+    # Any n of n + 1 directions are a basis, so the last had better be no habit.
+    if 2 < len(W) == labels.max() and frame.samples.counts[mixed].sum() > 1:
+        return Identifiability(False, W[:0])
     evidence = collinear.originals(labels, mixed)
     # In the plane all zeros of a row are parallel, and only their counts can decide.
     if len(W) > 2 and not evidence.all() and not all(stands_on(frame, r, evidence) for r in basis):

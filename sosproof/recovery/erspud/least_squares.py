@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from sosproof.recovery.erspud.equilibration import EquilibratedSamples
 from sosproof.recovery.erspud.supports import SINGLE, SparseRow
 from sosproof.recovery.erspud.whitening import ParsevalFrame, cholesky_qr, row_norms
-from sosproof.recovery.rows import unit_rows
+from sosproof.recovery.rows import signed, unit_rows
 
 # Rows with a smaller error give atoms that no refinement improves visibly.
 ROUGH = 1e-8
@@ -32,9 +32,13 @@ def in_user_units(atoms: np.ndarray, samples: EquilibratedSamples, error: float 
     atoms = unit_rows(atoms)
     # Rounding dust would grow into an error in a feature of far larger units.
     atoms[np.abs(atoms) < np.clip(10 * error, 1e-12, 1e-7)] = 0
-    atoms *= samples.units
-    atoms /= np.take_along_axis(atoms, np.abs(atoms).argmax(axis=1, keepdims=True), axis=1)
-    return unit_rows(atoms)
+    return signed(atoms * samples.units)
+
+
+def error_bounds(frame: ParsevalFrame, basis: list[SparseRow]) -> np.ndarray:
+    """A cautious estimate of each atom's 1 − Cor: the share of noise in all the rows of codes."""
+    W = np.array([row.w for row in basis])
+    return np.full(len(W), np.trace(W @ frame.noise_gram @ W.T))
 
 
 def _refined(atoms: np.ndarray, Y: np.ndarray, support: np.ndarray) -> np.ndarray:

@@ -14,12 +14,17 @@ from sosproof.recovery.rows import unit_rows
 SINGLE, DOUBLE = 2.5e-7, 1e-14
 # However ill-conditioned the data, a code is not zero above this share of its sample's length.
 LARGEST_ZERO = 2e-3
+# In data with a tolerance, a code is zero within this many standard deviations of its error,
+# but not above this share of the root mean square code.
+DEVIATIONS, LARGEST_ROUNDED_ZERO = 5.0, 0.1
 # An error that well-conditioned float32 data stay below.
 SMALL_ERROR = 1e-6
 # The log of the number of rows with such zeros that dense codes may be expected to show.
 LOG_CHANCE = -9.0
 # A sample is indispensable to a fit if its leverage is this close to 1.
 FIRMNESS = 1e-4
+# In each direction, the zeros of a firm row have this many times the energy of their errors.
+NOISE_MARGIN = 9.0
 # The levels from which a row that is not firm is trimmed again.
 SECOND_LEVELS = (0.02, 0.1)
 # What counts as a small code in a rough solution of a program, and in an accurate one.
@@ -98,7 +103,8 @@ def _snap_once(
     errors = _errors(frame, W, zeros)
     # In data exact to double precision, a code as small as float32's rounding is still no zero.
     precise = errors <= DOUBLE * frame.rounding(W).max(axis=1)
-    rough = np.flatnonzero(~precise)
+    precise &= not frame.is_rounded
+    rough = np.flatnonzero(~precise & (not frame.is_rounded))
     fine_W, fine_zeros, fine = _trim(frame, W[rough], errors[rough] / 2, DOUBLE, keep=0.85)
     for i, w, mask in zip(rough[fine], fine_W[fine], fine_zeros[fine]):
         # Only float32's own rounding, in a few features, may be needed to make a row firm.
@@ -121,7 +127,11 @@ def zero_levels(frame: ParsevalFrame, W: np.ndarray, precision: float) -> np.nda
     rounding = frame.rounding(W)
     # A row that rounding to float32 would swamp can only come from more precise data.
     swamped = SINGLE * rounding.mean(axis=1, keepdims=True) > 10 * LARGEST_ZERO
-    return np.minimum(precision * rounding, np.where(swamped, SMALL_ERROR, LARGEST_ZERO))
+    levels = np.minimum(precision * rounding, np.where(swamped, SMALL_ERROR, LARGEST_ZERO))
+    if not frame.is_rounded:
+        return levels
+    largest = LARGEST_ROUNDED_ZERO / np.sqrt(W.shape[1])
+    return np.maximum(levels, np.minimum(DEVIATIONS * frame.noise(W), largest))
 
 
 def _trim(
@@ -184,9 +194,11 @@ def _is_firm(frame: ParsevalFrame, w: np.ndarray, zeros: np.ndarray) -> bool:
     """
     # Most rows pass by the bound: leverage ≤ squared length / least eigenvalue.
     shift = frame.lengths.max() ** 2 / (1 - FIRMNESS)
-    if not lapack.dpotrf(_gram(frame, w, zeros, -shift), lower=True, overwrite_a=True)[1]:
+    # Errors in the data would seem to fix every direction.
+    noise = NOISE_MARGIN * frame.noise_gram if frame.is_rounded else 0
+    if not lapack.dpotrf(_gram(frame, w, zeros, -shift) - noise, lower=True, overwrite_a=True)[1]:
         return True
-    values, vectors = np.linalg.eigh(_gram(frame, w, zeros, 0))
+    values, vectors = np.linalg.eigh(_gram(frame, w, zeros, 0) - noise)
     if values[0] < 1e-6:
         return False
     suspects = frame.Q[zeros & (frame.lengths**2 > values[0] * (1 - FIRMNESS))]

@@ -51,6 +51,22 @@ class ParsevalFrame:
         # A fitted row carries the error of the average sample to even the most precise.
         return np.outer(row_norms(W @ self.whitener.T), np.maximum(gains, gains.mean()))
 
+    def noise(self, W: np.ndarray) -> np.ndarray:
+        """The standard deviation of `cosines(W)`, for errors spread evenly over the tolerance."""
+        gains = self.samples.noisiness * self.weights / self.lengths
+        spreads = row_norms(W @ self.whitener.T * self.samples.tolerance) / np.sqrt(3)
+        return np.outer(spreads, np.maximum(gains, gains.mean()))
+
+    @cached_property
+    def noise_gram(self) -> np.ndarray:
+        """The part of QᵀQ that those errors make."""
+        errors = self.samples.tolerance[:, None] * self.whitener
+        return errors.T @ errors * np.sum((self.samples.noisiness * self.weights) ** 2) / 3
+
+    @property
+    def is_rounded(self) -> bool:
+        return bool(self.samples.tolerance.any())
+
 
 def row_norms(rows: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", rows, rows))

@@ -19,7 +19,7 @@ seeds = st.integers(0, 2**32 - 1)
 
 
 def learn(Y, seed=1, **options):
-    return learn_erspud(Y, np.random.default_rng(seed), **options)
+    return learn_erspud(Y, np.random.default_rng(seed), **options)[0]
 
 
 @both_codes
@@ -71,6 +71,62 @@ def test_features_in_different_units(identity, codes):
     X, A = planted(20, 0.15, codes)
     A = (np.eye(20) if identity else A) * np.geomspace(1e-20, 1e20, 20)
     assert error(A, learn(X @ A)) < 1e-12
+
+
+ROUNDED = {
+    "6 decimals": lambda Y: Y.round(6),
+    "3 decimals": lambda Y: Y.round(3),
+    "3 decimals in float32": lambda Y: Y.round(3).astype(np.float32),
+    "5 digits": lambda Y: np.char.mod("%.5g", Y).astype(float),
+    "16-bit counts": lambda Y: np.rint(1000 * Y).astype(np.int16),
+}
+
+
+@both_codes
+@pytest.mark.parametrize("sensors", [10, 25])
+@pytest.mark.parametrize("form", ROUNDED)
+def test_rounding_is_read_off_the_digits(form, sensors, codes):
+    X, _ = planted(10, 0.2, codes, p=400)
+    A = np.random.default_rng(2).normal(size=(10, sensors))
+    found = learn_dictionary(ROUNDED[form](X @ A), method="erspud", random_state=0)
+    assert found.components.shape == A.shape
+    assert error(A, found.components) <= found.errors.min() + 1e-12 < 1e-3
+
+
+def test_a_stated_tolerance():
+    X, A = planted(10, 0.2, p=400, condition=10)
+    bounds = np.geomspace(1e-5, 1e-4, 10)
+    Y = X @ A + bounds * np.random.default_rng(0).uniform(-1, 1, X.shape)
+    for tolerance in (1e-4, bounds):
+        assert error(A, learn(Y, tolerance=tolerance)) < 1e-7
+    for tolerance, cause in ((1e-8, "hold noise"), (0.05, "too coarse"), (50, "too coarse")):
+        with pytest.raises(RecoveryError, match=cause):
+            learn(Y, tolerance=tolerance, max_pairs=50)
+    for tolerance in (-1, np.nan, "a", [1, 2]):
+        with pytest.raises(InputError, match="tolerance"):
+            learn(Y, tolerance=tolerance)
+
+
+@pytest.mark.parametrize("dtype", [float, np.float32])
+@pytest.mark.parametrize(("atoms", "sensors"), [(1, 3), (2, 3), (8, 9), (8, 200)])
+def test_more_sensors_than_atoms(atoms, sensors, dtype):
+    A = np.random.default_rng(0).normal(size=(atoms, sensors)) * np.geomspace(1, 1e3, sensors)
+    A[:, 0] = 0  # a dead sensor
+    Y = (bernoulli_gaussian(150, atoms, 0.25, 0) @ A).astype(dtype)
+    for count in (None, atoms):
+        found = learn(Y, n_atoms=count)
+        assert len(found) == atoms and error(A, found) < 1e-11
+    with pytest.raises(InputError, match=f"span {atoms} dimensions"):
+        learn(Y, n_atoms=atoms + 1)
+
+
+@pytest.mark.parametrize(("form", "strength"), [(np.asarray, 1e-8), (ROUNDED["6 decimals"], 1)])
+def test_a_rare_or_weak_atom_is_not_taken_for_rounding(form, strength):
+    X, _ = planted(6, 0.25, p=30_000)
+    X[200:, 0], X[:200, 0] = 0, X[:200, 0] * strength
+    A = np.random.default_rng(0).normal(size=(6, 9))
+    found = learn(form(X @ A))
+    assert len(found) == 6 and error(A, found) < 1e-9
 
 
 def test_integers():
@@ -176,14 +232,18 @@ def failing_data():
         yield "hold noise", Y + level * Y.std() * rng.normal(size=Y.shape)
     for few in (Y[:10], Y[:40], np.tile(Y[:40], (20, 1)), np.ones((50, 3))):
         yield "too few samples", few
-    for flat in (X[:, 1:] @ A[1:], (X[:, 1:] @ A[1:]).astype(np.float32), np.zeros((9, 3))):
-        yield "rank-deficient", flat
+    yield "every sample is zero", np.zeros((9, 3))
+    yield "too coarse", Y.round(1)
+    yield "were centred", Y - Y.mean(axis=0)
+    yield "were centred", (Y - Y.mean(axis=0)).round(5)
+    yield "an offset", Y + 1
+    yield "more atoms than", bernoulli_gaussian(600, 8, 0.2, 0) @ rng.normal(size=(8, 5))
 
 
 @pytest.mark.parametrize(("cause", "Y"), list(failing_data()), ids=lambda v: str(v)[:15].strip())
 def test_a_failure_names_its_cause(cause, Y):
     with pytest.raises(RecoveryError, match=cause):
-        learn(Y)
+        learn(Y, max_pairs=300)
 
 
 @pytest.mark.parametrize("n", [2, 3, 8, 30])
@@ -201,6 +261,12 @@ def test_dense_signs_are_refused(n, seed):
         learn(X @ A, seed, max_pairs=50)
 
 
+def test_dense_signs_that_miss_a_pattern_are_refused():
+    X, A = planted(3, 1, bernoulli_rademacher, p=60, condition=10, seed=256)
+    with pytest.raises(RecoveryError):
+        learn(X @ A, max_pairs=50)
+
+
 @both_codes
 @given(st.integers(3, 8), st.sampled_from([0.1, 0.3, 0.5, 0.8, 1]), st.integers(2, 20), seeds)
 def test_an_answer_is_never_wrong(codes, n, density, factor, seed):
@@ -209,7 +275,15 @@ def test_an_answer_is_never_wrong(codes, n, density, factor, seed):
         found = learn(X @ A, max_pairs=50)
     except RecoveryError:
         return
-    assert error(A, found) < 1e-9
+    assert error(A[X.any(axis=0)], found) < 1e-9
+
+
+@both_codes
+@given(st.integers(3, 8), st.sampled_from([0.2, 0.5, 1]), st.integers(2, 5), seeds)
+def test_an_answer_from_rounded_data_is_never_wrong(codes, n, density, decimals, seed):
+    X, A = planted(n, density, codes, p=20 * n, condition=10, seed=seed)
+    with suppress(RecoveryError):
+        assert error(A, learn((X @ A).round(decimals), max_pairs=50)) < 2e-3
 
 
 def test_limits():

@@ -118,15 +118,18 @@ def write_arrays(
 ) -> None:
     """A matrix, with the names of its columns, and the others where the format has room."""
     suffix, named = path.suffix.lower(), {key: matrix, **others}
+    if names:
+        # MATLAB would pad an array of text, so it gets a cell array.
+        named["names"] = np.array(names, object if suffix == ".mat" else str)
     with whole_file(path) as stream:
         if suffix == ".npy":
             np.save(stream, matrix)
         elif suffix == ".npz":
-            np.savez(stream, **named, **({"names": np.array(names)} if names else {}))
+            np.savez(stream, **named)
         elif suffix == ".mat":
             import scipy.io
 
-            scipy.io.savemat(stream, named | ({"names": np.array(names, object)} if names else {}))
+            scipy.io.savemat(stream, named)
         else:
             separator = "," if suffix == ".csv" else "\t"
             stream.write(_header(names, separator) if names else b"")

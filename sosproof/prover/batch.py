@@ -68,7 +68,7 @@ def _work(
 ) -> tuple[int, bytes]:
     """joblib's task. A worker may die through no fault of the problem, so it gets a second."""
     for _ in range(2):
-        reply: bytes | str = isolated(
+        reply: Any = isolated(
             _search,
             task,
             options,

@@ -14,6 +14,7 @@ from sosproof.recovery.checks import RandomState, generator, positive_count
 from sosproof.recovery.dictionary.coding import sparse_codes
 from sosproof.recovery.dictionary.learn import Dictionary, learn_dictionary
 from sosproof.recovery.dictionary.samples import Samples
+from sosproof.recovery.erspud.codes import ExactCoder
 from sosproof.recovery.rows import row_dots, unit_rows
 
 _FLOATS = [np.float64, np.float32]
@@ -137,10 +138,10 @@ class SOSDictionaryLearning(_Learner):
 
 
 class ERSpUD(_Learner):
-    """Exact recovery of a square dictionary from noiseless samples with sparse codes.
+    """Exact recovery of independent atoms from exact or rounded samples with sparse codes.
 
-    Parameters: `n_components`, to keep only the atoms that carry the most energy; `max_pairs`, as
-    in `learn_dictionary`; `random_state`.
+    Parameters: `n_components`, to keep only the atoms that carry the most energy; `max_pairs` and
+    `tolerance`, as in `learn_dictionary`; `random_state`.
 
     Attributes: `components_` (n_components_, n_features), with unit rows; `reliable_`
     (n_components_,), all false if recovery failed; `offset_`, which is zero.
@@ -157,10 +158,12 @@ class ERSpUD(_Learner):
         n_components: int | None = None,
         *,
         max_pairs: int | None = None,
+        tolerance: float | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.n_components = n_components
         self.max_pairs = max_pairs
+        self.tolerance = tolerance
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -169,24 +172,22 @@ class ERSpUD(_Learner):
         X = validate_data(self, X, dtype=_FLOATS)
         if count and count > X.shape[1]:
             raise InputError(
-                f"n_components={count}, but ER-SpUD finds one atom for each feature, and X has "
+                f"n_components={count}, but ER-SpUD finds at most one atom a feature, and X has "
                 f"n_features={X.shape[1]}. Ask for fewer, or use SOSDictionaryLearning."
             )
-        found = self._learn(X, None, rng, method="erspud", max_pairs=self.max_pairs)
-        unmixing = np.linalg.inv(found.components)
-        kept = np.argsort(-np.linalg.norm(X @ unmixing, axis=0), kind="stable")[:count]
+        options = {"max_pairs": self.max_pairs, "tolerance": self.tolerance}
+        found = self._learn(X, None, rng, method="erspud", **options)
+        self._coder = ExactCoder(X, found.components, self.tolerance)
+        energies = np.linalg.norm(X @ self._coder.unmixing, axis=0)
+        self._kept = kept = np.argsort(-energies, kind="stable")[:count]
         self.components_, self.n_components_ = found.components[kept], len(kept)
         self.reliable_, self.offset_ = found.reliable[kept], np.zeros(X.shape[1])
-        self._unmixing, self._precision = unmixing[:, kept], np.finfo(X.dtype).eps
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         """The codes (n_samples, n_components_) of X; those within rounding of zero are zero."""
         X = self._validated(X)
-        codes = X @ self._unmixing
-        precision = max(self._precision, np.finfo(X.dtype).eps) ** 0.8
-        codes[np.abs(codes) <= precision * (np.abs(X) @ np.abs(self._unmixing))] = 0
-        return codes.astype(X.dtype, copy=False)
+        return self._coder.encode(X)[:, self._kept].astype(X.dtype, copy=False)
 
 
 def _misfits(rows: np.ndarray, atoms: np.ndarray, nonzeros: int) -> np.ndarray:

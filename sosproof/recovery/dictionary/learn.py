@@ -53,8 +53,8 @@ def learn_dictionary(
 
     `Y` may be in memory, memory-mapped, sparse or a Dask array. With no `n_atoms`, their number is
     estimated. The methods are "sos", the tuned pipeline; "paper", the algorithm of Barak, Kelner
-    and Steurer, which takes the `options` of `learn_paper`; and "erspud", exact for a square
-    dictionary and no noise, which takes `max_pairs`.
+    and Steurer, which takes the `options` of `learn_paper`; and "erspud", exact for independent
+    atoms and no noise beyond rounding, which takes `tolerance` and `max_pairs`.
 
     >>> rng = np.random.default_rng(0)
     >>> atoms = np.vstack([np.eye(4), [[0.5, 0.5, 0.5, 0.5], [0.5, -0.5, 0.5, -0.5]]])

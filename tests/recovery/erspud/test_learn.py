@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sosproof import InputError, RecoveryError, learn_dictionary
+from sosproof import ERSpUD, InputError, RecoveryError, learn_dictionary
 from sosproof.recovery.erspud import learn_erspud
 from sosproof.recovery.erspud.equilibration import distinct_samples
 from sosproof.recovery.erspud.pairs import all_sums
@@ -91,6 +91,15 @@ def test_rounding_is_read_off_the_digits(form, sensors, codes):
     found = learn_dictionary(ROUNDED[form](X @ A), method="erspud", random_state=0)
     assert found.components.shape == A.shape
     assert error(A, found.components) <= found.errors.min() + 1e-12 < 1e-3
+
+
+@pytest.mark.parametrize("form", ["6 decimals", "3 decimals", "16-bit counts", None])
+def test_the_estimator_gives_exact_zeros(form):
+    X, _ = planted(6, 0.25, bernoulli_rademacher, p=300)
+    rng = np.random.default_rng(2)
+    Y = ROUNDED[form](X @ rng.normal(size=(6, 9))) if form else X @ rng.integers(-2, 3, (6, 9))
+    codes = ERSpUD(random_state=0).fit_transform(Y)
+    assert sorted(map(bytes, codes.T != 0)) == sorted(map(bytes, X.T != 0))
 
 
 def test_a_stated_tolerance():

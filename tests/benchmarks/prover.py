@@ -52,7 +52,7 @@ def peer(claim, given):
 
 
 def attempt(tool, claim, given):
-    return tool(*as_sympy(claim, given))
+    return tool(*as_sympy(claim, given)) if isinstance(claim, str) else tool(claim, given)
 
 
 class Worker:

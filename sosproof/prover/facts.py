@@ -125,6 +125,12 @@ def evident(ring: Ring, poly: Poly, facts: Sequence[Fact]) -> list[Certificate]:
         terms = [_monomial(ring, c, monomial, signs) for c, monomial in pairs]
         if all(terms):
             found.append(plus([term for term in terms if term]))
+    if found and poly != 0 and all(proof.relation.sign != ">" for proof in found):
+        for fact in facts:
+            if fact.sign == "!=" and len(fact.poly) == len(poly):
+                ratio = poly.leading_coefficient() / fact.poly.leading_coefficient()
+                if poly == ratio * fact.poly:
+                    return [rules.strict(found[0], times(abs(ratio), [fact.proof]))]
     return found
 
 

@@ -74,7 +74,8 @@ class Goal:
     """To prove `claim` from the conclusions of `given`.
 
     `atoms` are the terms other than variables, such as roots, that are to be treated as variables.
-    `path` lists the reductions that led here. Nothing is multiplied out until it is asked for.
+    `named` are the variables that stand for roots and the like, inner ones first. `path` lists the
+    reductions that led here. Nothing is multiplied out until it is asked for.
     """
 
     def __init__(
@@ -86,12 +87,15 @@ class Goal:
     ) -> None:
         self.claim, self.given, self.search = claim, tuple(given), search
         self.atoms = frozenset(atoms)
+        self.named: tuple[Term, ...] = ()
         self.path: tuple[Reduction, ...] = ()
         self.refusal: InputError | None = None  # why it cannot be multiplied out
 
     def claiming(self, claim: Relation, given: Iterable[Certificate] | None = None) -> Goal:
         """Another claim, from the same facts or from others."""
-        return Goal(claim, self.given if given is None else given, self.search, self.atoms)
+        goal = Goal(claim, self.given if given is None else given, self.search, self.atoms)
+        goal.named = self.named
+        return goal
 
     def knowing(self, *proofs: Certificate) -> Goal:
         return self.claiming(self.claim, [*self.given, *proofs])

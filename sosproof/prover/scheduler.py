@@ -33,10 +33,12 @@ from sosproof.prover.reductions.equations import from_both_sides
 from sosproof.prover.reductions.evident import evidently
 from sosproof.prover.reductions.flag_relaxation import by_its_square, relax_with_flags
 from sosproof.prover.reductions.linear import eliminate_linear
+from sosproof.prover.reductions.logic import split_claim, split_conjunctions, split_disjunction
 from sosproof.prover.reductions.margin import without_margin
 from sosproof.prover.reductions.named_entries import name_entries
 from sosproof.prover.reductions.relaxation import relax
 from sosproof.prover.reductions.rescaling import rescale
+from sosproof.prover.reductions.roots.naming import name_terms
 from sosproof.prover.reductions.separable import bound_each_part
 from sosproof.prover.reductions.square_factor import without_square_factor
 from sosproof.prover.reductions.sums_as_variables import sums_as_variables
@@ -51,6 +53,11 @@ REDUCTIONS: list[Reduction] = [
     by_its_square,
     name_entries,
     sums_as_variables,
+    # On formulas, roots, pieces and angles
+    split_conjunctions,
+    split_claim,
+    name_terms,
+    split_disjunction,
     # On terms
     as_written,
     drop_unrelated,

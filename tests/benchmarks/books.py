@@ -36,7 +36,11 @@ def measure(problems, tool, path, seconds):
         if problem["id"] in done or time.monotonic() > end:
             continue
         claim, *given = map(sympy.sympify, [problem["claim"], *problem["given"]])
-        run = {"id": problem["id"], "tool": tool, "outcome": worker({"claim": claim, "given": given})}
+        run = {
+            "id": problem["id"],
+            "tool": tool,
+            "outcome": worker({"claim": claim, "given": given}),
+        }
         with path.open("a", encoding="utf-8") as stream:
             stream.write(json.dumps(run) + "\n")
 
@@ -52,7 +56,9 @@ def report(problems, outcomes):
     rows = [summary(name, runs) for name, runs in families.items()]
     answers = [(p["id"], p["truth"], outcomes["ours", p["id"]][0]) for p in problems]
     refuted = [status == "refuted" for _, truth, status in answers if not truth]
-    wrong = [name for name, truth, status in answers if status == ("refuted" if truth else "proved")]
+    wrong = [
+        name for name, truth, status in answers if status == ("refuted" if truth else "proved")
+    ]
     unknown = [f"`{name}`" for name, _, status in answers if status == "unknown"]
     notes = [
         f"False claims refuted: {sum(refuted)} of {len(refuted)}.",

@@ -9,7 +9,8 @@ import numbers
 import pickle
 import warnings
 from collections.abc import Generator, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 from typing import Any
 
 import joblib
@@ -20,10 +21,9 @@ from sosproof.errors import CertificateError, InputError, SosproofError
 from sosproof.isolation.calls import CRASHED, Cancellation, isolated, start_workers
 from sosproof.kernel.claims import refutes
 from sosproof.proof.certificate import Certificate, require_statement
-from sosproof.prover.proving import prove, start_clock
+from sosproof.prover.proving import as_values, prove, start_clock
 from sosproof.prover.results import ProofResult
 from sosproof.syntax.reading import Problem, as_list, read_problem
-from sosproof.syntax.symbolic import from_expression, to_symbol
 
 logger = logging.getLogger(__name__)
 Answer = ProofResult | InputError
@@ -81,12 +81,12 @@ def _work(
     return index, reply if isinstance(reply, bytes) else pickle.dumps(_unknown(reply))
 
 
-def _refutes(values: dict[Any, Any] | None, problem: Problem) -> bool:
-    found = [(values or {}).get(to_symbol(x)) for x in problem.variables]
-    if values is None or not all(isinstance(value, sympy.Rational) for value in found):
-        return False
-    point = {x: from_expression(value).value for x, value in zip(problem.variables, found)}
-    return any(refutes(point, claim, problem.given) for claim in problem.claims)
+def _checked_point(answer: ProofResult, problem: Problem) -> ProofResult:
+    with suppress(KeyError):  # a variable has no value
+        point = answer.point
+        if point is not None and any(refutes(point, c, problem.given) for c in problem.claims):
+            return replace(answer, counterexample=as_values(point))
+    return _unknown("the worker's counterexample does not check")
 
 
 def _checked(reply: bytes, task: bytes) -> Answer:
@@ -97,12 +97,10 @@ def _checked(reply: bytes, task: bytes) -> Answer:
         claim, given = _unpacked(task)
         problem = read_problem([claim], given)
         if answer.status == "refuted":
-            if not _refutes(answer.counterexample, problem):
-                return _unknown("the worker's counterexample does not check")
-        elif isinstance(answer.certificate, Certificate):
-            require_statement(answer.certificate, problem.claims, problem.given)
-        else:
+            return _checked_point(answer, problem)
+        if not isinstance(answer.certificate, Certificate):
             raise CertificateError("there is none")
+        require_statement(answer.certificate, problem.claims, problem.given)
     except CertificateError as error:
         return _unknown(f"the worker's certificate does not check: {error}")
     return answer

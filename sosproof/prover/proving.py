@@ -90,7 +90,7 @@ def _refuted(
             "symbols' assumptions exclude; only assumptions of sign are used",
         )
     reason = "the claim is false at the counterexample" if values else "the claim is false"
-    return ProofResult("refuted", counterexample=as_values(values), reason=reason)
+    return ProofResult("refuted", counterexample=as_values(values), reason=reason, point=values)
 
 
 @one_blas_thread()

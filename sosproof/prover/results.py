@@ -9,6 +9,7 @@ import sympy
 from flint import fmpq
 
 if TYPE_CHECKING:
+    from sosproof.kernel.evaluation import Point
     from sosproof.proof.certificate import Certificate
     from sosproof.prover.witness import Witness
 
@@ -47,12 +48,16 @@ class _Readable:
 
 @dataclass(frozen=True, repr=False)
 class ProofResult(_Readable):
-    """The outcome of `prove`. It is true only when proved."""
+    """The outcome of `prove`. It is true only when proved.
+
+    `point` is the counterexample in the kernel's terms, so that another process can check it.
+    """
 
     status: Literal["proved", "refuted", "unknown"]
     certificate: Certificate | None = None
     counterexample: Values | None = None
     reason: str = ""
+    point: Point | None = field(default=None, kw_only=True, compare=False)
 
     def __bool__(self) -> bool:
         return self.status == "proved"

@@ -75,10 +75,10 @@ def test_bad_options_are_refused(options):
         lambda: prove("x^3 >= 8", "x >= 2"),
         lambda: ProofResult("proved"),
         lambda: ProofResult("refuted"),
-        lambda: ProofResult("refuted", counterexample={x: sympy.Integer(0)}),
-        lambda: ProofResult("refuted", counterexample={x: sympy.Integer(3)}),
-        lambda: ProofResult("refuted", counterexample={x: 1.5}),
-        lambda: ProofResult("refuted", counterexample={y: sympy.Integer(1)}),
+        lambda: ProofResult("refuted", counterexample={x: sympy.Integer(1)}),
+        lambda: prove("x > 0", "x = 0"),
+        lambda: prove("x < 0", "x = 3"),
+        lambda: prove("y < 0", "y = 1"),
     ],
 )
 def test_a_wrong_answer_from_a_worker_is_caught(monkeypatch, lie):

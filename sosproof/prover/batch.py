@@ -82,7 +82,7 @@ def _work(
 
 
 def _checked_point(answer: ProofResult, problem: Problem) -> ProofResult:
-    with suppress(KeyError):  # a variable has no value
+    with suppress(InputError):  # a variable has no value
         point = answer.point
         if point is not None and any(refutes(point, c, problem.given) for c in problem.claims):
             return replace(answer, counterexample=as_values(point))

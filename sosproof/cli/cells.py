@@ -24,6 +24,7 @@ UNCOMPUTED = "=?"  # stands for a formula with no stored value
 _SEPARATORS = "\t;|, "  # the first that fits wins; a space stands for any white space
 _SNIFFED = 2_000  # characters of each line that the separator is read off
 _BUFFER = 2**16  # characters read at a time
+_DIGITS = frozenset("-0123456789")  # a row that starts with one needs no closer look
 _COMMENT = re.compile(r"# |#+[,;|\s]*$")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,'’\s]\d{3})+(?:\.\d*)?")
 _SWAPPED = str.maketrans(",.", ".,")
@@ -49,18 +50,18 @@ def are_numbers(cells: list[str]) -> np.ndarray:
     return np.isfinite(to_numbers(cells, ".")) | np.isfinite(to_numbers(cells, ","))
 
 
-def _filled(rows: Iterable[Row], separator: str) -> Iterator[Row]:
-    for number, cells in rows:
-        is_filled = cells and (cells[0].strip() or "".join(cells).strip())
-        if is_filled and not ("#" in cells[0] and _COMMENT.match(separator.join(cells))):
-            yield number, cells
+def _is_filled(cells: list[str], separator: str) -> bool:
+    """Whether the row is neither empty nor a comment."""
+    return bool("".join(cells).strip()) and not _COMMENT.match(separator.join(cells))
 
 
 def _split(lines: Iterable[str], separator: str, before: int = 0) -> Iterator[Row]:
     tidy = (" ".join(line.split()) for line in lines) if separator == " " else lines
     reader = csv.reader(tidy, delimiter=separator, skipinitialspace=True)
     try:
-        yield from _filled(((before + reader.line_num, cells) for cells in reader), separator)
+        for cells in reader:
+            if (cells and cells[0][:1] in _DIGITS) or _is_filled(cells, separator):
+                yield before + reader.line_num, cells
     except csv.Error as error:
         raise InputError(
             f"Row {before + reader.line_num} cannot be split into cells ({error}). "
@@ -76,14 +77,14 @@ def _misfit(lines: list[str], separator: str) -> float:
     return statistics.median_low(misfits or [math.inf])
 
 
-def _lines(stream: TextIO) -> Iterator[str]:
+def _blocks(stream: TextIO) -> Iterator[TextIO]:
     size = 0
     with decoding("what its name says"):
         while text := stream.read(_BUFFER) + stream.readline(MAX_BYTES):
             check_size(size := size + len(text))  # only reading tells how far gzip data unpack
             if "\0" in text:
                 raise InputError("It is not UTF-8 text. Save it as CSV in UTF-8, .xlsx or .npy.")
-            yield from io.StringIO(text)
+            yield io.StringIO(text)
 
 
 def text_rows(path: Path, skip: int) -> Iterator[Row]:
@@ -92,7 +93,7 @@ def text_rows(path: Path, skip: int) -> Iterator[Row]:
     opened: Any = gzip.open if path.suffix.lower() == ".gz" else open
     # Numbers are ASCII, so a stray byte can only spoil a title or a name.
     with opened(path, "rt", encoding="utf-8-sig", errors="replace") as stream:
-        lines = _lines(stream)
+        lines = chain.from_iterable(_blocks(stream))
         skipped, head = list(islice(lines, skip)), list(islice(lines, HEAD_ROWS))
         sniffed = [line[:_SNIFFED] for line in head if re.search(r"\d", line)]
         misfits = {separator: _misfit(sniffed, separator) for separator in _SEPARATORS}
@@ -119,7 +120,8 @@ def _sheet_rows(formulas: Any, values: Any) -> Iterator[Row]:
         results = next(row for at, row in stored if at == number) if has_formula else cells
         width = max(width, len(cells))  # a row leaves out the empty cells at its end
         texts = [*map(_text, cells, results), *[""] * (width - len(cells))]
-        yield from _filled([(number, texts)], ",")
+        if _is_filled(texts, ","):
+            yield number, texts
 
 
 def _holds_table(rows: Iterator[Row]) -> bool:

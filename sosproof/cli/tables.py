@@ -50,8 +50,8 @@ def _samples(rows: Iterator[cells.Row], layout: Layout, strict: bool) -> tuple[A
         for number, row in block:
             if len(row) != width or blank:
                 row += [""] * (width - len(row))
-                for j in (*blank, *range(width, len(row))):
-                    if strict and row[j].strip():
+                for j in (*blank, *range(width, len(row))) if strict else ():
+                    if row[j].strip():
                         raise _bad_cell(number, j, row[j], layout)
         chosen = [row[j] for _, row in block for j in columns]
         numbers = cells.to_numbers(chosen, layout.decimal)

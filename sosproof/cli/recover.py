@@ -53,6 +53,7 @@ def _check_outputs(file: Path, output: Path, plot: Path | None) -> None:
 
 @click.command()
 @click.option("--rank", type=click.IntRange(1), metavar="M", help="Components. [estimated]")
+@click.option("--max-rank", type=click.IntRange(1), metavar="M", help="At most so many components.")
 @click.option(
     "--method",
     type=click.Choice(["sos", "paper"]),
@@ -60,12 +61,17 @@ def _check_outputs(file: Path, output: Path, plot: Path | None) -> None:
     help="The tuned pipeline, or the paper's loop as printed. [sos]",
 )
 @click.option("--noise", type=float, metavar="TAU", help="The spectral norm of the noise.")
-@click.option("--certify", is_flag=True, help="Prove exactly how near the answer is to the tensor.")
+@click.option(
+    "--certify",
+    is_flag=True,
+    help="Prove exactly how near the answer is, and how high the tensor is away from it.",
+)
 @_shared_options
 def decompose(
     file: Path,
     output: Path,
     rank: int | None,
+    max_rank: int | None,
     method: str,
     noise: float | None,
     certify: bool,
@@ -74,7 +80,7 @@ def decompose(
     select: str | None,
     as_json: bool,
 ) -> None:
-    """Decompose a symmetric tensor of even order.
+    """Decompose a symmetric tensor.
 
     FILE is .npy, .npz or .mat. OUT gets one unit component a row. The weights are printed, and
     are also stored if OUT is .npz or .mat.
@@ -92,8 +98,9 @@ def decompose(
             tensor = read_array(file, select)
         from sosproof import decompose as run
 
-        result = run(tensor, rank, method=method, noise=noise, random_state=seed)
+        result = run(tensor, rank, max_rank=max_rank, method=method, noise=noise, random_state=seed)
         tau = result.certify().tau if certify else None
+        ceiling = _ceiling(result) if certify else None
     write_arrays(output, result.components, weights=result.weights, reliable=result.reliable)
     if plot:
         from sosproof.cli.plots import plot_components
@@ -110,14 +117,27 @@ def decompose(
                 "reliable": result.reliable.tolist(),
                 "residual": float(result.residual),
                 "tau": None if tau is None else str(tau),
+                "ceiling": ceiling and str(ceiling.value),
+                "conclusive": ceiling and ceiling.conclusive,
             }
         )
     _print_rows(["component", "weight"], map("{:.10g}".format, result.weights), result.reliable)
     click.echo(f"Relative residual: {result.residual:.3g}")
     if tau is not None:
         click.echo(f"Proved: on the unit sphere the two forms differ by at most {tau}.")
+    if ceiling:
+        click.echo(ceiling)
     click.echo(f"Wrote {len(result.weights)} components, one a row, to {output}")
     return None
+
+
+def _ceiling(result: Any) -> Any:
+    """The ceiling, or None past its limit on components, which `certify` does not share."""
+    try:
+        return result.ceiling()
+    except InputError as error:
+        note(f"No ceiling. {error}")
+        return None
 
 
 def _read_samples(file: Path, transpose: bool, **said: Any) -> tuple[Any, list[str]]:

@@ -12,6 +12,7 @@ from sosproof.recovery.checks import (
     real_array,
 )
 from sosproof.recovery.measures import unit_rows
+from sosproof.recovery.tensor.flattening import power_sum
 from sosproof.sdp import forms
 
 MAX_ENTRIES = 2**28
@@ -152,7 +153,7 @@ def noisy_tensor(
     random_state: RandomState = None,
     weights: ArrayLike | None = None,
 ) -> np.ndarray:
-    """Σ wᵢ aᵢ^⊗order, plus symmetric Gaussian noise whose square flattening has norm `noise`.
+    """Σ wᵢ aᵢ^⊗order, plus symmetric Gaussian noise whose squarest flattening has norm `noise`.
 
     With unit weights the result meets condition (1.5) for τ = `noise`.
 
@@ -162,17 +163,17 @@ def noisy_tensor(
     rows = real_array(atoms, "atoms")
     if rows.ndim != 2:
         raise InputError(f"atoms has shape {rows.shape}. Pass a matrix with one atom a row.")
-    if positive_count(order, "order") % 2 or order > 64:
-        raise InputError(f"order={order} is not supported. Use an even order of at most 64.")
+    if positive_count(order, "order") > 64:
+        raise InputError(f"order={order} is not supported. Use an order of at most 64.")
     m, n = rows.shape
     _check_entries(n**order)
     strengths = np.ones(m) if weights is None else real_array(weights, "weights")
     if strengths.shape != (m,):
         raise InputError(f"weights has shape {strengths.shape}. Pass one for each of {m} atoms.")
-    half, lifted = order // 2, forms.lift(rows, order // 2)
-    form = forms.unflatten(lifted.T * strengths @ lifted, n, half, half)
+    form = power_sum(strengths, rows, order)
     if nonnegative_number(noise, "noise"):
         error = generator(random_state).standard_normal(len(form))
-        spectrum = np.linalg.eigvalsh(forms.flatten(error, n, half, half))
-        form += error * (noise / np.abs(spectrum).max())
+        flattening = forms.flatten(error, n, order // 2, order - order // 2)
+        sizes = np.linalg.svd(flattening, compute_uv=False, hermitian=order % 2 == 0)
+        form += error * (noise / sizes[0])
     return forms.to_tensor(form, n, order)

@@ -1,5 +1,6 @@
-"""`decompose` against TensorLy: python -m tests.benchmarks.tensors"""
+"""`decompose` against TensorLy: python -m tests.benchmarks.tensors [SECTION...]"""
 
+import sys
 from functools import partial
 
 import numpy as np
@@ -52,28 +53,40 @@ LIGHT = OURS | {
 }
 
 
-def instance(n, m, noise, seed, order=4, weights=None):
+ODD = OURS | {
+    "TensorLy ALS": partial(als, init="svd"),
+    "TensorLy ALS, random start": partial(als, init="random"),
+    "TensorLy ALS, `tol=1e-4`": partial(als, init="random", tol=1e-4),
+    "TensorLy ALS, 1,000 sweeps": partial(als, init="random", n_iter_max=1000),
+    "TensorLy symmetric power": power,
+}
+
+
+def instance(n, m, noise, seed, order=4, weights=None, oblique=False):
     rng = np.random.default_rng([seed, n, m])
-    atoms = models.orthonormal_dictionary(n, rng) if m == n else models.random_dictionary(m, n, rng)
+    is_frame = m == n and not oblique
+    atoms = (
+        models.orthonormal_dictionary(n, rng) if is_frame else models.random_dictionary(m, n, rng)
+    )
     return atoms, models.noisy_tensor(atoms, order, noise, rng, weights)
 
 
-def scores(method, n, m, noise, seeds):
+def scores(method, n, m, noise, seeds, **kind):
     """One row a seed: the share at Cor > 0.9, the mean Cor and the seconds."""
     rows = []
     for seed in range(seeds):
-        atoms, tensor = instance(n, m, noise, seed)
+        atoms, tensor = instance(n, m, noise, seed, **kind)
         found, seconds = timed(method, tensor, m, seed)
         cors = best_cor(atoms, found)
         rows.append([np.mean(cors > 0.9), cors.mean(), seconds])
     return np.array(rows)
 
 
-def compare(name, methods, cases):
+def compare(name, methods, cases, **kind):
     rows = []
     for n, m, noise, seeds in cases:
         for label, method in methods.items():
-            shares, cors, seconds = scores(method, n, m, noise, seeds).T
+            shares, cors, seconds = scores(method, n, m, noise, seeds, **kind).T
             figures = [f"{x:.3f}" for x in (shares.mean(), shares.min(), cors.mean())]
             rows.append([f"{n} × {m}", noise, seeds, label, *figures, f"{np.median(seconds):.3f}"])
     header = ["n × m", "τ", "Seeds", "Method", "Share", "Worst share", "Mean Cor", "Seconds"]
@@ -109,6 +122,27 @@ def certificates():
     publish(PAGE, "certificates", table(header, rows))
 
 
+def ceilings():
+    rows = []
+    for order, n, m in [(4, 6, 6), (4, 12, 12), (4, 20, 20), (4, 8, 10), (6, 6, 6), (8, 4, 4)]:
+        bound, seconds = timed(
+            decompose(instance(n, m, 0.2, 0, order)[1], m, random_state=0).ceiling
+        )
+        figures = [f"{float(bound.value) / bound.least:.3f}", f"{bound.heights.min():.3f}"]
+        verdict = "yes" if bound.conclusive else "no"
+        rows.append([order, f"{n} × {m}", float(bound.value), *figures, verdict, f"{seconds:.2f}"])
+    header = [
+        "Order",
+        "n × m",
+        "Proved t",
+        "Over the least",
+        "Lowest height",
+        "Conclusive",
+        "Seconds",
+    ]
+    publish(PAGE, "ceilings", table(header, rows))
+
+
 def plot():
     noises = [0.5, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5]
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")
@@ -123,10 +157,22 @@ def plot():
         figure.savefig(stream, format="png", dpi=90)
 
 
+SECTIONS = {
+    "heavy": partial(compare, "heavy", HEAVY, [(16, 16, 1.5, 30), (24, 24, 2.0, 10)]),
+    "oblique": partial(
+        compare, "oblique", HEAVY, [(16, 16, 1.0, 10), (16, 16, 1.5, 10)], oblique=True
+    ),
+    "light": partial(compare, "light", LIGHT, [(16, 32, 0.2, 10), (32, 64, 0.2, 3)]),
+    "odd": partial(
+        compare, "odd", ODD, [(20, 35, 0.1, 20), (20, 20, 0.3, 20), (40, 80, 0.1, 3)], order=3
+    ),
+    "exact": exact,
+    "certificates": certificates,
+    "ceilings": ceilings,
+    "plot": plot,
+}
+
 if __name__ == "__main__":
-    ours(instance(8, 8, 1.5, 0)[1], 8, 0)  # Imports are not timed.
-    compare("heavy", HEAVY, [(16, 16, 1.5, 30), (24, 24, 2.0, 30)])
-    compare("light", LIGHT, [(16, 32, 0.2, 10), (32, 64, 0.2, 5)])
-    exact()
-    certificates()
-    plot()
+    decompose(instance(6, 6, 0.1, 0)[1], 6).ceiling()  # Imports are not timed.
+    for section in sys.argv[1:] or SECTIONS:
+        SECTIONS[section]()

@@ -64,7 +64,15 @@ def test_decompose(run, atoms):
     assert best_cor(atoms, saved["components"]).min() > 1 - 1e-9
     assert 0 <= Fraction(record["tau"]) < 1e-6
     assert "<svg" in Path("plot.svg").read_text()
+    assert Fraction(record["ceiling"]) > 0 and record["conclusive"] is False
     assert "Wrote 2 components" in run("decompose", "t.npz", "--rank", 2, "-o", "out.csv").stdout
+
+
+def test_decompose_words_the_ceiling_and_takes_odd_orders(run):
+    for order in (3, 4):
+        np.save(f"{order}.npy", models.noisy_tensor(np.eye(4), order))
+    assert "none as high was missed" in run("decompose", "4.npy", "-o", "a.csv", "--certify").stdout
+    assert "Wrote 2 components" in run("decompose", "3.npy", "-o", "a.csv", "--max-rank", 2).stdout
 
 
 @pytest.mark.parametrize(
@@ -85,7 +93,7 @@ def test_decompose(run, atoms):
         ("learn cube.npy -o out.csv --skip 1", "for tables"),
         ("learn cube.npy -o out.csv --atoms 0", "--atoms"),
         ("decompose cube.npy -o cube.npy", "same file"),
-        ("decompose cube.npy -o out.csv", "order"),
+        ("decompose cube.npy -o out.csv --certify", "even order"),
         ("decompose bad.csv -o out.csv", "An array file is needed"),
     ],
 )

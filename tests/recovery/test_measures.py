@@ -60,7 +60,7 @@ def test_photograph_gradients_are_spiky_and_nearly_uncorrelated():
         lambda: models.bernoulli_gaussian(10, 2, 1.5),
         lambda: models.bernoulli_gaussian(10**9, 100, 0.5),
         lambda: models.k_sparse(10, 2, 3),
-        lambda: models.noisy_tensor(np.eye(2), 3),
+        lambda: models.noisy_tensor(np.eye(2), 0),
         lambda: models.noisy_tensor(np.eye(100), 8),
     ],
 )

@@ -1,4 +1,4 @@
-"""The square flattening of an even form, and the rank that its spectrum shows."""
+"""The squarest flattening of a form, and the rank that its spectrum shows."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,7 +18,7 @@ PATIENCE = 1.5e11
 
 
 @dataclass
-class Effort:
+class FlopCount:
     """Floating-point operations spent. Searches stop by this, not a clock, so that runs repeat."""
 
     spent: float = 0.0
@@ -35,11 +35,17 @@ class Target:
     n: int
     order: int
     precision: float = ROUNDING
-    effort: Effort = field(default_factory=Effort)
+    effort: FlopCount = field(default_factory=FlopCount)
 
     @property
     def half(self) -> int:
+        """The degree of the flattening's rows."""
         return self.order // 2
+
+    @property
+    def rest(self) -> int:
+        """The degree of its columns, which is one more at an odd order."""
+        return self.order - self.half
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -60,27 +66,38 @@ class Target:
         return self.effort.spent > PATIENCE + 1000 * rank * self.matrix.size
 
     def flatten(self, form: np.ndarray) -> np.ndarray:
-        return forms.flatten(form, self.n, self.half, self.half)
+        return forms.flatten(form, self.n, self.half, self.rest)
+
+    def energies(self, form: np.ndarray) -> np.ndarray:
+        """The Gram matrix of a form's slices, which gives its squared size along each axis."""
+        slices = forms.flatten(form, self.n, 1, self.order - 1)
+        return slices @ slices.T
+
+    def contracted(self, matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return contract(forms.lift(rows, self.rest) @ matrix.T, rows, self.half)
+
+    def unflatten(self, matrix: np.ndarray) -> np.ndarray:
+        return forms.unflatten(matrix, self.n, self.half, self.rest)
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """Leading eigenpairs by magnitude, one vector a column. `rank` of them stand above the rest."""
+    """Leading singular values and right vectors, as columns. `rank` stand above the rest."""
 
     values: np.ndarray
     vectors: np.ndarray
     rank: int
+    length: int  # How many singular values there are in all.
     tail: float  # The sum of the squares of the rest.
     is_lopsided: bool  # Whether the bulk lies off zero, as that of Gaussian noise does not.
 
     def has_gap(self, ratio: float) -> bool:
         """Whether the last value that stands out is at least `ratio` times the next."""
-        sizes = np.abs(self.values)
-        return self.rank > 0 and sizes[self.rank - 1] >= ratio * sizes[self.rank]
+        return self.rank > 0 and self.values[self.rank - 1] >= ratio * self.values[self.rank]
 
     def bears_out(self, error: float) -> bool:
         """Whether a fit's squared error is about that of the noise beyond the gap."""
-        return error < 5 * self.tail * (len(self.vectors) / (len(self.vectors) - self.rank)) ** 2
+        return error < 5 * self.tail * (self.length / (self.length - self.rank)) ** 2
 
     def blur(self, count: int) -> float:
         """A bound on the squared angle by which the rest can tilt the first `count` vectors."""
@@ -90,7 +107,10 @@ class Spectrum:
 
 
 def spectrum(matrix: np.ndarray, wanted: int, floor: float, rng: np.random.Generator) -> Spectrum:
-    """At least `wanted` eigenpairs, and all that stand above the noise or the squared `floor`."""
+    """At least `wanted` pairs, and all that stand above the noise or the squared `floor`."""
+    if len(matrix) < matrix.shape[1]:
+        vectors, values, _ = np.linalg.svd(matrix.T, full_matrices=False)
+        return _ranked(matrix, values, vectors, floor)
     count = wanted + SPARE_PAIRS
     while 6 * count < len(matrix):
         found = _ranked(matrix, *leading_pairs(matrix, count, rng), floor)
@@ -122,22 +142,38 @@ def leading_pairs(
 def _ranked(matrix: np.ndarray, values: np.ndarray, vectors: np.ndarray, floor: float) -> Spectrum:
     """Find the last eigenvalue that is too large to belong with those after it.
 
-    Noise has a semicircular spectrum, whose edge is twice its root mean square. The margin on
-    that factor grows as the values left become few.
+    The spectrum of noise ends at twice its root mean square in a square matrix, and sooner in a
+    wide one. The margin on that factor grows as the values left become few.
     """
     squares = values**2
     unseen = len(matrix) - len(values)
     beyond = np.clip(np.vdot(matrix, matrix) - squares.sum(), 0, unseen * squares[-1])
     left = len(matrix) - np.arange(1, len(values))
     tails = np.cumsum(squares[::-1])[::-1] + beyond
-    edge = (2.2 * np.exp((2 * np.log(len(matrix)) + 1) / left)) ** 2 * tails[1:] / left
+    aspect = 1 + (matrix.shape[1] - len(matrix)) / left
+    margin = 1.1 * np.exp((2 * np.log(len(matrix)) + 1) / (left * aspect))
+    edge = (margin * (1 + aspect**-0.5)) ** 2 * tails[1:] / left
     stands_out = np.flatnonzero(squares[:-1] > np.maximum(edge, floor))
     rank = int(stands_out[-1]) + 1 if stands_out.size else 0
-    tail, trace = float(tails[rank]), np.trace(matrix) - values[:rank].sum()
+    tail = float(tails[rank])
+    is_square = len(matrix) == len(vectors)
+    is_lopsided = is_square and tail > floor and _is_lopsided(matrix, values, rank, tail)
+    return Spectrum(np.abs(values), vectors, rank, len(matrix), tail, is_lopsided)
+
+
+def _is_lopsided(matrix: np.ndarray, values: np.ndarray, rank: int, tail: float) -> bool:
+    """Whether the eigenvalues after the first `rank` lean one way, or most cluster off zero."""
+    trace, middle = np.trace(matrix) - values[:rank].sum(), np.median(values)
     leans = trace**2 > 0.25 * (len(matrix) - rank) * tail
-    middle = np.median(values)
-    clusters = not unseen and abs(middle) > 2 * np.median(np.abs(values - middle))
-    return Spectrum(values, vectors, rank, tail, bool(tail > floor and (leans or clusters)))
+    clusters = len(values) == len(matrix) and abs(middle) > 2 * np.median(np.abs(values - middle))
+    return bool(leans or clusters)
+
+
+def power_sum(weights: np.ndarray, components: np.ndarray, order: int) -> np.ndarray:
+    """The form Σ wᵢ⟨aᵢ,u⟩ᵈ, by way of its flattening, which is cheaper than lifting each term."""
+    degrees = order // 2, order - order // 2
+    left, right = (forms.lift(components, degree) for degree in degrees)
+    return forms.unflatten(left.T * weights @ right, components.shape[1], *degrees)
 
 
 def contract(duals: np.ndarray, points: np.ndarray, degree: int) -> np.ndarray:
@@ -145,6 +181,8 @@ def contract(duals: np.ndarray, points: np.ndarray, degree: int) -> np.ndarray:
 
     This is the form's gradient at the point, divided by `degree`.
     """
+    if degree == 1:
+        return duals
     index, weight = forms.products(points.shape[1], 1, degree - 1)
     slices = np.take(duals, index, axis=1)
     slices *= weight.astype(duals.dtype)

@@ -2,19 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import scipy.linalg
-import scipy.sparse.linalg
+import scipy.special
 
 from sosproof.recovery.rows import row_dots, unit_rows
-from sosproof.recovery.tensor.flattening import Target, contract
+from sosproof.recovery.tensor.flattening import Target
 from sosproof.sdp import forms
 
 #: Up to this many unknowns, Cholesky solves a Gauss-Newton step faster than conjugate gradients.
 FEW_UNKNOWNS = 200
 #: Up to this many, it takes over when they converge slowly.
 DIRECT_UNKNOWNS = 1000
+#: The steps of conjugate gradients before that, and in larger systems.
+QUICK_STEPS, MOST_STEPS = 100, 400
 #: Added to unit-diagonal Gram matrices, so that repeated components leave them definite.
 JITTER = 1e-13
 
@@ -59,6 +62,11 @@ class Fit:
         """The variance of the noise in one direction, if the residual is all noise."""
         return max(self.error, self.target.floor) / max(self.freedom, 1)
 
+    def variance_bound(self, risk: float) -> float:
+        """An upper confidence bound on `variance`, from the χ² law of the residual."""
+        freedom = max(self.freedom, 1)
+        return float(self.variance * freedom / scipy.special.chdtri(freedom, 1 - risk))
+
     @property
     def edge(self) -> float:
         """The spectral norm of the residual, if it is all noise."""
@@ -81,9 +89,10 @@ def fit_weights(
     ridge: float = 0.0,
 ) -> Fit:
     """The fit at these components that minimises the error plus `ridge`·‖weights‖²."""
-    lifted = forms.lift(components, target.half)
-    kernel = (lifted @ lifted.T) ** 2
-    values = row_dots(lifted @ target.matrix, lifted)
+    left = forms.lift(components, target.half)
+    right = forms.lift(components, target.rest) if target.order % 2 else left
+    kernel = power(components @ components.T, target.order)
+    values = row_dots(left @ target.matrix, right)
     if shifted:
         # Project out ‖u‖ᵈ, whose inner product with every ⟨a,u⟩ᵈ is 1.
         size = np.vdot(target.sphere, target.sphere)
@@ -93,7 +102,7 @@ def fit_weights(
     inverse = np.linalg.inv(kernel + ridge * np.eye(len(kernel)))
     weights = inverse @ values
     weights += inverse @ (values - kernel @ weights + (JITTER - ridge) * weights)
-    residual = (lifted.T * -weights) @ lifted
+    residual = (left.T * -weights) @ right
     residual += target.matrix
     shift = float(mean - weights.sum() / size) if shifted else 0.0
     if shifted:
@@ -101,6 +110,11 @@ def fit_weights(
     target.effort.add((6 * len(weights) + 50) * residual.size + 8 * len(weights) ** 3, 60)
     error = float(np.vdot(residual, residual))
     return Fit(target, components, weights, residual, error, kernel, shifted, orthogonal, shift)
+
+
+def power(cosines: np.ndarray, exponent: int) -> np.ndarray:
+    """By multiplication, which is many times faster than `**` on negative numbers."""
+    return reduce(np.multiply, [cosines] * exponent)
 
 
 def chance_gain(order: int, parameters: float) -> float:
@@ -139,45 +153,54 @@ class NormalEquations:
         order, self.components = fit.target.order, fit.components
         self.effort = fit.target.effort
         cosines = self.components @ self.components.T
-        power = (cosines * cosines) ** (fit.target.half - 1)
-        self.along = power * cosines + damping * np.eye(fit.rank)
-        self.across = (order - 1) * power
+        powers = power(cosines, order - 2)
+        self.along = powers * cosines + damping * np.eye(fit.rank)
+        self.across = (order - 1) * powers
         sphere = fit.target.sphere if fit.shifted else None
         self.radial = 0.0 if sphere is None else order / np.vdot(sphere, sphere)
 
     def times(self, step: np.ndarray) -> np.ndarray:
+        """The product with a step, or with each of a stack of them."""
         rows = self.components
-        self.effort.add(8 * len(rows) * rows.size, 8)
-        product = self.along @ step + (self.across * (rows @ step.T)) @ rows
-        return product - self.radial * np.vdot(rows, step) * rows
+        self.effort.add(8 * len(rows) * step.size, 8)
+        product = self.along @ step + (self.across * (rows @ step.mT)) @ rows
+        return (
+            product - self.radial * np.sum(rows * step, (-2, -1), keepdims=True) * rows
+            if self.radial
+            else product
+        )
 
-    def solve(self, right: np.ndarray, tolerance: float = 1e-3) -> np.ndarray:
-        if right.size > FEW_UNKNOWNS:
-            step, unfinished = self._iterate(right, tolerance)
-            if not unfinished or right.size > DIRECT_UNKNOWNS:
-                return step.reshape(right.shape)
-        self.effort.add(right.size**3 / 3 + 100 * right.size**2, 20)
+    def solve(self, right: np.ndarray, tolerance: float = 1e-2) -> np.ndarray:
+        """The step for a right-hand side, or for each of a stack of them."""
+        size = self.components.size
+        if size > FEW_UNKNOWNS:
+            step, converged = self._iterate(right, tolerance)
+            if converged or size > DIRECT_UNKNOWNS:
+                return step
+        self.effort.add(size**3 / 3 + 100 * size**2, 20)
+        columns = right.reshape(-1, size).T
         try:
             factor = scipy.linalg.cho_factor(self._dense().T, overwrite_a=True, check_finite=False)
         except np.linalg.LinAlgError:  # Rounding outweighed a tiny damping.
-            return np.linalg.lstsq(self._dense(), right.ravel())[0].reshape(right.shape)
-        return scipy.linalg.cho_solve(factor, right.ravel(), check_finite=False).reshape(
-            right.shape
-        )
+            return np.linalg.lstsq(self._dense(), columns)[0].T.reshape(right.shape)
+        return scipy.linalg.cho_solve(factor, columns, check_finite=False).T.reshape(right.shape)
 
-    def _iterate(self, right: np.ndarray, tolerance: float) -> tuple[np.ndarray, int]:
-        inverse = np.linalg.inv(self.along)
-        shape = (right.size, right.size)
-        matrix, preconditioner = (
-            scipy.sparse.linalg.LinearOperator(
-                shape, lambda x, apply=apply: apply(x.reshape(right.shape)), dtype=float
-            )
-            for apply in (self.times, inverse.dot)
-        )
-        limit = 50 if right.size <= DIRECT_UNKNOWNS else 400
-        return scipy.sparse.linalg.cg(
-            matrix, right.ravel(), rtol=tolerance, maxiter=limit, M=preconditioner
-        )
+    def _iterate(self, right: np.ndarray, tolerance: float) -> tuple[np.ndarray, bool]:
+        """Preconditioned conjugate gradients. SciPy's overhead would double each step."""
+        inverse, goal = np.linalg.inv(self.along), tolerance**2 * np.vdot(right, right)
+        step, residual = np.zeros_like(right), right.copy()
+        direction, energy = np.zeros_like(right), 1.0
+        for _ in range(QUICK_STEPS if self.components.size <= DIRECT_UNKNOWNS else MOST_STEPS):
+            if np.vdot(residual, residual) <= goal:
+                return step, True
+            guess = inverse @ residual
+            previous, energy = energy, np.vdot(residual, guess)
+            direction = guess + energy / previous * direction
+            image = self.times(direction)
+            length = energy / np.vdot(direction, image)
+            step += length * direction
+            residual -= length * image
+        return step, False
 
     def _dense(self) -> np.ndarray:
         rows = self.components
@@ -190,8 +213,7 @@ class NormalEquations:
 
 def pulls(fit: Fit, matrix: np.ndarray) -> np.ndarray:
     """The form with this flattening, contracted with each component in all but one place."""
-    half = fit.target.half
-    return contract(forms.lift(fit.components, half) @ matrix, fit.components, half)
+    return fit.target.contracted(matrix, fit.components)
 
 
 def refine(fit: Fit, steps: int = 60) -> Fit:

@@ -17,15 +17,20 @@ from sosproof.sdp import forms
 from sosproof.syntax.reading import read_terms
 from sosproof.syntax.symbolic import to_symbol
 
-#: The most rows of the square flattening: 100 variables at order 4, 30 at 6 and 17 at 8.
-MAX_FLATTENING = 5050
+#: The most entries of the flattening: 370 variables at order 3, 100 at 4, 30 at 6 and 17 at 8.
+MAX_FLATTENING = 5050**2
 MAX_ORDER = 32
 #: The most entries of a tensor as an array: 1 GB of doubles.
 MAX_ENTRIES = 2**27
 
+_UNSYMMETRIC = (
+    "Here every axis has the same components. A tensor whose axes differ needs a general CP "
+    "decomposition, such as TensorLy's parafac."
+)
+
 
 @dataclass(frozen=True, eq=False)
-class Tensor:
+class InputTensor:
     """The input, as `target` times 2^`exponent`.
 
     `source` is the array or polynomial itself, or None if it has irrational coefficients.
@@ -39,28 +44,21 @@ class Tensor:
     is_rational: bool
 
 
-def read_tensor(value: Any) -> Tensor:
+def read_tensor(value: Any) -> InputTensor:
     is_polynomial = isinstance(value, str | sympy.Poly | sympy.Expr)
     if is_polynomial and not isinstance(value, sympy.MatrixBase):
         return _read_polynomial(value)
     return _read_array(numeric_array(value, "T"))
 
 
-def _check_order(order: int, word: str) -> None:
-    if order % 2 or not order:
-        raise InputError(
-            f"T has {word} {order}, which is {'odd' if order else 'that of a constant'}. "
-            f"Pass a symmetric tensor of even order, or a form of even degree: 2, 4, 6, …"
-        )
-
-
 def _check_size(n: int, order: int) -> None:
     if order > MAX_ORDER:
         raise InputError(f"T has order {order}, and the limit is {MAX_ORDER}. Use a lower order.")
-    if (rows := forms.dimension(n, order // 2)) > MAX_FLATTENING:
+    rows, columns = forms.dimension(n, order // 2), forms.dimension(n, order - order // 2)
+    if rows * columns > MAX_FLATTENING:
         raise InputError(
-            f"Order {order} in {n} dimensions has a flattening of {rows:,} rows, and the limit is "
-            f"{MAX_FLATTENING:,}. Project T on fewer dimensions first."
+            f"Order {order} in {n} dimensions has a flattening of {rows:,} × {columns:,}, and the "
+            f"limit is {MAX_FLATTENING:,} entries. Project T on fewer dimensions first."
         )
 
 
@@ -78,15 +76,12 @@ def dense(form: np.ndarray, n: int, order: int) -> np.ndarray:
     return forms.to_tensor(form, n, order)
 
 
-def _read_array(array: np.ndarray) -> Tensor:
+def _read_array(array: np.ndarray) -> InputTensor:
     if not array.ndim:
         raise InputError(f"T={array.item()!r:.60} is no tensor. Pass an array or a polynomial.")
     n, order = max(array.shape), array.ndim
-    _check_order(order, "order")
     if min(array.shape) != n:
-        raise InputError(
-            f"T has shape {array.shape}, so it is not symmetric. Its axes must have one length."
-        )
+        raise InputError(f"T has shape {array.shape}, so it is not symmetric. {_UNSYMMETRIC}")
     _check_size(n, order)
     _check_entries(n, order)
     values = real_array(array, "T")
@@ -97,7 +92,7 @@ def _read_array(array: np.ndarray) -> Tensor:
     unit = float(np.finfo(array.dtype if array.dtype.kind == "f" else float).eps)
     target = Target(forms.from_tensor(values, -exponent), n, order, max(ROUNDING, 2 * unit))
     _check_symmetric(values, target, exponent, max(1e-8, 32 * unit))
-    return Tensor(target, exponent, sympy.symbols(f"u1:{n + 1}"), array, not has_floats)
+    return InputTensor(target, exponent, sympy.symbols(f"u1:{n + 1}"), array, not has_floats)
 
 
 def _exponent(values: np.ndarray) -> int:
@@ -113,11 +108,11 @@ def _check_symmetric(array: np.ndarray, target: Target, exponent: int, tolerance
             raise InputError(
                 f"T is not symmetric: the entry at {index} differs by "
                 f"{math.ldexp(gaps.max() / 2, exponent) * 2:.3g} from the mean over the "
-                "permutations of its index. Average T over the permutations of its axes."
+                f"permutations of its index. {_UNSYMMETRIC}"
             )
 
 
-def _read_polynomial(value: Any) -> Tensor:
+def _read_polynomial(value: Any) -> InputTensor:
     variables, source = None, value
     if isinstance(value, sympy.Poly):
         variables, domain = value.gens, value.domain
@@ -157,27 +152,28 @@ def _from_terms(
     variables: tuple[sympy.Symbol, ...],
     source: Any,
     is_rational: bool,
-) -> Tensor:
+) -> InputTensor:
     n = len(variables)
-    if not n:
-        raise InputError("T is a constant. Pass a homogeneous polynomial of even degree.")
-    if not monomials:
-        return Tensor(Target(np.zeros(forms.dimension(n, 2)), n, 2), 0, variables, source, True)
+    if n and not monomials:
+        return InputTensor(
+            Target(np.zeros(forms.dimension(n, 2)), n, 2), 0, variables, source, True
+        )
     degrees = {int(sum(monomial)) for monomial in monomials}
-    order = max(degrees)
+    order = max(degrees, default=0)
+    if not order:
+        raise InputError("T is a constant. Pass a homogeneous polynomial of positive degree.")
     if len(degrees) > 1:
         raise InputError(
             f"T is not homogeneous: it has terms of degrees {min(degrees)} and {order}. "
             "Make the degrees equal with one more variable."
         )
-    _check_order(order, "degree")
     _check_size(n, order)
     values = real_array(np.array(coefficients, dtype=object), "T")
     if not values.any():
         raise InputError("T has only coefficients that are too small for a double. Rescale it.")
     exponent = _exponent(values)
     form = form_of(monomials, np.ldexp(values, -exponent), n, order)
-    return Tensor(Target(form, n, order), exponent, variables, source, is_rational)
+    return InputTensor(Target(form, n, order), exponent, variables, source, is_rational)
 
 
 def monomial_rows(monomials: Sequence[Any], n: int, order: int) -> np.ndarray:

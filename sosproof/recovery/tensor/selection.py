@@ -1,5 +1,7 @@
 """Local search over fits: add components from the residual, drop idle ones, exchange them."""
 
+import math
+
 import numpy as np
 
 from sosproof.recovery.rows import unit_rows
@@ -21,24 +23,29 @@ def threshold(fit: Fit) -> float:
     return chance_gain(fit.target.order, fit.target.n) * fit.variance
 
 
+def clear_loss(fit: Fit) -> float:
+    """What a component must take from the error to be far above chance."""
+    return 4 * threshold(fit)
+
+
 def is_clear(fit: Fit) -> bool:
     """Whether the fit is exact, or its weakest component is far above the residual."""
     is_tested = fit.rank > 0 and fit.freedom > 0
-    return fit.exact or (is_tested and fit.losses().min() > 4 * threshold(fit))
+    return fit.exact or (is_tested and fit.losses().min() > clear_loss(fit))
 
 
 def peaks(fit: Fit, count: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """Up to `count` of the residual's highest peaks in magnitude, and the greatest height."""
-    n, half = fit.target.n, fit.target.half
+    n, half, rest = fit.target.n, fit.target.half, fit.target.rest
     scale = np.sqrt(fit.error)
     matrix = (fit.residual / scale).astype(np.float32)
     starts = unit_rows(rng.standard_normal((24 + 2 * count, n)))
     # The squared flattening leads to strong components from farther away than the form does.
-    starts, _ = ascend(lambda lifted: lifted @ matrix @ matrix, starts, half, 5)
-    points, values = ascend(lambda lifted: lifted @ matrix, starts, half, 12)
+    starts, _ = ascend([matrix.T, matrix], (rest, rest), starts, 5)
+    points, values = ascend([matrix.T], (rest, half), starts, 12)
     heights = np.abs(values)
     high = np.argsort(-heights)[: np.count_nonzero(heights >= heights.max() / 3)]
-    return distinct(points[high], half, count, 0.5), scale * heights.max()
+    return distinct(points[high], rest, count, 0.5), scale * heights.max()
 
 
 def extended(fit: Fit, points: np.ndarray) -> Fit:
@@ -49,13 +56,12 @@ def shrunk(fit: Fit, rank: int) -> Fit:
     """The fit without the components that it misses least."""
     while fit.rank > rank:
         # The others must move between drops: each half of a split component looks idle.
-        count = -(-(fit.rank - rank) // 3)
-        fit = refine(fit.moved(fit.components[_survivors(fit, count, np.inf)]))
+        fit = refine(dropped(fit, math.ceil((fit.rank - rank) / 3)))
     return fit
 
 
-def _survivors(fit: Fit, count: int, loss: float) -> np.ndarray:
-    """A mask that drops up to `count` components in turn, while each costs at most `loss`."""
+def dropped(fit: Fit, count: int, loss: float = math.inf) -> Fit:
+    """The fit after dropping up to `count` components in turn, while each costs at most `loss`."""
     inverse, weights = np.linalg.inv(fit.kernel), fit.weights.copy()
     kept = np.ones(fit.rank, dtype=bool)
     for _ in range(count):
@@ -68,20 +74,18 @@ def _survivors(fit: Fit, count: int, loss: float) -> np.ndarray:
         weights -= weights[idle] * column
         inverse -= np.outer(column, inverse[idle])
         kept[idle] = False
-    return kept
+    return fit if kept.all() else fit.moved(fit.components[kept])
 
 
 def pruned(fit: Fit) -> Fit:
     """The fit without the components that explain no more than chance would."""
     while fit.rank:
         idle = fit.target.floor if fit.exact else 4 * fit.variance
-        kept = _survivors(fit, fit.rank, idle)
-        if kept.all():
-            kept = _survivors(fit, 1, np.inf)
-        start = fit.moved(fit.components[kept])
+        if (start := dropped(fit, fit.rank, idle)) is fit:
+            start = dropped(fit, 1)
         smaller = refine(start, steps=4)
         # Only a component that the others have soon made up for is worth a long descent.
-        if smaller.error - fit.error < max((start.error - fit.error) / 3, 4 * threshold(fit)):
+        if smaller.error - fit.error < max((start.error - fit.error) / 3, clear_loss(fit)):
             smaller = refine(smaller)
         if not smaller.exact and (fit.exact or explains_more(fit, smaller)):
             break
@@ -116,15 +120,15 @@ def grown(fit: Fit, limit: int, rng: np.random.Generator) -> Fit:
     limit = min(limit, (target.form.size - 1 - fit.shifted) // target.n)
     while fit.rank < limit and not fit.exact:
         points, height = peaks(fit, min(limit - fit.rank, 1 + fit.rank // 4), rng)
-        look_ahead = target.form.size <= SMALL_FORM and not is_clear(best)
+        is_small = target.form.size <= SMALL_FORM
         # A new component gains more than its height, since the others then move to make room.
         promise = height**2 * target.form.size / fit.freedom
-        if promise < 0.8 * threshold(fit) and not look_ahead:
+        if promise < 0.8 * threshold(fit) and not is_small:
             break
         fit = extended(fit, points)
         if explains_more(fit, best):
             best = fit
-        elif not look_ahead or target.is_weary(fit.rank):
+        elif not is_small or is_clear(best) or target.is_weary(fit.rank):
             break
     # A batch can pass on the strength of one member.
     return best if best is start or is_clear(best) else pruned(best)

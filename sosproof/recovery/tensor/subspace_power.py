@@ -6,10 +6,12 @@ the form itself.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
+from sosproof.numeric.ascent import climb
 from sosproof.recovery.rows import row_dots, unit_rows
 from sosproof.recovery.tensor.flattening import contract
 from sosproof.recovery.tensor.support import lifted_map
@@ -20,31 +22,26 @@ BATCH_ENTRIES = 2**23
 
 
 def ascend(
-    times: Callable[[np.ndarray], np.ndarray], points: np.ndarray, half: int, steps: int
+    factors: Sequence[np.ndarray], degrees: tuple[int, int], points: np.ndarray, steps: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Climb |lift(u)·M·lift(u)| from each row of `points`, where `times(X)` is X @ M.
+    """Climb |lift(u)·M·lift(u)| from each row of `points`, where M is the product of `factors`.
 
     Returns the points reached and the values there. Single precision is enough for a search.
     """
-    size = max(1, BATCH_ENTRIES // (half * forms.dimension(points.shape[1], half)))
+    left, right = degrees
+    singles = [factor.astype(np.float32, copy=False) for factor in factors]
+
+    def derivatives(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        pull = contract(reduce(np.matmul, singles, forms.lift(rows, left)), rows, right)
+        return row_dots(pull, rows), pull
+
+    size = max(1, BATCH_ENTRIES // (left * len(factors[0])))
     batches = [
-        _climb(times, points[start : start + size].astype(np.float32), half, steps)
+        climb(derivatives, points[start : start + size].astype(np.float32), steps)
         for start in range(0, len(points), size)
     ]
     reached, values = (np.concatenate(part, dtype=float) for part in zip(*batches))
     return unit_rows(reached), values
-
-
-def _climb(
-    times: Callable[[np.ndarray], np.ndarray], points: np.ndarray, half: int, steps: int
-) -> tuple[np.ndarray, np.ndarray]:
-    for step in range(steps + 1):
-        pull = contract(times(forms.lift(points, half)), points, half)
-        values = row_dots(pull, points)
-        if step < steps:
-            # The small shift damps the oscillation of the plain power step.
-            points = unit_rows(np.copysign(1, values)[:, None] * unit_rows(pull) + 0.2 * points)
-    return points, values
 
 
 def distinct(
@@ -85,7 +82,7 @@ def spanning_points(
         covered = forms.lift(trusted, half) @ basis
         missing = basis @ np.linalg.qr(covered.T, mode="complete").Q[:, len(trusted) :]
         starts = unit_rows(rng.standard_normal((2 * missing.shape[1] + 12, n)))
-        found, values = ascend(_projection(missing), starts, half, 12)
+        found, values = ascend([missing, missing.T], (half, half), starts, 12)
         found = distinct(found[np.argsort(-values)], half, missing.shape[1] + 8, 0.02)
         pool, distances = _settle(basis, np.vstack([points, found]), half)
         pool, distances = pool[np.argsort(distances)], np.sort(distances)
@@ -104,17 +101,12 @@ def whitened_points(
 ) -> np.ndarray:
     """`spanning_points` for these eigenpairs, in coordinates that pull correlated points apart."""
     index, weight = forms.products(n, 1, half - 1)
-    slices = ((basis * np.sqrt(np.abs(values)))[index] * weight[:, :, None]).reshape(n, -1)
+    slices = ((basis * np.sqrt(values))[index] * weight[:, :, None]).reshape(n, -1)
     # For positive weights, slices·slicesᵀ is Σ wᵢ aᵢaᵢᵀ.
     axes, spreads, _ = np.linalg.svd(slices, full_matrices=False)
     spreads = np.maximum(spreads, 1e-6 * spreads[0])
     white = np.linalg.qr(lifted_map((axes / spreads).T, half) @ basis).Q
     return unit_rows(spanning_points(white, n, half, rng) @ (axes * spreads).T)
-
-
-def _projection(basis: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    single = basis.astype(np.float32)
-    return lambda lifted: lifted @ single @ single.T
 
 
 def _settle(basis: np.ndarray, points: np.ndarray, half: int) -> tuple[np.ndarray, np.ndarray]:

@@ -55,6 +55,67 @@ def test_spare_rank_is_left_out(n, m, seed, spare):
     assert_recovers(found, weights, atoms, 1e-7)
 
 
+@pytest.mark.parametrize("rank_given", [True, False])
+@pytest.mark.parametrize(
+    ("order", "n", "m"),
+    [
+        (1, 3, 1),
+        (3, 1, 1),
+        (3, 2, 2),
+        (3, 3, 3),
+        (3, 9, 3),
+        (3, 8, 8),
+        (3, 20, 35),
+        (5, 4, 9),
+        (7, 3, 6),
+    ],
+)
+def test_at_an_odd_order_the_components_carry_the_sign(order, n, m, rank_given):
+    atoms, weights = models.random_dictionary(m, n, 1), np.resize([-1, 1], m) * np.linspace(3, 1, m)
+    tensor = power_sum(weights, atoms, order)
+    found = decompose(tensor, m if rank_given else None, random_state=0)
+    np.testing.assert_allclose(found.weights, np.abs(weights), rtol=1e-8)
+    np.testing.assert_allclose(found.components, atoms * np.sign(weights)[:, None], atol=1e-8)
+    np.testing.assert_allclose(found.to_tensor(), tensor, atol=1e-10)
+    # Any binary cubic fits two components exactly, which leaves no way to tell how noisy it is.
+    assert found.reliable.all() == ((order, n) != (3, 2))
+
+
+@pytest.mark.parametrize("rank", [35, None])
+def test_overcomplete_order_three_under_noise(rank):
+    atoms = models.random_dictionary(35, 20, 0)
+    found = decompose(models.noisy_tensor(atoms, 3, 0.05, 1), rank, random_state=0)
+    assert found.rank == 35 and found.reliable.all()
+    assert (atoms @ found.components.T).max(axis=1).min() > 0.995
+
+
+def test_an_odd_polynomial_has_no_certificates():
+    found = decompose(x**3 - 8 * y**3, random_state=0)
+    assert found.weights.round(9).tolist() == [8, 1]
+    assert found.components.round(9).tolist() == [[0, -1], [1, 0]]
+    for proof in (found.certify, found.ceiling):
+        with pytest.raises(InputError, match="even order"):
+            proof()
+
+
+@pytest.mark.parametrize(("order", "noise"), [(3, 0.2), (4, 0.4)])
+def test_max_rank_keeps_a_small_noisy_tensor_from_an_exact_fit(order, noise):
+    atoms = models.orthonormal_dictionary(3, 0)[:2]
+    tensor = models.noisy_tensor(atoms, order, noise, 1)
+    assert decompose(tensor, random_state=0).rank > 3
+    found = decompose(tensor, max_rank=3, random_state=0)
+    assert found.rank == 2 and best_cor(atoms, found.components).min() > 0.9
+
+
+@pytest.mark.parametrize("order", [2, 3, 4])
+@pytest.mark.parametrize("options", [{}, {"noise": 0}])
+def test_max_rank_is_only_a_bound(order, options):
+    tensor = power_sum([4, 3, 2, 1], np.eye(6), order)
+    for most, weights in [(2, [4, 3]), (10**6, [4, 3, 2, 1])]:
+        found = decompose(tensor, max_rank=most, random_state=0, **options)
+        assert found.weights.round(6).tolist() == weights and found.reliable.all()
+
+
 def test_negative_weight_at_order_four():
     atoms = np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1]]) / 2
     found = decompose(power_sum([3, -2, 0.5], atoms), 3, random_state=0)
@@ -219,7 +280,7 @@ def test_blends_at_too_low_a_rank_are_not_reliable():
     assert found.reliable.tolist() == [True, False]
 
 
-@pytest.mark.parametrize(("order", "n"), [(4, 6), (4, 12), (6, 5), (8, 4)])
+@pytest.mark.parametrize(("order", "n"), [(3, 7), (4, 6), (4, 12), (6, 5), (8, 4)])
 def test_pure_noise_supports_nothing(order, n):
     tensor = models.noisy_tensor(np.eye(n), order, 1, 0, np.zeros(n))
     assert not decompose(tensor, n, random_state=0).reliable.any()
@@ -263,14 +324,15 @@ def nudged(index, amount):
         (np.ones((0,) * 4), {}, "empty"),
         (nudged((0, 1, 2, 2), 1e-6), {}, r"not symmetric.*\(0, 1, 2, 2\)"),
         (1e-30 * nudged((0, 1, 2, 2), 1), {}, "not symmetric"),
-        (np.multiply.outer(np.eye(2), np.eye(2)), {}, "not symmetric"),
+        (np.multiply.outer(np.eye(2), np.eye(2)), {}, "not symmetric.*general CP"),
         (np.ones((2, 2, 2, 3)), {}, "shape"),
-        (np.ones((2, 2, 2)), {}, "odd"),
         (3.0, {}, "no tensor"),
         (np.broadcast_to(1.0, (200,) * 4), {}, "limit"),
         (np.broadcast_to(1.0, (12,) * 8), {}, "limit"),
         (np.full((3,) * 4, 1e308), {}, "too large"),
-        (x**3, {}, "odd"),
+        (x**3, {"method": "paper"}, "even order"),
+        (x**4, {"rank": 2, "max_rank": 1}, "above max_rank"),
+        (x**4, {"max_rank": 0}, "max_rank=0"),
         (x**4 + y**2, {}, "not homogeneous"),
         (sympy.I * x**4, {}, "complex"),
         (sympy.oo * x**4, {}, "infinity"),

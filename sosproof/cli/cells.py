@@ -9,7 +9,7 @@ import statistics
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -46,8 +46,11 @@ def to_numbers(cells: list[str], decimal: str) -> np.ndarray:
 
 
 def are_numbers(cells: list[str]) -> np.ndarray:
-    """Which of one or more cells are finite numbers, under either decimal mark."""
-    return np.isfinite(to_numbers(cells, ".")) | np.isfinite(to_numbers(cells, ","))
+    """Which cells are finite numbers, under either decimal mark."""
+    found = np.isfinite(to_numbers(cells, "."))
+    if others := list(compress(cells, ~found)):
+        found[~found] = np.isfinite(to_numbers(others, ","))
+    return found
 
 
 def _is_filled(cells: list[str], separator: str) -> bool:

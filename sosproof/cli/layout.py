@@ -2,7 +2,7 @@
 
 import re
 import statistics
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 from sosproof.cli.cells import UNCOMPUTED, Row, are_numbers
@@ -43,9 +43,10 @@ class _HeadRow:
 
     def __init__(self, number: int, cells: list[str]) -> None:
         self.number, self.room, self.cells = number, len(cells), [cell.strip() for cell in cells]
-        pairs = list(enumerate(zip(self.cells, are_numbers(self.cells))))
-        self.numbers = {j: cell for j, (cell, is_number) in pairs if is_number}
-        self.texts = {j for j, (c, n) in pairs if not n and c and not _SPOILT.fullmatch(c)}
+        is_number = are_numbers(self.cells)
+        self.numbers = dict(compress(enumerate(self.cells), is_number.tolist()))
+        others = compress(enumerate(self.cells), (~is_number).tolist())
+        self.texts = {j for j, cell in others if cell and not _SPOILT.fullmatch(cell)}
         while self.cells and not self.cells[-1]:
             self.cells.pop()
 

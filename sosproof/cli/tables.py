@@ -64,6 +64,10 @@ def _samples(rows: Iterator[cells.Row], layout: Layout, strict: bool) -> tuple[A
     return np.frombuffer(values).reshape(-1, len(columns)), labels, last
 
 
+def _is_whole(values: np.ndarray) -> bool:
+    return np.array_equal(values, np.rint(values))
+
+
 def _is_index(values: np.ndarray, position: int, layout: Layout) -> bool:
     """Whether a column of numbers names the rows; InputError if it only may."""
     column, number = values[:, position], layout.columns[position]
@@ -72,7 +76,7 @@ def _is_index(values: np.ndarray, position: int, layout: Layout) -> bool:
     if not unnamed and len(column) < _MIN_ROWS:
         return False
     steps, doubt = np.diff(column), "has no name, like an index" * unnamed
-    whole = not np.any(column % 1) and bool(np.any(values[: cells.HEAD_ROWS] % 1))
+    whole = _is_whole(column) and not _is_whole(values[: cells.HEAD_ROWS])
     if np.all(steps == 1) or (unnamed and (whole or np.all(steps > 0))):
         return True
     if np.all(steps > 0) or np.all(steps < 0):

@@ -32,7 +32,7 @@ if sys.platform == "win32":
     _DETACHED = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
 else:
     _GUARD = "read line; kill -s TERM -- {pid} -{pid}"
-    _DETACHED = {"start_new_session": True}  # Ctrl-C is for the caller to act on
+    _DETACHED = {"process_group": 0}  # Ctrl-C is for the caller to act on
 
 
 def _fork(requests: int, replies: int) -> psutil.Process | None:

@@ -99,7 +99,7 @@ def serve_forked(requests: int, replies: int) -> None:
     from sympy.core.parameters import global_parameters
 
     gc.freeze()  # no finalizer of the caller's runs here, and its pages stay shared
-    os.setsid()
+    os.setpgid(0, 0)
     os.dup2(requests, 0)
     os.dup2(replies, 1)
     # Replaced, not closed: the caller's objects still name these numbers.

@@ -23,6 +23,11 @@ def _weighted(term: Term) -> tuple[Term | None, Term]:
     return (term.args[0], term.args[1]) if scaled else (None, term)
 
 
+def _is_negated(term: Term) -> bool:
+    first = term.args[0] if term.kind == "mul" else term
+    return bool(first.kind == "const" and first.value < 0)
+
+
 def _signs(terms: list[Term], facts: list[Certificate]) -> list[Certificate] | None:
     signs, allowed = nonnegative(terms, facts), {h for fact in facts for h in fact.hypotheses}
     pairs = zip(terms, signs)
@@ -35,19 +40,22 @@ def as_written(goal: Goal) -> Attempt:
     if not goal.is_arithmetic or claim.fractional or claim.sign not in (">=", ">"):
         return None
     facts = [p for p in goal.given if p.relation.sign in (">=", ">") and not p.relation.fractional]
+    known = {fact.relation.difference for fact in facts}
+    terms = [term for term in summands(claim.difference, known, Budget()) if term is not ZERO]
+    # This settles nearly every claim before any step is built.
+    if any(map(_is_negated, terms)) and not any(map(_is_negated, known)):
+        return None
     signs = _signs([claim.difference], facts)
     if signs and implies(signs[0].relation.sign, claim.sign):
         return rules.rewrite(signs[0], claim, [claim.difference])
-    terms = summands(claim.difference, {fact.relation.difference for fact in facts}, Budget())
-    terms = [term for term in terms if term is not ZERO]
-    parts = [_weighted(term) for term in terms]
-    if any(c is not None and c.value < 0 for c, _ in parts) or not (signs := _signs(terms, facts)):
+    if not (signs := _signs(terms, facts)):
         return None
+    parts = [_weighted(term) for term in terms]
     opaque = [rest for _, rest in parts if rest.kind != "const"]
     if implies((whole := plus(signs)).relation.sign, claim.sign):
         return rules.rewrite(whole, claim, opaque)
     # The sum is positive unless the base of each even power is zero.
-    powers = {k: p for k, (c, p) in enumerate(parts) if p.kind == "pow" and p.value % 2 == 0}
+    powers = {k: p for k, (_, p) in enumerate(parts) if p.kind == "pow" and p.value % 2 == 0}
     if not 0 < len(powers) <= _MAX_CASES or goal.search.degree is not None:
         return None
     yield _WAIT * (claim.difference.degree <= _LOW_DEGREE)

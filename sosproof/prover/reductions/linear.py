@@ -7,14 +7,15 @@ though, the methods for one variable, the changes of scale and the point finders
 from flint import fmpq
 
 from sosproof.exact.ideal import Ideal
-from sosproof.exact.rings import Poly, degree
+from sosproof.exact.rings import Poly, degree, variables_in
 from sosproof.kernel.relations import Relation
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import FALSE, plus, positive_square, stating
 from sosproof.prover.goals import Attempt, Counterexample, Goal, Subgoal
 
-_WAIT = 0.005  # seconds for a direct proof, which reads better
+_FEW = 2  # variables
+_SHORT_WAIT, _LONG_WAIT = 0.005, 0.1  # seconds for a direct proof, which reads better
 
 
 def _shifted(proof: Certificate, zeros: list[Certificate], relation: Relation) -> Certificate:
@@ -34,7 +35,9 @@ def eliminate_linear(goal: Goal) -> Attempt:
     linear = [fact for fact in goal.equalities if degree(fact.poly) == 1]
     if not linear:
         return None
-    yield _WAIT
+    few_left = len(goal.ring.variables) - len(linear) <= _FEW
+    short = all(len(variables_in(fact.poly)) <= _FEW for fact in linear)
+    yield _SHORT_WAIT if few_left or short else _LONG_WAIT
     ring, solved = goal.ring, Ideal([fact.poly for fact in linear], goal.search.deadline)
 
     def zeros(poly: Poly) -> list[Certificate]:

@@ -43,7 +43,7 @@ def relax(goal: Goal) -> Attempt:
         return None
     limit = goal.search.degree
     for k, (cost, find) in enumerate(formulation.identities()):
-        yield cost if k or cost > _AT_ONCE else 0
+        yield cost if k or cost > _AT_ONCE or formulation.claim is None else 0
         proof = (yield from _conclude(formulation, identity)) if (identity := find()) else None
         if proof and (limit is None or proof.degree in range(limit + 1)):
             return proof

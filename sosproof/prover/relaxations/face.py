@@ -29,6 +29,8 @@ from sosproof.sdp import backends
 from sosproof.sdp.conic import Conic, pack, triangle, unpack
 from sosproof.sdp.relaxation import Relaxation
 
+_NOISE = 1e-14  # what cancels exactly must not survive as rounding error, and count as an equation
+
 
 @contextmanager
 def floating_point() -> Iterator[None]:
@@ -97,8 +99,6 @@ class Equations:
         _, first, self._orbit = np.unique(
             group.canonical(monomials), return_index=True, return_inverse=True
         )
-        count = len(monomials)
-        self._matrix = sp.csc_array((np.ones(count), self._orbit, np.arange(count + 1)))
         self.monomials = monomials[first]
         self._forms: list[dict[int, fmpq]] | None = None
         if ideal.basis:
@@ -118,16 +118,25 @@ class Equations:
         indices = [row for form in self._forms for row in form]
         starts = np.cumsum([0, *map(len, self._forms)])
         reduce = sp.csc_array((values, indices, starts), shape=(len(rows), len(self._forms)))
-        self._matrix = reduce @ self._matrix
+        self._matrix = reduce[:, self._orbit]
         self.monomials = np.array(list(rows), dtype=np.int64).reshape(len(rows), ring.nvars())
 
     def of(self, columns: sp.csc_array) -> sp.csc_array:
         """The equations of polynomials given by their coefficients in the relaxation's rows."""
-        matrix = self._matrix @ columns
-        if self._forms is not None or self._matrix.shape[0] < self._matrix.shape[1]:
-            # What cancels exactly must not survive as rounding noise.
-            matrix = matrix.multiply(abs(matrix) > 1e-14 * (abs(self._matrix) @ abs(columns)))
-        return sp.csc_array(matrix)
+        if self._forms is not None:
+            matrix = self._matrix @ columns
+            sizes = abs(self._matrix) @ abs(columns)
+            return sp.csc_array(matrix.multiply(abs(matrix) > _NOISE * sizes))
+        if not self.group.generators:
+            return columns
+        # The imaginary parts add up the sizes of what the real parts add up.
+        entries = columns.data + 1j * np.abs(columns.data), self._orbit[columns.indices]
+        shape = len(self.monomials), columns.shape[1]
+        matrix = sp.csc_array((*entries, columns.indptr.copy()), shape)
+        matrix.sum_duplicates()
+        matrix.data = matrix.data.real * (np.abs(matrix.data.real) > _NOISE * matrix.data.imag)
+        matrix.eliminate_zeros()
+        return matrix
 
     def exact(self, parts: Iterable[tuple[Slot, Poly]]) -> dict[int, fmpq]:
         """The equations of a sum of slots times polynomials; each identity has rows of its own."""
@@ -176,9 +185,8 @@ class Piece:
     def restricted(self, columns: np.ndarray) -> "Piece":
         """The piece on some integer combinations of its basis."""
         tensor = columns.T @ self.tensor @ columns
-        # What cancels exactly must not survive as rounding noise, which would count as an equation.
         bound = np.abs(columns.T) @ np.abs(self.tensor) @ np.abs(columns)
-        tensor[np.abs(tensor) < 1e-14 * bound] = 0
+        tensor[np.abs(tensor) < _NOISE * bound] = 0
         used = tensor.any(axis=(1, 2))
         span = self.span @ columns
         return Piece(self.slot, self.monomials, span, self.rows[used], tensor[used])

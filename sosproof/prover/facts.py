@@ -113,6 +113,9 @@ def evident(ring: Ring, poly: Poly, facts: Sequence[Fact]) -> list[Certificate]:
                 found.append(
                     plus([times(ratio, [fact.proof]), *map(rules.constant, rest.coeffs())])
                 )
+    nonzero = [fact for fact in facts if fact.sign == "!=" and fact.poly in (poly, -poly)]
+    if found and nonzero:
+        found.append(rules.strict(found[0], nonzero[0].proof))
     if not found and all(c > 0 for c in poly.coeffs()):
         signs = {
             monomial[0][0]: fact.proof

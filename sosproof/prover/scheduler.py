@@ -36,6 +36,7 @@ from sosproof.prover.reductions.linear import eliminate_linear
 from sosproof.prover.reductions.logic import split_claim, split_conjunctions, split_disjunction
 from sosproof.prover.reductions.margin import without_margin
 from sosproof.prover.reductions.named_entries import name_entries
+from sosproof.prover.reductions.powers import homogenise_by_powers
 from sosproof.prover.reductions.relaxation import relax
 from sosproof.prover.reductions.rescaling import rescale
 from sosproof.prover.reductions.roots.naming import name_terms
@@ -71,6 +72,7 @@ REDUCTIONS: list[Reduction] = [
     without_square_factor,
     without_margin,
     eliminate_linear,
+    homogenise_by_powers,
     from_both_sides,
     split_zero_product,
     by_contradiction,

@@ -9,7 +9,7 @@ from flint import fmpq
 from sosproof.exact.rings import Poly, Ring
 from sosproof.kernel.expansion import denominators
 from sosproof.kernel.relations import Relation, sides
-from sosproof.prover.goals import Counterexample, Goal
+from sosproof.prover.goals import Counterexample, Effort, Goal
 from sosproof.prover.points.descent import Landscape, Minimiser
 from sosproof.prover.points.grid import Condition, Point, grid_points
 from sosproof.prover.points.newton import refine
@@ -53,7 +53,9 @@ class _Refuter:
 
     def __init__(self, goal: Goal) -> None:
         self.ring, self.claim, self.count = goal.ring, goal.claim, len(goal.ring.variables)
-        self.deadline, self.effort = goal.search.deadline, goal.search.effort
+        self.deadline = goal.search.deadline
+        # That a subgoal seems false says nothing of the claim.
+        self.effort = Effort() if goal.path else goal.search.effort
         relations = [goal.claim.negation(), *goal.hypotheses]
         self.violation, *self.others = conditions_of(goal.ring, relations)
 

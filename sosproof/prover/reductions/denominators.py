@@ -40,7 +40,7 @@ def clear_denominators(goal: Goal) -> Attempt:
         goal.search.effort.obstacle = "a claim with a denominator has no plain proof; omit degree"
         return None
     try:
-        given = yield from clearing.hypotheses()
+        yield from clearing.hypotheses()
         nonzero = []
         for term in denominators([claim.difference]):
             nonzero.append((yield from clearing.nonzero(term)))
@@ -53,7 +53,7 @@ def clear_denominators(goal: Goal) -> Attempt:
         return None
     cleared = stating(goal.ring, poly, claim.sign) if claim.fractional else claim
     # Points are better sought on the quotient, which does not fall to zero with its denominator.
-    proof = yield Subgoal(goal.claiming(cleared, given), refutable=False)
+    proof = yield Subgoal(goal.claiming(cleared, clearing.proofs), refutable=False)
     if not proof:
         return None
     return rules.cancel(proof, multiplier, claim, nonzero) if claim.fractional else proof
@@ -130,6 +130,11 @@ class Clearing:
             if str(factor) not in self._factors:
                 fact = yield from self._sign(factor, tries)
                 self._factors[str(factor)] = fact._replace(proof=routine(fact.proof))
+                if fact.sign == ">" and any(
+                    f.poly == fact.poly and f.sign == ">=" for f in self.facts
+                ):
+                    # With a strict hypothesis, fewer multipliers can vanish.
+                    self.facts.append(self._factors[str(factor)])
             found.append((self._factors[str(factor)], int(power)))
         return found
 

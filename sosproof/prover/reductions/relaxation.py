@@ -25,6 +25,7 @@ from sosproof.prover.relaxations.ladder import Identity
 
 _AT_ONCE = 0.05  # seconds; the first rung usually succeeds, so if it is this cheap it does not wait
 _MAX_VANISHING = 60  # squares whose zeros are followed up
+_CASE_TRIES = 40  # for the case that remains, once the main one is proved
 _MAX_NESTING = 4  # of cases in which squares vanish
 
 
@@ -97,7 +98,7 @@ def _where_zero(
     if plain or len(squares) > _MAX_VANISHING or goal.path.count(relax) >= _MAX_NESTING:
         return None
     zeros = vanishing(goal.ring, squares, formulation.inequalities, opposite)
-    return (yield from briefly(side.knowing(*zeros)))
+    return (yield from briefly(side.knowing(*zeros), _CASE_TRIES))
 
 
 def _contradiction(formulation: Formulation, squares: Sequence[Square]) -> Certificate | None:

@@ -26,7 +26,7 @@ def typical_sizes(polys: Sequence[Poly], count: int) -> np.ndarray:
     return np.asarray(np.exp(np.where(np.abs(fit) > 0.7, fit, 0)))
 
 
-def _by_degree(poly: Poly) -> dict[int, Poly]:
+def by_degree(poly: Poly) -> dict[int, Poly]:
     parts: dict[int, dict[object, fmpq]] = {}
     for exponents, c in poly.terms():
         parts.setdefault(int(sum(exponents)), {})[exponents] = c
@@ -36,16 +36,16 @@ def _by_degree(poly: Poly) -> dict[int, Poly]:
 def unit_form(equalities: Sequence[Poly], others: Sequence[Poly]) -> tuple[int, Poly] | None:
     """An equality that sets a form in all variables to 1, and can make everything homogeneous."""
     for k, h in sorted(enumerate(equalities), key=lambda item: degree(item[1])):
-        parts = _by_degree(h)
+        parts = by_degree(h)
         if len(parts) == 2 and 0 in parts and len(variables_in(h)) == h.context().nvars():
             rest = [*equalities, *others]
-            if all((degree(p) - d) % degree(h) == 0 for p in rest for d in _by_degree(p)):
+            if all((degree(p) - d) % degree(h) == 0 for p in rest for d in by_degree(p)):
                 return k, parts[degree(h)] / -parts[0].leading_coefficient()
     return None
 
 
 def homogenised(poly: Poly, unit: Poly) -> Poly:
-    parts = _by_degree(poly).items()
+    parts = by_degree(poly).items()
     return sum((p * unit ** ((degree(poly) - d) // degree(unit)) for d, p in parts), 0 * poly)
 
 

@@ -63,6 +63,8 @@ TRUE = {
     "centre with 16 digits": (f"(t - {PI})^4 <= (t - {PI})^2 + w^2", f"(t - {PI})^2 + w^2 <= 1/2"),
     "part by part": (" + ".join(f"1/(1 + x{i}^2)" for i in range(15)) + " <= 15", ""),
     "part by part, with room": (" + ".join(f"x{i}/(2 + x{i}^2)" for i in range(8)) + " < 2.83", ""),
+    "raised to a power": ("(a + b)^3 <= 8", "a, b > 0; a^7 + b^7 = 2"),
+    "nonzero and nonnegative": ("a/b + b/a <= 5/2", "a, b >= 0; (a + b)*(1/a + 1/b) = 9/2"),
     "unrelated hypotheses": ("x^2 + 1 >= 2*x", "y^2 = 2; z^3 > w"),
     "unrelated contradiction": ("x >= 1", "x >= 0; y^2 + z^2 < y*z"),
     "denominator that is never defined": ("x/(y - y) >= 5", "y - y > 0"),

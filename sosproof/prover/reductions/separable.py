@@ -50,26 +50,28 @@ def bound_each_part(goal: Goal) -> Attempt:
     for low in lows:
         low.explore(_DESCENTS)
     for _ in range(_CORRECTIONS):
-        if any(low.estimate is None for low in lows):
+        estimates = [low.estimate for low in lows if low.estimate is not None]
+        if len(estimates) < len(parts):
             return None
-        room = constant + sum(low.estimate for low in lows)
+        room = constant + sum(estimates)
         if room < 0 or (room == 0 and goal.claim.sign == ">"):
             points = [p.candidate(point) for p, low in zip(parts, lows) for point in low.best()[:1]]
             yield Counterexample({x: v for point in points for x, v in point.values.items()})
             return None
         proofs, left = [], constant
-        for part, low in zip(parts, lows):
+        for part, low, estimate in zip(parts, lows, estimates):
             share = room / (len(parts) + 1)
-            bound = simplest_between(low.estimate - share, low.estimate - share / 4)
+            bound = simplest_between(estimate - share, estimate - share / 4)
             wanted = part.claiming(Relation(part.claim.lhs, ">=", number(bound)))
-            if not (outcome := (yield Subgoal(wanted, replaces=many))):
+            outcome = yield Subgoal(wanted, replaces=many)
+            if isinstance(outcome, Counterexample):
+                low.offer(tuple(outcome.values[x] for x in part.ring.variables))
                 break
+            if outcome is None:
+                return None
             proofs.append(outcome)
             left += bound
         else:
             whole = rules.add(*proofs, *[rules.constant(left)] * (left != 0))
             return rules.rewrite(whole, goal.claim)
-        if not isinstance(outcome, Counterexample):
-            return None
-        low.offer(tuple(outcome.values[x] for x in part.ring.variables))
     return None

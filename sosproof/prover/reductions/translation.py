@@ -69,7 +69,7 @@ def translate(goal: Goal) -> Attempt:
     shift = origin(polys, [f.poly for f in goal.facts if f.sign in (">=", ">")])
     if not any(shift) or any(x.kind != "var" for x in ring.variables):
         return None
-    signs = [each.sign for each in (goal.claim, *goal.facts)]
+    signs = [each.sign for each in (goal.claim, *goal.hypotheses)]
     claim, *given = (stating(ring, translated(p, shift), sign) for p, sign in zip(polys, signs))
     outcome = yield Subgoal(goal.claiming(claim, map(rules.assume, given)), replaces=True)
     if isinstance(outcome, Counterexample):

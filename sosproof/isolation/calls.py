@@ -4,6 +4,7 @@ import atexit
 import logging
 import os
 import pickle
+import signal
 import sys
 import threading
 import warnings
@@ -43,6 +44,13 @@ class _Stopped(Exception):
     """The worker gave no answer, for the reason in the message."""
 
 
+class _Crashed(_Stopped):
+    def __init__(self, code: int) -> None:
+        how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+        super().__init__(f"{CRASHED} ({how})")
+        self.code = code
+
+
 class _Call:
     def __init__(self, request: Request, cancelled: Cancellation | None) -> None:
         self._request, self._cancelled = pickle.dumps(request), cancelled
@@ -57,7 +65,7 @@ class _Call:
             worker.stop()
             raise
         if kind == "died":
-            raise _Stopped(f"{CRASHED} ({worker.stop()})")
+            raise _Crashed(worker.stop())
         if len(_idle) < (os.cpu_count() or 1) and worker.is_worth_keeping():
             _idle.append(worker)
         else:
@@ -107,15 +115,26 @@ class _Call:
         while True:
             worker = _take_idle()
             try:
-                return self.run(worker or Worker())
-            except _Stopped as stopped:
-                if self.started or not str(stopped).startswith(CRASHED):
+                return self.run(worker or _new_worker())
+            except _Crashed as crash:
+                if self.started or (worker is None and crash.code < 0):
                     raise
                 if worker is None:  # otherwise it had died while idle, and another is tried
-                    raise SosproofError(
-                        f"{sys.executable} could not be started as a worker. With {SWITCH}=0 in "
-                        "the environment, searches run in this process."
-                    ) from None
+                    raise _cannot_start(f"exit status {crash.code}") from None
+
+
+def _cannot_start(cause: object) -> SosproofError:
+    return SosproofError(
+        f"{sys.executable} could not be started as a worker ({cause}). With {SWITCH}=0 in the "
+        "environment, searches run in this process."
+    )
+
+
+def _new_worker() -> Worker:
+    try:
+        return Worker()
+    except OSError as error:
+        raise _cannot_start(error.strerror) from error
 
 
 def _log(record: logging.LogRecord) -> None:
@@ -138,7 +157,7 @@ def _isolates() -> bool:
 def start_workers(count: int) -> None:
     """For a caller that is about to start threads, after which workers are slower to start."""
     while _isolates() and len(_idle) < count:
-        _idle.append(Worker())
+        _idle.append(_new_worker())
 
 
 def isolated(

@@ -6,7 +6,6 @@ leaves its children behind when the parent is killed.
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
@@ -126,15 +125,15 @@ class Worker:
             return bool(self._process.memory_info().rss < SAFE_BYTES)
         return False
 
-    def stop(self) -> str:
-        """End the worker and its children, and say how it ended."""
+    def stop(self) -> int:
+        """End the worker and its children. Returns its exit status, or minus its signal."""
         _running.discard(self)
         self._guard.communicate()
         with suppress(psutil.NoSuchProcess):
             self._process.kill()
         code = self._process.wait()
         self._close_pipes()
-        return f"exit status {code}" if code is None or code >= 0 else signal.strsignal(-code) or ""
+        return int(code or 0)  # there is none if the caller reaps all its children
 
     def _close_pipes(self) -> None:
         # Beneath the buffers, whose locks a relay may hold.

@@ -114,11 +114,12 @@ def test_start_up_does_not_use_up_a_short_timeout():
 
 
 @posix
-def test_a_worker_that_cannot_start_is_an_error():
+@pytest.mark.parametrize("program", ["false", "/no/such/python"])
+def test_a_worker_that_cannot_start_is_an_error(program):
     calls.stop_idle_workers()
     with (
         mock.patch.object(process, "_fork", return_value=None),
-        mock.patch.object(sys, "executable", "false"),
+        mock.patch.object(sys, "executable", program),
         pytest.raises(SosproofError, match="SOSPROOF_ISOLATE=0"),
     ):
         call(searches.pid)

@@ -1,6 +1,8 @@
 """What the writers need to know of a checked step, beyond what it stores."""
 
-from sosproof.kernel.expansion import Budget, as_fraction, expand_together
+from sosproof.kernel.expansion import Budget, as_fraction
+from sosproof.kernel.normal_form import identical
+from sosproof.kernel.terms import ZERO
 from sosproof.kernel.theorem import Theorem
 
 # The rules whose conclusion is the sum, product or square that they put together.
@@ -15,6 +17,5 @@ def is_turned(step: Theorem) -> bool:
     budget = Budget()
     if step.rule == "cancel":
         gap, _ = as_fraction(have - step.premises[1].relation.difference * want, budget)
-        return bool(expand_together([gap], budget)[0] != 0)
-    first, second = expand_together([have, want], budget, step.terms)
-    return bool(first != second)
+        return not identical(gap, ZERO, budget)
+    return not identical(have, want, budget, step.terms)

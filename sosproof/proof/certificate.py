@@ -105,7 +105,7 @@ class Certificate(Theorem):
         Claim: x⁴ + x²y² ≥ 2x³y
         Proof: LHS - RHS = x²(x - y)².
         """
-        from sosproof.export.text.text import to_text
+        from sosproof.export.text.plain import to_text
 
         return to_text(self, full)
 

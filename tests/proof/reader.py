@@ -80,11 +80,11 @@ def identities(text, point):
         if found := re.fullmatch(r"Let (T\d+) = (.*)\.", line):
             meanings[found[1]] = found[2]
             continue
-        if found := re.fullmatch(r'(Lemma \d+)(?: \((?:".*"|[\w .-]*)\))?: (.*)\.', line):
+        if found := re.fullmatch(r'(Lemma \d+)(?: \((?:".*"|[^:]*)\))?: (.*)\.', line):
             label, letters = found[1], _letters(found[2])
             goal = current = found[2].split(", then ")[-1]
         elif found := re.fullmatch(
-            r"\((\d+)\) (?:If .*?, then )?(.*?)(, (since|by|us|ter|rou).*|\.)", line
+            r"\((\d+)\) (?:If .*?, then )?(.*?)(, (since|by|us|ter|rou|pla).*|\.)", line
         ):
             label, current = found[1], goal if found[2] == "it holds" else found[2]
         else:
@@ -94,9 +94,7 @@ def identities(text, point):
         lhs, op, rhs = SIGN.split(current)[:3]
         meanings |= {"LHS": lhs, "RHS": rhs}
         meanings[f"[{label}]"] = f"({rhs}) - ({lhs})" if op in "≤<" else f"({lhs}) - ({rhs})"
-        found = re.search(
-            r"(?:, since |^Proof[a-z ]*: (?!By|Term|\d+ ch))(.*?)(, using .*)?\.$", line
-        )
+        found = re.search(r"(?:, since |^Proof[a-z ]*: (?!By|Term|Not))(.*?)(, using .*)?\.$", line)
         if found and " = " in found[1]:
             yield line, *(value(side, point, meanings, letters) for side in found[1].split(" = "))
 

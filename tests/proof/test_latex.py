@@ -13,9 +13,9 @@ import sosproof
 from sosproof.errors import InputError
 from sosproof.kernel.evaluation import evaluate
 from sosproof.kernel.relations import Relation
-from sosproof.kernel.terms import ZERO, number, product, total, variable
+from sosproof.kernel.terms import ZERO, entry, number, product, total, variable
 from sosproof.proof import rules as r
-from tests.proof import reader, samples
+from tests.proof import papers, reader, samples
 
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 
@@ -40,6 +40,26 @@ def test_a_flat_proof_is_one_identity():
         r"2(b + c)(c + a)(a + b)(\mathrm{LHS} - \mathrm{RHS})"
         r" = \sum_{\mathrm{cyc}}(a + b)(a - b)^{2}",
     ]
+
+
+@pytest.mark.parametrize(
+    ("sample", "formula"),
+    [
+        (papers.cauchy_schwarz, r"= \tfrac{1}{2}\sum_{i}\sum_{j}(x_{i}y_{j} - x_{j}y_{i})^{2}"),
+        (papers.cauchy_schwarz, r"i, j = 1, \dots, n"),
+        (papers.off_diagonal, r"= \sum_{i}\sum_{j \ne i}x_{i}x_{j}"),
+        (papers.two_roots, r"r = \sqrt{a}"),
+        (papers.triangle, r"\le \lvert a\rvert + \lvert b\rvert "),
+        (papers.nested_cases, r"ab \ge 0 \lor ab \le 0"),
+    ],
+)
+def test_sums_roots_and_logic(sample, formula):
+    assert any(each.endswith(formula) for each in formulas(sample().to_latex()))
+
+
+def test_an_entry_and_a_variable_do_not_look_alike():
+    proof = r.square(total([entry("x", number(1)), entry("x", number(2)), -variable("x1")]))
+    assert formulas(proof.to_latex()) == [r"(x[1] + x_{2} - x_{1})^{2} \ge 0"]
 
 
 @given(st.randoms(use_true_random=False))
@@ -74,7 +94,8 @@ def test_different_symbols_print_differently():
 
 @needs_tex
 def test_every_sample_and_paper_certificate_compiles_within_the_margins(tmp_path):
-    proofs = [sample() for sample in samples.SAMPLES] + list(map(sosproof.load, samples.FILES))
+    proofs = [sample() for sample in samples.SAMPLES + papers.PAPERS]
+    proofs += map(sosproof.load, samples.FILES)
     body = "".join(proof.to_latex(full=True) for proof in proofs)
     source = samples.cyclic().to_latex(standalone=True).replace(r"\end{doc", body + r"\end{doc")
     assert "Overfull" not in compiled(source, tmp_path)

@@ -5,12 +5,11 @@ import string
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from sosproof.export.text import text
-from sosproof.export.text.document import document, variables_in
-from sosproof.export.text.lines import Code, Line, Listed, Name
-from sosproof.export.text.marks import Abbreviation, Cited, Side
+from sosproof.export.text import plain
+from sosproof.export.text.document import document
+from sosproof.export.text.lines import Code, Line, Name, symbols_in
 from sosproof.export.text.notation import POWER, PRODUCT, QUOTIENT, SUM, Formula, Notation
-from sosproof.kernel.relations import Relation
+from sosproof.export.text.placeholders import Abbreviation, Cited, Side
 from sosproof.kernel.terms import Term
 from sosproof.kernel.theorem import Theorem
 
@@ -35,6 +34,8 @@ _ESCAPES = {
     "-": r"\text{-}",
     "'": r"\text{'}",
     "^": r"{\wedge}",
+    "√": r"{\surd}",
+    **{sign: f"{{}}^{{{k}}}" for k, sign in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
     **{
         accented: f"\\{command}{{{letter}}}"
         for accent, command in zip("\u0300\u0301\u0302\u0303\u0308", _ACCENTS)
@@ -99,11 +100,28 @@ def _width(source: str) -> int:
     )
 
 
+def _fits_a_line(source: str) -> bool:
+    """Whether it may stand in a fraction or under a root, where TeX cannot break it."""
+    return _width(source) <= _UNBROKEN and _BREAK not in source
+
+
 class _Latex(Notation):
-    signs = {">=": r"\ge", "<=": r"\le", "==": "=", "!=": r"\ne"}
+    signs = {
+        ">=": r"\ge",
+        "<=": r"\le",
+        "==": "=",
+        "!=": r"\ne",
+        "in": r"= 1, \dots,",
+        "not": r"\lnot ",
+        "and": r"\land",
+        "or": r"\lor",
+        "implies": r"\Rightarrow",
+        "delta": r"\delta",
+    }
 
     def __init__(self, variables: Sequence[Term]) -> None:
         self.names = _names(variables)
+        self.taken = set(self.names.values())
 
     def leaf(self, sign: Side | Cited | Abbreviation) -> str:
         if isinstance(sign, Abbreviation):
@@ -112,6 +130,30 @@ class _Latex(Notation):
 
     def orbit_sign(self, group: str, rows: str) -> str:
         return rf"\sum_{{\mathrm{{{group}}}{f'({rows})' if rows else ''}}}"
+
+    def sum_sign(self, index: str, excluded: Sequence[str]) -> str:
+        condition = r" \ne " + ",".join(excluded) if excluded else ""
+        return rf"\sum_{{{index}{condition}}}"
+
+    def indexed(self, name: str, indices: Sequence[str]) -> str:
+        letters = all(len(index) == 1 and index.isalpha() for index in indices)
+        stem = f"{{{name}}}" if name.endswith("'") else name  # a power may follow
+        lowered = f"{stem}_{{{('' if letters else ',').join(indices)}}}"
+        # Brackets where there is a subscript already, or where a variable looks the same.
+        is_free = "_" not in name and lowered not in self.taken
+        return lowered if is_free else f"{name}[{','.join(indices)}]"
+
+    def root(self, base: Formula, order: int) -> Formula:
+        text = self.operand(base, SUM)
+        if not _fits_a_line(text):
+            return Formula(f"{self.bracketed(text)}^{{1/{order}}}", POWER)
+        return Formula(r"\sqrt" + f"[{order}]" * (order > 2) + f"{{{text}}}", POWER)
+
+    def call(self, function: str, arguments: str) -> str:
+        if function == "abs":
+            return rf"\lvert {arguments}\rvert "
+        name = function.replace("_", r"\_")
+        return rf"\operatorname{{{name}}}{self.bracketed(arguments)}"
 
     def digits(self, text: str) -> str:
         return _BREAK.join(text[i : i + _UNBROKEN] for i in range(0, len(text), _UNBROKEN))
@@ -142,7 +184,7 @@ class _Latex(Notation):
             scale = Formula(rf"\tfrac{{{number}}}{{{below.text}}}")
             return self.product([scale, *top[count:]])._replace(binding=QUOTIENT)
         parts = [self.operand(each, SUM) for each in (above, below)]
-        if max(map(_width, parts)) <= _UNBROKEN and _BREAK not in "".join(parts):
+        if all(map(_fits_a_line, parts)):
             return Formula(rf"\frac{{{parts[0]}}}{{{parts[1]}}}", QUOTIENT)
         slashed = f"{self.operand(above, PRODUCT)}/{_BREAK}{self.operand(below, POWER)}"
         return Formula(slashed, QUOTIENT)
@@ -162,7 +204,7 @@ def _paragraph(line: Line, notation: _Latex) -> str:
     body = ""
     for part in line.parts:
         source = notation.part(part)
-        if isinstance(part, Relation | Listed):
+        if not isinstance(part, str | Name | Code):
             source = r"\displaystyle " * bool(re.search(r"\\frac|\\sum", source)) + source
         body += source if isinstance(part, str) else f"${source}$"
     # Short source lines too: TeX reads none past 200,000 characters.
@@ -172,7 +214,7 @@ def _paragraph(line: Line, notation: _Latex) -> str:
 
 def to_latex(theorem: Theorem, full: bool, standalone: bool) -> str:
     lines = document(theorem, None if full else MAX_SIZE, "to_latex(full=True)")
-    notation = _Latex(variables_in(lines))
+    notation = _Latex(symbols_in(lines))
     paragraphs = "\n\n".join(_paragraph(line, notation) for line in lines)
     body = f"\\begingroup{_SPACING}\n\n{paragraphs}\n\n\\endgroup\n"
     return f"{_PREAMBLE}{body}\\end{{document}}\n" if standalone else body
@@ -188,15 +230,15 @@ def _pieces(line: Line, notation: _Latex) -> Iterator[str]:
         held = ""
         for piece in re.split(r"(?= [-+=] )|(?= \\[gl]e )|\\allowbreak ", notation.part(part)):
             held += piece
-            plain = re.sub(r"\\.", "", held)
-            if plain.count("{") == plain.count("}"):
+            bare = re.sub(r"\\.", "", held)
+            if bare.count("{") == bare.count("}"):
                 yield held
                 held = ""
 
 
 def to_jupyter(theorem: Theorem) -> str:
-    lines = document(theorem, text.MAX_SIZE, "to_text(full=True)")
-    notation, rows = _Latex(variables_in(lines)), []
+    lines = document(theorem, plain.MAX_SIZE, "to_text(full=True)")
+    notation, rows = _Latex(symbols_in(lines)), []
     for line in lines:
         rows.append("&")
         for piece in _pieces(line, notation):

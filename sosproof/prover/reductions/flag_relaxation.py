@@ -35,7 +35,7 @@ def relax_with_flags(goal: Goal) -> Attempt:
         return None
     ladder = FlagLadder(statement, matcher, search)
     for work, level, blocks in ladder.rungs():
-        yield _SOLVING + _PER_PRODUCT * work if blocks else _CHOOSING
+        yield (_SOLVING if blocks else _CHOOSING) + _PER_PRODUCT * work
         if not blocks:
             continue
         logger.info(

@@ -4,11 +4,11 @@ The sums in them are cut from the problem's own, so that a relaxation stays smal
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, reduce
 from itertools import combinations, combinations_with_replacement, islice, product
 from operator import xor
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,15 @@ _MAX_PARTS = 300  # of one sum
 
 # Which sums a flag may have: none; the problem's, with any indices made roots; also their parts.
 Sums = Literal[0, 1, 2]
+
+
+class Limits(NamedTuple):
+    """Of a flag: its degree, its summations, its orders, and the roots that it uses just once."""
+
+    degree: int
+    sums: int
+    orders: np.ndarray
+    once: tuple[Term, ...]
 
 
 class Flags:
@@ -169,63 +178,46 @@ class Flags:
         small = [a for a in dict.fromkeys(atoms) if a.degree <= degree and is_even(graph_of(a))]
         return [atom for atom in small if self.is_standard(algebra.code(atom))]
 
-    def covariant(
-        self, roots: tuple[Term, ...]
-    ) -> tuple[Callable[[Term], bool], Callable[[int], bool]]:
-        """Tests for the atoms and the flags that turn as tensors with the orthogonal axes."""
-        turning = tuple(i for i in roots if i.args[0] in self.orthogonal)
+    def turning(self, roots: tuple[Term, ...]) -> tuple[Term, ...]:
+        return tuple(i for i in roots if i.args[0] in self.orthogonal)
 
-        def fits(atom: Term) -> bool:
-            graph = graph_of(atom)
-            paired = all(
-                len(graph.slots(i)) == 2 for i in graph.bound if i.args[0] in self.orthogonal
-            )
-            return paired and all(len(each) <= 1 for each in self.slots(atom, turning))
-
-        def is_tensor(monomial: int) -> bool:
-            powers = self.algebra.powers(monomial)
-            uses = ([e * len(each) for each in self.slots(a, turning)] for a, e in powers)
-            return all(sum(counts) == 1 for counts in zip(*uses, [0] * len(turning)))
-
-        return fits, is_tensor
+    def is_tensor(self, atom: Term) -> bool:
+        """Whether each of its sums along an orthogonal axis is a contraction."""
+        graph = graph_of(atom)
+        return all(len(graph.slots(i)) == 2 for i in self.turning(graph.bound))
 
     def within(
-        self,
-        atoms: Sequence[Term],
-        roots: tuple[Term, ...],
-        degree: int,
-        room: np.ndarray,
-        sums: int,
+        self, atoms: Sequence[Term], roots: tuple[Term, ...], limits: Limits
     ) -> tuple[list[int], np.ndarray, np.ndarray]:
-        """Monomials up to a degree and to `sums` summations, less many whose order is above `room`.
+        """The monomials in the atoms that keep to the limits, with their degrees and orders.
 
-        Returns them with their degrees and their orders.
+        Orders are limited here only in the regimes where a further factor cannot lower them.
         """
         if len(atoms) > MAX_ATOMS:
             raise TooLarge
-        rising = np.repeat(self.regimes.rising, room.shape[1])
+        room, count = limits.orders.ravel(), len(atoms)
         orders = np.array([self.regimes.atom(a, roots).ravel() for a in atoms], dtype=np.float32)
-        steps = np.column_stack(
-            [[self.algebra.rank(self.algebra.code(a))[:2] for a in atoms], orders[:, rising]]
-        )
-        limit = np.concatenate([[degree, sums], room.ravel()[rising]]) + TOLERANCE
-        rows, sizes = (
-            np.zeros((1, len(atoms)), dtype=np.int64),
-            np.zeros((1, len(limit)), dtype=np.float32),
-        )
-        for k, atom in enumerate(atoms):
-            more, larger, exponent = rows, sizes, 1
-            while len(more) and self.is_standard(self.algebra.code(atom) * exponent):
-                fit = (larger + steps[k] <= limit).all(axis=1) & (
-                    atom.kind != "delta" or exponent < 2
-                )
-                more, larger = more[fit] + (np.arange(len(atoms)) == k), larger[fit] + steps[k]
-                rows, sizes, exponent = (
-                    np.vstack([rows, more]),
-                    np.vstack([sizes, larger]),
-                    exponent + 1,
-                )
-            if len(rows) > MAX_FLAGS:
+        rising = np.flatnonzero((orders >= 0).all(axis=0) & (orders > 0).any(axis=0))
+        rising = rising[np.repeat(self.regimes.rising, limits.orders.shape[1])[rising]]
+        # Most of those regimes repeat one another.
+        bounds = np.unique(np.vstack([orders[:, rising], room[rising]]), axis=1)
+        ranks = [self.algebra.rank(self.algebra.code(atom))[:2] for atom in atoms]
+        uses = np.array([[*map(len, self.slots(atom, limits.once))] for atom in atoms])
+        # A row has the exponents, and then all that is limited.
+        steps = np.column_stack([np.eye(count), ranks, uses, bounds[:-1]]).astype(np.float32)
+        most = np.r_[limits.degree, limits.sums, [1] * len(limits.once), bounds[-1]] + TOLERANCE
+        rows = np.zeros_like(steps[:1])
+        for atom, step in zip(atoms, steps):
+            found, code = [rows], self.algebra.code(atom)
+            while len(found[-1]) and self.is_standard(code * len(found)):
+                larger = found[-1] + step
+                found.append(larger[(larger[:, count:] <= most).all(axis=1)])
+                if atom.kind == "delta":
+                    break
+            if len(rows := np.concatenate(found)) > MAX_FLAGS:
                 raise TooLarge
+        rows = rows[rows[:, count + 2 : count + 2 + len(limits.once)].all(axis=1)]
         codes = np.array([self.algebra.code(atom) for atom in atoms], dtype=object)
-        return list(rows.astype(object) @ codes), sizes[:, 0], rows.astype(np.float32) @ orders
+        exponents = rows[:, :count]
+        monomials = exponents.astype(int).astype(object) @ codes
+        return list(monomials), rows[:, count], exponents @ orders

@@ -10,19 +10,21 @@ from functools import cache, reduce
 from itertools import combinations, combinations_with_replacement, count
 from typing import Literal, NamedTuple, cast
 
+import numpy as np
 from flint import fmpq
 
-from sosproof.kernel.terms import Term, index
+from sosproof.kernel.terms import Term, index, postorder
 from sosproof.prover.goals import Search
 from sosproof.prover.relaxations.ansatz import TooLarge
 from sosproof.prover.sums.algebra import Polynomial, multiply
-from sosproof.prover.sums.flags import Flags, Sums
+from sosproof.prover.sums.flags import Flags, Limits, Sums
 from sosproof.prover.sums.growth import TOLERANCE
 from sosproof.prover.sums.quotient import Matcher
 from sosproof.prover.sums.statement import Instance, Statement, instances
 
 MAX_ROOTS, MAX_EXTRA_DEGREE, MAX_POWER = 5, 6, 2
 MAX_WEIGHTS, MAX_BLOCK, MAX_PRODUCTS = 600, 400, 300_000
+_LISTING = 0.2  # the work of listing a flag, in products of monomials
 _EXTRA_SUMS = 4  # that a square may have beyond the claim's
 
 # Plain sums of tensors, plain sums of any flags, or sums over distinct roots.
@@ -65,6 +67,7 @@ class FlagLadder:
         ranks = [self.algebra.rank(m) for m in statement.claim]
         self.degree, self.summations = (max(rank[k] for rank in ranks) for k in (0, 1))
         self.weight, self._blocks = cache(self._weight), cache(self._blocks_at)
+        self._listed = 0.0  # the work that has gone into listing flags
         self._products = cache(self._products_at)
 
     def _weight(self, factors: tuple[Factor, ...]) -> Polynomial:
@@ -85,22 +88,29 @@ class FlagLadder:
         labels = [*self.statement.fixed, *roots]
         factors: list[Factor] = [*self.statement.sizes]
         factors += [each for p in self.statement.inequalities for each in instances(p, labels)]
-        found: list[tuple[Factor, ...]] = [()]
-        seen: set[frozenset[Factor]] = set()
+        place, degrees = (
+            {f: k for k, f in enumerate(factors)},
+            [self._degree((f,)) for f in factors],
+        )
+        moves = [
+            [place[swap(f, roots[a], roots[b])] for f in factors] for a, b in root_pairs(roots)
+        ]
+        found: list[frozenset[int]] = [frozenset()]
+        seen = set(found)
         for smaller in found:
-            for larger in ((*smaller, factor) for factor in factors if factor not in smaller):
-                if frozenset(larger) in seen or self._degree(larger) > top:
-                    continue
-                found.append(larger)
-                orbit = [frozenset(larger)]
-                for each in orbit:
-                    if each not in seen:
-                        seen.add(each)
-                        pairs = [(roots[a], roots[b]) for a, b in root_pairs(roots)]
-                        orbit += [frozenset(swap(f, *pair) for f in each) for pair in pairs]
+            room = top - sum(degrees[k] for k in smaller)
+            for larger in (smaller | {k} for k, degree in enumerate(degrees) if degree <= room):
+                if larger not in seen:
+                    found.append(larger)
+                    seen.update(
+                        postorder(
+                            [larger],
+                            lambda each: [frozenset(map(move.__getitem__, each)) for move in moves],
+                        )
+                    )
             if len(found) > MAX_WEIGHTS:
                 raise TooLarge
-        return found
+        return [tuple(factors[k] for k in sorted(each)) for each in found]
 
     def swaps(self, roots: tuple[Term, ...], factors: Sequence[Factor]) -> list[tuple[int, int]]:
         """The exchanges of two roots that keep a weight."""
@@ -118,26 +128,26 @@ class FlagLadder:
         )
         room = claim - regimes.tuples(roots)
         atoms = flags.atoms(roots, cast(Sums, level.sums), top // 2)
-        fits, is_tensor = flags.covariant(roots)
-        atoms = list(filter(fits, atoms)) if family == "tensors" else atoms
+        atoms = list(filter(flags.is_tensor, atoms)) if family == "tensors" else atoms
         sums = self.summations + len(self.multiplier(level.power)) + _EXTRA_SUMS - len(roots)
-        monomials, degrees, orders = flags.within(
-            atoms, roots, top // 2, room / 2, max(sums, 0) // 2
-        )
+        once = flags.turning(roots) if family == "tensors" else ()
+        limits = Limits(top // 2, max(sums, 0) // 2, room / 2, once)
+        monomials, degrees, orders = flags.within(atoms, roots, limits)
+        self._listed += len(monomials) * 2 ** len(roots) / 4 + len(atoms) ** 2
+        unlike = fixed if family == "distinct" and roots and len(fixed + roots) > 1 else None
         blocks = []
         for factors in self._products(roots, top):
             self.search.deadline.check()
             left = (room - regimes.of(self.weight(factors), roots)).ravel() / 2 + TOLERANCE
-            fit = (2 * degrees <= top - self._degree(factors)) & (orders <= left).all(axis=1)
-            basis = [monomials[k] for k in fit.nonzero()[0]]
-            basis = list(filter(is_tensor, basis)) if family == "tensors" else basis
+            low = np.flatnonzero(2 * degrees <= top - self._degree(factors))
+            basis = [monomials[k] for k in low[(orders[low] <= left).all(axis=1)]]
+            self._listed += 30 + len(basis) * 2 ** len(roots)
             basis = sorted(filter(flags.is_standard, basis), key=self.algebra.rank)
             seen: set[int | None] = set()
             for part in flags.classes(basis, (*fixed, *roots)):
                 if len(part) > MAX_BLOCK:
                     raise TooLarge
                 if part[0] not in seen:  # or an exchange of roots makes it an earlier block
-                    unlike = fixed if family == "distinct" else None
                     blocks.append(FlagBlock(roots, unlike, factors, part))
                 seen.update(
                     flags.swapped(m, roots[a], roots[b])
@@ -178,7 +188,7 @@ class FlagLadder:
                 yield level._replace(**{field: value})
 
     def rungs(self) -> Iterator[tuple[float, Level, list[FlagBlock]]]:
-        """Each relaxation with its work, or with no blocks when work has gone into choosing one."""
+        """Each relaxation with its work. With no blocks, the work has gone into choosing one."""
         families: list[Family] = ["tensors", "plain", "distinct"]
         order = count()
         queue: list[tuple[float, int, Family, Level, list[FlagBlock] | None]] = [
@@ -189,15 +199,17 @@ class FlagLadder:
         while queue:
             priority, _, family, level, blocks = heapq.heappop(queue)
             if blocks is None:
-                yield 0, level, []
+                before = self._listed
                 try:
                     blocks = self.blocks(family, level)
                 except TooLarge:
                     blocks = None
+                listing = (self._listed - before) * _LISTING
+                yield listing, level, []
                 if blocks is None or self._work(blocks) > MAX_PRODUCTS:
                     self.search.effort.too_large = True
                 else:
-                    priority = max(priority, _prior(level) * (50 + self._work(blocks)))
+                    priority = max(priority, _prior(level) * (50 + self._work(blocks) + listing))
                     heapq.heappush(queue, (priority, next(order), family, level, blocks))
                 continue
             if (key := (level.power, *blocks)) not in tried:

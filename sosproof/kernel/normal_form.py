@@ -8,6 +8,7 @@ canonically, these sums are atoms of an ordinary polynomial.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import reduce
 from itertools import chain, count, groupby, permutations
 from itertools import product as choices
 from typing import Any, NamedTuple
@@ -34,6 +35,7 @@ from sosproof.kernel.terms import (
 )
 
 MAX_SUM_DEPTH = 30
+_GATE = {"delta", "index", "size"}
 _FEW_ATOMS = 100  # that FLINT multiplies out at once
 
 
@@ -97,7 +99,11 @@ class NormalForm:
             body, bound = term, dict[Term, None]()
             while body.kind == "sum" and body not in self.opaque and body.args[1] not in bound:
                 bound[body.args[1]], body = None, body.args[0]
-            poly = self._polynomial(body, depth + len(bound)) if bound else {}
+            poly = (
+                self._polynomial(self._with_deltas_merged(body), depth + len(bound))
+                if bound
+                else {}
+            )
             # A sum over another kind of atom, such as Σᵢ|xᵢ|, stays as it is.
             atoms = {atom for monomial in poly for atom, _ in monomial}
             if not bound or any(a.free & bound.keys() and not self._opens(a) for a in atoms):
@@ -106,6 +112,14 @@ class NormalForm:
                 sums = ((self.summed(m, list(bound)), c) for m, c in poly.items())
                 self._pushed[term] = as_term(collected(sums))
         return self._pushed[term]
+
+    def _with_deltas_merged(self, body: Term) -> Term:
+        """The same product. Multiplied out at once, many factors 1 − δ give far more terms."""
+        gates = [arg for arg in body.args if arg.kinds == _GATE and not arg.degree]
+        if body.kind != "mul" or body in self.opaque or len(gates) < 2:
+            return body
+        merged = reduce(lambda done, gate: as_term(self(done * gate)), gates)
+        return product([merged, *(arg for arg in body.args if arg not in gates)])
 
     def _opens(self, atom: Term) -> bool:
         return atom.kind in ("entry", "delta") or atom in self._factors

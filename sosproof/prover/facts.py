@@ -56,7 +56,7 @@ def routine(proof: Certificate) -> Certificate:
     return rules.lemma(proof, name="routine")
 
 
-def times(factor: fmpq, proofs: Sequence[Certificate]) -> Certificate:
+def times(factor: fmpq | int, proofs: Sequence[Certificate]) -> Certificate:
     parts = [rules.constant(factor)] * (factor != 1) + list(proofs)
     return parts[0] if len(parts) == 1 else rules.multiply(*parts)
 

@@ -182,10 +182,9 @@ class FlagEquations:
         parts = []
         for (roots, unlike), terms in groups.items():
             unequal = [] if unlike is None else [rules.square(f) for f in apart(roots, unlike)]
-            parts += [
-                times(c, [rules.sum_over(times(fmpq(1), unequal + facts), *roots)])
-                for c, facts in terms
-            ]
+            # One sum for each kind of tuple, with a lone square's coefficient in front.
+            outside, body = terms[0] if len(terms) == 1 else (1, [plus([times(*t) for t in terms])])
+            parts.append(times(outside, [rules.sum_over(times(1, unequal + body), *roots)]))
         if (multiples := self.quotient.multiples(collected(residual))) is None:
             return None
         if not self.multiplier:

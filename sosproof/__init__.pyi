@@ -44,5 +44,6 @@ from .recovery.tensor.ceiling import Ceiling as Ceiling
 from .recovery.tensor.closeness import Closeness as Closeness
 from .sdp.moments.expectation import PseudoExpectation as PseudoExpectation
 from .sdp.moments.solving import pseudo_expectation as pseudo_expectation
+from .syntax.matrices import psd as psd
 
 __version__: str

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from flint import fmpq, fmpq_mpoly
 
 from sosproof.kernel.expansion import INPUT_WORK, NODE_WORK, Budget, as_fraction, context, expand
-from sosproof.kernel.terms import Term, number, postorder, product, total
+from sosproof.kernel.terms import Term, Variable, number, postorder, product, total
 from sosproof.syntax.printing import show
 
 Poly: TypeAlias = fmpq_mpoly
@@ -29,11 +29,14 @@ def atoms_of(terms: Iterable[Term]) -> list[Term]:
 
 
 def natural_order(term: Term) -> tuple[bool, list[Any], Any]:
-    """A sort key for atoms that puts variables first, and x2 before x10."""
-    is_variable = term.kind == "var"
-    parts = re.split(r"([0-9]{1,18})", term.value.name if is_variable else show(term))
+    """A sort key for atoms that puts named ones first, x2 before x10 and x[2] before x[10]."""
+    is_named = isinstance(term.value, Variable)
+    text = term.value.name if is_named else show(term)
+    if term.kind == "entry":
+        text += "".join(f"[{i.value.name if i.free else i.value}" for i in term.args)
+    parts = re.split(r"([0-9]{1,18})", text)
     name = [int(part) if i % 2 else part for i, part in enumerate(parts)]
-    return not is_variable, name, term.value if is_variable else ()
+    return not is_named, name, term.value if is_named else ()
 
 
 def sparse_monomials(poly: Poly) -> list[SparseMonomial]:

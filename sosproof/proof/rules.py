@@ -16,7 +16,7 @@ from sosproof.kernel.definitions import definition, undefined_parts
 from sosproof.kernel.expansion import Budget
 from sosproof.kernel.relations import Relation, implies, sides
 from sosproof.kernel.substitution import substituted
-from sosproof.kernel.terms import ZERO, Term
+from sosproof.kernel.terms import ZERO, Term, rebuild
 from sosproof.kernel.theorem import Theorem
 from sosproof.proof.certificate import Certificate
 from sosproof.syntax.reading import as_list, read_relation, read_terms
@@ -88,6 +88,12 @@ def _proof_of(need: Relation, proofs: Mapping[Term, Theorem]) -> Theorem:
     return assume(need)
 
 
+def _like(key: Term, image: Term) -> Term:
+    """A new name in place of a size or an index is another size, or an index of the same size."""
+    is_new_name = key.kind in ("size", "index") and image.kind == "var"
+    return rebuild(key.kind, image.value, key.args) if is_new_name else image
+
+
 def substitute(
     lemma: Theorem, images: Mapping[Any, Any], proofs: Iterable[Theorem] = ()
 ) -> Certificate:
@@ -98,7 +104,11 @@ def substitute(
     """
     proofs = list(proofs)
     variables = read_terms(list(images), _known(lemma))
-    values = read_terms(list(images.values()), _known(*proofs))
+    # The indices of a key such as x[i] mean the same in its image.
+    indices = [index for key in variables for index in key.free]
+    values = list(
+        map(_like, variables, read_terms([*images.values()], [*indices, *_known(*proofs)]))
+    )
     pairs = dict(zip(variables, values))
     by_term = {proof.relation.difference: proof for proof in proofs}
     needs = substituted(lemma.hypotheses, pairs, Budget())
@@ -174,6 +184,7 @@ def sum_over(fact: Certificate, *indices: Any) -> Certificate:
 def instance(fact: Theorem, images: Mapping[Any, Any]) -> Certificate:
     """A fact for every value of some indices, with other indices or 1 in their place."""
     terms = read_terms([each for pair in images.items() for each in pair], _known(fact))
+    terms[1::2] = map(_like, terms[::2], terms[1::2])
     return Certificate("instance", (fact,), tuple(terms))
 
 

@@ -1,352 +1,389 @@
-"""The text form of polynomials and relations. Text is parsed, never evaluated."""
+"""The grammar of expressions and relations, on tokens. Text is parsed, never evaluated."""
 
-import re
-from collections.abc import Collection, Sequence
+import unicodedata
+from collections.abc import Sequence
 from contextvars import ContextVar
-from functools import cache, lru_cache
-from itertools import accumulate, pairwise
+from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import lark
 from flint import fmpq, fmpz
 
 from sosproof.errors import InputError
-from sosproof.kernel.expansion import INPUT_WORK, Budget, check_variables
-from sosproof.kernel.relations import Relation
-from sosproof.kernel.terms import (
-    MAX_DIGITS,
-    Term,
-    number,
-    product,
-    reciprocal,
-    total,
-    variable,
+from sosproof.kernel.expansion import Budget
+from sosproof.kernel.terms import MAX_DIGITS, ONE, ZERO, Term, number
+from sosproof.syntax.drafts import (
+    Draft,
+    Node,
+    conjuncts,
+    equivalent,
+    folded,
+    is_truth,
+    negated,
+    node,
+    raised,
+    two_readings,
 )
-
-MAX_TEXT = 1_000_000
-MAX_BRACKETS = 200
+from sosproof.syntax.functions import Listed, applied
+from sosproof.syntax.operators import Orbit, Range, check_reach, product_of
+from sosproof.syntax.tokens import Token, quoted, unexpected
 
 _GRAMMAR = r"""
-start: group (_AND group)*
-group: chain ("," chain)*
-chain: sum (COMPARISON sum)*
-     | CALL sum "," sum ")" -> call
+start: formula (_SEMICOLON formula)*
+?formula: either | either _IMPLIES formula -> implies | either _IFF either -> iff
+?either: both (_OR both)*
+?both: group (_AND group)*
+?group: denied (_COMMA denied)*
+?denied: _NOT denied -> negation | chain
+?chain: sum (COMPARISON sum)*
 ?sum: term (SIGN term)*
-?term: signed (TIMES signed)* | MONOMIAL -> monomial
-?signed: SIGN signed | adjacent
-?adjacent: (power | scalar) power*
+?term: signed (TIMES signed)* | MONOMIAL -> leaf
+?signed: SIGN signed -> signed | adjacent
+?adjacent: (power | scalar | big) (power | big)*
+big: BIG scalar?
 ?power: atom raised?
 ?scalar: number raised? -> power
-?raised: _POWER exponent | SUPERSCRIPT -> superscript
+?raised: POWER exponent -> raised | SUPERSCRIPT -> leaf
 ?exponent: SIGN exponent -> signed | power | scalar
-atom: NAME -> name | _OPEN sum ")" -> bracket | "[" sum "]" -> bracket | "{" sum "}" -> bracket
-number: NUMBER
+atom: NAME -> leaf
+    | NAME _AT sum (_SEP sum)* CLOSE -> entry
+    | OPEN formula CLOSE -> bracket
+    | CALL formula (_SEP formula)* CLOSE -> call
+number: NUMBER -> leaf
 
-_OPEN: "("
-_AND.2: /;|&&?|and\b/
-_POWER.2: "^" | "**"
-CALL.2: /(Eq|Ne|Ge|Gt|Le|Lt)\s*\(/
-COMPARISON: /[<>=!]=|[<>=≥≤≠⩾⩽]/
-SIGN: /[-+−–]/
-TIMES: /[*\/·⋅×]/
-SUPERSCRIPT: /[⁰¹²³⁴-⁹]+/
-NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
-NAME: /[^\W\d⁰¹²³⁴-⁹¼-¾⅐-⅞][^\W⁰¹²³⁴-⁹¼-¾⅐-⅞]*/
-// A shortcut: a long text is mostly terms like 3*x^2*y, and the parser's cost is by the token.
-MONOMIAL.2: _FACTOR (/[*\/]/ _FACTOR)+ /(?=\s*([-+<>=)]|$))/
-_FACTOR: /[0-9]+(\.[0-9]+)?/ | /[A-Za-z][A-Za-z0-9_]*((\^|\*\*)[0-9]{1,3})?/
-%ignore /\s+/
+%declare NAME NUMBER MONOMIAL SUPERSCRIPT BIG SIGN TIMES POWER COMPARISON OPEN CALL CLOSE
+%declare _AT _SEP _COMMA _SEMICOLON _AND _OR _NOT _IMPLIES _IFF
 """
-_OPS = {"=": "==", "≥": ">=", "⩾": ">=", "≤": "<=", "⩽": "<=", "≠": "!="}
-_CALLS = {"Eq": "==", "Ne": "!=", "Ge": ">=", "Gt": ">", "Le": "<=", "Lt": "<"}
-_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
-_FUNCTION = re.compile(
-    r"(?<![^\W\d])(sqrt|cbrt|exp|log|ln|abs|floor|ceil|(?:a|arc)?(?:sin|cos|tan|cot)h?)(?=\s*[\w(^])"
-    r"(?![^\W\d])|(√|\|)",
-    re.IGNORECASE,
+_OPS = {"=": "==", "≥": ">=", "≤": "<=", "≠": "!=", "∈": "in"}
+_REALS = "ℝ"
+_NO_COMPARISON = (
+    "A part has no comparison. Write a relation such as 'p >= 0', with >= and not =>, and "
+    "decimals with a point."
 )
-_GLUED_FUNCTION = re.compile("(sin|cos|tan|sqrt|exp|log|ln)[xyz]")
-_NAME = r"[^\W\d⁰¹²³⁴-⁹][^\W⁰¹²³⁴-⁹]*"
-_NUMBER = r"[0-9]+\.?[0-9]*|\.[0-9]+"
-_WORD = re.compile(rf"({_NUMBER})([eE][-+]?[0-9]+)?|({_NAME})(\s*\((?:\s*[\w.]+\s*\))?)?")
-# Each of these would otherwise be read as a factor: `x > 0 or y > 0` as x > 0*or*y > 0.
-_RESERVED = re.compile(
-    "and|or|not|iff?|then|else|when|where|with|for|forall|exists|in|given|assuming|implies"
-    "|mod|oo|inf|infinity|nan",
-    re.IGNORECASE,
-)
-_INDEXED = re.compile(r"\w\[\s*\w+\s*[],]|_[{(]")
-_GROUPED_DIGITS = re.compile(r"(?<!\w)[0-9]+_[0-9]")
-_RUN_TOGETHER = re.compile(r"[<>=≥≤≠⩾⩽]([^<>=≥≤≠⩾⩽,;&]*)(?=!?[<>=≥≤≠⩾⩽])")
 # The parser is built once and shared between threads, so its budget cannot be an attribute.
 _BUDGET: ContextVar[Budget] = ContextVar("budget")
 
 
-class _Adjacent(NamedTuple):
-    """A product with no sign between its factors, which is ambiguous after a slash."""
+class _Factors(NamedTuple):
+    """A product that a Σ among its factors may yet extend. Each factor may divide."""
 
-    term: Term
+    items: list[tuple[bool, Any]]
+
+
+class _Norm(NamedTuple):
+    """A norm, which is a polynomial once it is raised to a multiple of its order."""
+
+    vector: Node
+    order: int
+
+
+class _Set(NamedTuple):
+    """Numbers in braces, or the ends of an interval in their brackets."""
+
+    members: list[Node]
+    brackets: str
 
 
 class _Chain(NamedTuple):
-    operands: list[Term]
+    operands: list[Any]
     ops: list[str]
 
 
-def _plain(value: Term | _Adjacent) -> Term:
-    return value.term if isinstance(value, _Adjacent) else value
+class _Relations(NamedTuple):
+    """`listed` if commas separate them, which leaves open how they bind beside an "or"."""
+
+    truths: list[Node]
+    listed: bool = False
 
 
-def _signed(sign: str, value: Term | _Adjacent) -> Term:
-    return _plain(value) if sign == "+" else -_plain(value)
-
-
-def _paid(term: Term) -> Term:
+def paid(value: Node, budget: Budget) -> Node:
     """A short text can hold many huge numbers, such as 9e99999."""
-    if term.kind == "const" and term.value.height_bits() > 64:
-        _BUDGET.get().fold([term])
-    return term
+    if isinstance(value, Term) and value.kind == "const" and value.value.height_bits() > 64:
+        budget.fold([value])
+    return value
 
 
-@lru_cache(maxsize=1024)
-def _raised(text: str) -> Term:
-    name, _, exponent = text.partition("^")
-    return variable(name) ** int(exponent or 1)
+def numeral(text: str) -> Term:
+    """A decimal, or digits that are raised or lowered."""
+    mantissa, _, exponent = unicodedata.normalize("NFKC", text).lower().partition("e")
+    whole, _, decimals = mantissa.partition(".")
+    shift = fmpz(exponent.lstrip("+") or "0") - len(decimals)
+    if abs(shift) > MAX_DIGITS or len(mantissa) > MAX_DIGITS:
+        raise InputError(f"A number is past the limit of {MAX_DIGITS:,} digits.")
+    return number(fmpz(whole + decimals) * fmpq(10) ** int(shift))
 
 
-class _Builder(lark.Transformer[Any, Any]):
-    """Builds terms as the parser reduces, so that nothing recurses."""
-
-    start = group = list
-
-    def number(self, items: list[str]) -> Term:
-        mantissa, _, exponent = items[0].lower().partition("e")
-        whole, _, decimals = mantissa.partition(".")
-        shift = fmpz(exponent.lstrip("+") or "0") - len(decimals)
-        if abs(shift) > MAX_DIGITS or len(mantissa) > MAX_DIGITS:
-            raise InputError(f"A number is past the limit of {MAX_DIGITS:,} digits.")
-        return _paid(number(fmpz(whole + decimals) * fmpq(10) ** int(shift)))
-
-    def superscript(self, items: list[str]) -> Term:
-        return self.number([items[0].translate(_DIGITS)])
-
-    def name(self, items: list[str]) -> Term:
-        return variable(str(items[0]))
-
-    def bracket(self, items: list[Any]) -> Term:
-        return _plain(items[0])
-
-    def power(self, items: list[Term]) -> Term:
-        if len(items) == 1:
-            return items[0]
-        base, exponent = items
-        if exponent.kind != "const" or exponent.value.q != 1:
-            raise InputError(
-                "An exponent must be a whole number: roots such as sqrt and variable exponents "
-                "are not supported. For a root of x, use a variable r with r >= 0 and r^2 = x."
-            )
-        return _paid(base ** int(exponent.value.p))
-
-    def adjacent(self, items: list[Term]) -> _Adjacent:
-        return _Adjacent(product(items))
-
-    def signed(self, items: list[Any]) -> Term | _Adjacent:
-        term = _signed(*items)
-        return _Adjacent(term) if isinstance(items[1], _Adjacent) else term
-
-    def term(self, items: list[Any]) -> Term:
-        factors = [_plain(items[0])]
-        for op, factor in zip(items[1::2], items[2::2]):
-            if op == "/" and isinstance(factor, _Adjacent):
-                raise InputError(
-                    "A product without * after / is ambiguous: 1/2x may mean x/2 or 1/(2*x). "
-                    "Add brackets or a *."
-                )
-            factors.append(reciprocal(factor) if op == "/" else _plain(factor))
-        return product(factors)
-
-    def monomial(self, items: list[str]) -> Term:
-        parts: list[Any] = re.split("([*/])", items[0].replace("**", "^"))
-        parts[::2] = [self.number([x]) if x[0].isdigit() else _raised(x) for x in parts[::2]]
-        return self.term(parts)
-
-    def sum(self, items: list[Any]) -> Term:
-        return total([_plain(items[0]), *map(_signed, items[1::2], items[2::2])])
-
-    def chain(self, items: list[Any]) -> _Chain:
-        return _Chain([*map(_plain, items[::2])], [_OPS.get(op, str(op)) for op in items[1::2]])
-
-    def call(self, items: list[Any]) -> _Chain:
-        return _Chain([*map(_plain, items[1:])], [_CALLS[items[0][:2]]])
+def _norm_power(norm: _Norm, exponent: Node) -> Node:
+    powers = node("norm", norm.order, norm.vector)
+    return raised(powers, node("mul", None, exponent, number(fmpq(1, norm.order))))
 
 
-@cache
-def _parser() -> lark.Lark:
-    return lark.Lark(_GRAMMAR, parser="lalr", transformer=_Builder())
+def _resolved(value: Any) -> Any:
+    """The value of a finished piece: a number, a truth value, or a list."""
+    match value:
+        case Term() | Draft() | Listed():
+            return value
+        case _Factors():
+            return product_of(value.items)
+        case _Norm():
+            return _norm_power(value, ONE)
+        case _Set():
+            raise InputError("A set or an interval can only end a relation, as in x in {0, 1}.")
+    if not (truths := _truths(value)):
+        raise InputError("Every variable is real. Leave that relation out.")
+    return folded("and", truths)
 
 
-def _quote(text: str) -> str:
-    return repr(text if len(text) <= 70 else text[:67] + "...")
-
-
-def _check_size(text: str) -> None:
-    if len(text) > MAX_TEXT:
-        raise InputError(f"A text of {len(text):,} characters is past the limit of {MAX_TEXT:,}.")
-    steps = (1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", text))
-    if max(accumulate(steps), default=0) > MAX_BRACKETS:
-        raise InputError(f"Brackets nest past the limit of {MAX_BRACKETS} levels.")
-
-
-def _parse(text: str) -> list[list[_Chain]]:
-    _check_size(text)
-    token = _BUDGET.set(Budget(INPUT_WORK))
-    try:
-        return _parser().parse(text)  # type: ignore[return-value]
-    except lark.UnexpectedInput as error:
-        place = error.pos_in_stream or 0
-        if getattr(getattr(error, "token", None), "type", "") == "$END":
-            raise InputError(f"Cannot read {_quote(text)}: it ends too early.") from None
+def _number(value: Any) -> Node:
+    if type(value) is Term and not value.kinds:
+        return value
+    value = _resolved(value)
+    if isinstance(value, Listed) or is_truth(value):
         raise InputError(
-            f"Cannot read {_quote(text)}: unexpected {text[place : place + 8]!r} "
-            f"at character {place + 1}."
-        ) from None
-    finally:
-        _BUDGET.reset(token)
+            "A relation stands where a number should. Join relations with 'and', 'or' or ';'."
+        )
+    return value
 
 
-def parse_expression(text: str) -> Term:
-    match _parse(text):
-        case [[_Chain([term], [])]]:
-            return term
-    raise InputError(f"Expected one polynomial, with no comparison or comma; got {_quote(text)}.")
+def _truths(value: Any) -> list[Node]:
+    if isinstance(value, _Chain):
+        return _listed([value]).truths
+    if isinstance(value, _Relations):
+        return value.truths
+    if isinstance(value, Term | Draft) and is_truth(value):
+        return [value]
+    raise InputError(_NO_COMPARISON)
+
+
+def _truth(value: Any) -> Node:
+    return _resolved(_Relations(_truths(value)))
+
+
+def _membership(x: Node, where: Any) -> list[Node]:
+    if isinstance(where, Term) and where.kind == "var" and where.value.name == _REALS:
+        return []
+    if not isinstance(where, _Set):
+        raise InputError("After 'in' comes a set such as {0, 1}, an interval such as [0, 1], or ℝ.")
+    if where.brackets != "{}":
+        low, high = where.members
+        above, below = ("<=" if end in "[]" else "<" for end in where.brackets)
+        return [node("compare", above, low, x), node("compare", below, x, high)]
+    if len(where.members) == 1:
+        return [node("compare", "==", x, *where.members)]
+    if len(members := set(where.members)) == 2 and members - {ZERO, -ONE} == {ONE}:
+        return [node("compare", "==", node("pow", 2, x), x if ZERO in members else ONE)]
+    factors = [node("add", None, x, negated(member)) for member in where.members]
+    return [node("compare", "==", folded("mul", factors), ZERO)]
+
+
+def _compared(lhs: Any, op: str, rhs: Any) -> list[Node]:
+    if op == "in":
+        return _membership(_number(lhs), rhs)
+    return [node("compare", op, _number(lhs), _number(rhs))]
+
+
+def _is_unknown(value: Any) -> bool:
+    return getattr(value, "kind", "") in ("var", "at")
+
+
+def _is_constant(value: Any) -> bool:
+    return getattr(value, "kind", "") == "const"
 
 
 def _opens_list(chain: _Chain) -> bool:
     """Whether the chain is like `0 <= a`, which may go on `, b, c <= 1`."""
-    return len(chain.ops) == 1 and [term.kind for term in chain.operands] == ["const", "var"]
+    first, *others = chain.operands
+    return len(others) == 1 and _is_constant(first) and _is_unknown(others[0])
 
 
-def _group_relations(group: list[_Chain], text: str) -> list[Relation]:
+def _listed(group: Sequence[Any]) -> _Relations:
     """Commas separate relations, or list operands: `a, b > 0` and `0 <= a, b <= 1`."""
-    runs: list[tuple[list[list[Term]], list[str]]] = []
-    bare: list[Term] = []
+    runs: list[Any] = []  # truth values, and the operands and comparisons of chains
+    bare: list[Node] = []
     is_open = False
     for chain in group:
-        if not chain.ops:
-            bare += chain.operands
+        if not isinstance(chain, _Chain):
+            value = _resolved(chain)
+            if bare or isinstance(value, Listed) or not is_truth(value):
+                bare.append(_number(value))
+            else:
+                runs.append(value)
+                is_open = False
             continue
         first, *others = chain.operands
-        rest = [[term] for term in others]
-        closes = first.kind == "var" and others[0].kind == "const"
-        if is_open and closes and chain.ops[0][0] == runs[-1][1][0][0] in "<>":
-            runs[-1][0][-1].extend([*bare, first])
-            runs[-1][0].extend(rest)
-            runs[-1][1].extend(chain.ops)
-        elif (is_open and bare) or (bare and any(t.kind == "const" for t in (*bare, first))):
+        rest = [[each] for each in others]
+        closes = _is_unknown(first) and _is_constant(others[0])
+        if is_open and closes and chain.ops[0][0] == runs[-1].ops[0][0] in "<>":
+            runs[-1].operands[-1].extend([*bare, first])
+            runs[-1].operands.extend(rest)
+            runs[-1].ops.extend(chain.ops)
+        elif (is_open and bare) or (bare and any(map(_is_constant, [*bare, first]))):
             raise InputError(
-                f"The commas in {_quote(text)} are ambiguous. Separate relations with ';', "
-                "and write decimals with a point."
+                "The commas are ambiguous. Separate relations with ';', and write decimals with "
+                "a point."
             )
         else:
-            runs.append(([[*bare, first], *rest], list(chain.ops)))
+            runs.append(_Chain([[*bare, first], *rest], list(chain.ops)))
         bare, is_open = [], _opens_list(chain)
-    if bare and not (is_open and all(term.kind == "var" for term in bare)):
-        raise InputError(
-            f"{_quote(text)} has a part with no comparison. Write a relation such as 'p >= 0', "
-            "and decimals with a point."
-        )
-    runs[-1][0][-1].extend(bare)
+    if bare and not (is_open and all(map(_is_unknown, bare))):
+        raise InputError(_NO_COMPARISON)
+    if bare:
+        runs[-1].operands[-1].extend(bare)
+    return _Relations([truth for run in runs for truth in _pairs(run)], len(runs) > 1)
+
+
+def _pairs(run: _Chain | Node) -> list[Node]:
+    if not isinstance(run, _Chain):
+        return [run]
     return [
-        Relation(lhs, op, rhs)
-        for operands, ops in runs
-        for op, (left, right) in zip(ops, pairwise(operands))
+        truth
+        for op, (left, right) in zip(run.ops, pairwise(run.operands))
         for lhs in left
         for rhs in right
+        for truth in _compared(lhs, op, rhs)
     ]
 
 
-def parse_relations(text: str) -> list[Relation]:
-    if re.search(r"(?<![\w.^*/])[0-9]+,[0-9]", re.sub(r"\b[EGLN][qet]\s*\(.*", "", text)):
+def _has_sum(value: Any) -> bool:
+    return isinstance(value, _Factors) and any(isinstance(x, Orbit | Range) for _, x in value.items)
+
+
+def _factors(value: Any) -> list[tuple[bool, Any]]:
+    return value.items if isinstance(value, _Factors) else [(False, _number(value))]
+
+
+class _Builder(lark.Transformer[Any, Any]):
+    """Builds terms and drafts as the parser reduces, so that nothing recurses."""
+
+    start = list
+
+    def leaf(self, items: list[Token]) -> Any:
+        return items[0].value
+
+    def raised(self, items: list[Any]) -> Any:
+        return items[1]
+
+    def bracket(self, items: list[Any]) -> Any:
+        return _resolved(items[1])
+
+    def entry(self, items: list[Any]) -> Node:
+        if items[0].value.kind != "var":
+            raise InputError(f"{items[0].text} is a number, not an array.")
+        return node("at", items[0].value.value, *map(_number, items[1:-1]))
+
+    def call(self, items: list[Any]) -> Any:
+        opener, *args, closer = items
+        if opener.text in ("set", "interval"):
+            if opener.text == "interval" and len(args) != 2:
+                raise InputError("An interval has two ends, as in [0, 1].")
+            return _Set([*map(_number, args)], opener.value + closer.text)
+        value = applied(opener.text, [*map(_resolved, args)])
+        if opener.text == "norm":
+            order = int(numeral(opener.value or "2").value)
+            if not order:
+                raise InputError("‖x‖_0 is not supported: the order of a norm is from 1 up.")
+            return _Norm(value, order)
+        return raised(_number(value), numeral(opener.value)) if opener.value else value
+
+    def power(self, items: list[Any]) -> Any:
+        if len(items) == 1:
+            return items[0]
+        base, exponent = items
+        if isinstance(base, _Norm):
+            return _norm_power(base, _number(exponent))
+        return paid(raised(_number(base), _number(exponent)), _BUDGET.get())
+
+    def big(self, items: list[Any]) -> _Factors:
+        return _Factors([(False, each) for each in (items[0].value, *items[1:])])
+
+    def adjacent(self, items: list[Any]) -> _Factors:
+        return _Factors([factor for item in items for factor in _factors(item)])
+
+    def signed(self, items: list[Any]) -> Any:
+        sign, value = items
+        if sign.text == "+":
+            return value
+        if _has_sum(value):
+            return _Factors([(False, -ONE), *value.items])
+        minus = negated(_number(value))
+        return _Factors([(False, minus), (False, ONE)]) if isinstance(value, _Factors) else minus
+
+    def term(self, items: list[Any]) -> Any:
+        factors = _factors(items[0] if _has_sum(items[0]) else _number(items[0]))
+        for op, value in zip(items[1::2], items[2::2]):
+            is_run = isinstance(value, _Factors) and not isinstance(
+                value.items[0][1], Orbit | Range
+            )
+            if op.text == "/" and is_run:
+                raise two_readings("A product with no * after /, as in 1/2x,", "x/2", "1/(2*x)")
+            (_, first), *rest = _factors(value if _has_sum(value) else _number(value))
+            factors += [(op.text == "/", first), *rest]
+        return _Factors(factors)
+
+    def sum(self, items: list[Any]) -> Node:
+        parts = [*map(_number, items[::2])]
+        for k, item in enumerate(items[::2]):
+            if _has_sum(item):
+                check_reach(parts[k], parts[k + 1 :])
+        rest = [x if sign.text == "+" else negated(x) for sign, x in zip(items[1::2], parts[1:])]
+        return node("add", None, parts[0], *rest)
+
+    def chain(self, items: list[Any]) -> _Chain:
+        operands = [x if isinstance(x, _Set) else _number(x) for x in items[::2]]
+        return _Chain(operands, [_OPS.get(op.text, op.text.lower()) for op in items[1::2]])
+
+    def negation(self, items: list[Any]) -> Node:
+        return node("not", None, _truth(items[0]))
+
+    def group(self, items: list[Any]) -> _Relations:
+        return _listed(items)
+
+    def both(self, items: list[Any]) -> _Relations:
+        listed = any(getattr(item, "listed", False) for item in items)
+        return _Relations([truth for item in items for truth in _truths(item)], listed)
+
+    def either(self, items: list[Any]) -> Node:
+        if any(getattr(item, "listed", False) for item in items):
+            raise two_readings("A, B or C", "(A and B) or C", "A and (B or C)")
+        return node("or", None, *map(_truth, items))
+
+    def implies(self, items: list[Any]) -> Node:
+        if getattr(items[1], "listed", False):
+            raise two_readings("A implies B, C", "A implies (B and C)", "(A implies B); C")
+        return node("implies", None, *map(_truth, items))
+
+    def iff(self, items: list[Any]) -> Node:
+        return equivalent(*map(_truth, items))
+
+
+@cache
+def _parser() -> lark.Lark:
+    return lark.Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
+
+
+def _parsed(tokens: Sequence[Token], text: str, budget: Budget) -> list[Any]:
+    parser: Any = _parser().parse_interactive("")
+    restore = _BUDGET.set(budget)
+    try:
+        for token in tokens:
+            parser.feed_token(token)
+        return parser.feed_token(Token("$END", "", len(text)))
+    except lark.UnexpectedToken as error:
+        raise unexpected(text, error.token.start) from None
+    finally:
+        _BUDGET.reset(restore)
+
+
+def parse_expression(tokens: Sequence[Token], text: str, budget: Budget) -> Node:
+    parts = _parsed(tokens, text, budget)
+    if len(parts) > 1 or isinstance(parts[0], _Chain | _Relations):
         raise InputError(
-            f"{_quote(text)} has a comma inside a number. Write decimals with a point."
+            f"Expected one polynomial, with no comparison or comma; got {quoted(text)}."
         )
-    for middle in _RUN_TOGETHER.findall(text):
-        if re.search(r"[\w)]\s+[\w(]", middle) and not re.search(r"\band\b", middle):
-            raise InputError(
-                f"{_quote(text)} may be two relations run together. Separate relations with ';', "
-                f"or write a * for the product in {_quote(middle.strip())}."
-            )
-    return [relation for group in _parse(text) for relation in _group_relations(group, text)]
+    return _number(parts[0])
 
 
-def _split(name: str, names: Collection[str]) -> list[str] | None:
-    """The name as two or more other names run together, if it can be read so."""
-    parts: dict[int, list[str]] = {0: []}
-    for end in range(1, min(len(name), 60) + 1):
-        for start in list(parts):
-            if name[start:end] in names and name[start:end] != name:
-                parts.setdefault(end, [*parts[start], name[start:end]])
-    return parts.get(len(name))
-
-
-def _check_notation(text: str) -> None:
-    if found := _FUNCTION.search(text):
-        raise _unsupported(found[1] or {"√": "sqrt", "|": "abs"}[found[2]])
-    if found := _INDEXED.search(text):
-        raise InputError(
-            f"{found[0]!r:.40} in {_quote(text)} looks like an index, but would be read as a "
-            "product. Name variables like x1 or x_1."
-        )
-    if found := _GROUPED_DIGITS.search(text):
-        raise InputError(f"{found[0]!r:.40} has an underscore inside a number. Leave it out.")
-
-
-def check_names(texts: Sequence[str], known: Collection[str] = ()) -> None:
-    """Refuse what the grammar would read as something other than the writer meant.
-
-    The texts belong to one problem, whose sympy parts have variables with the `known` names.
-    """
-    for text in texts:
-        _check_size(text)
-    words = {word for text in texts for word in _WORD.findall(text)}
-    plain = {name for _, _, name, bracket in words if name and not bracket} | set(known)
-    names = plain | {name for _, _, name, _ in words if name}
-    names -= {"and", *_CALLS}
-    check_variables(len(names))
-    for text in texts:
-        _check_notation(text)
-    for digits, exponent, name, bracket in sorted(words):
-        if exponent and exponent[0] in names and digits != "1" and exponent[1] in "+-":
-            raise InputError(
-                f"{digits}{exponent} is ambiguous, since {exponent[0]} is a variable. Write "
-                f"{digits}*{exponent} or {digits}*10^({exponent[1:]})."
-            )
-        if name not in names or name in known:
-            continue
-        if _RESERVED.fullmatch(name):
-            raise InputError(
-                f"The word {name!r} is not supported, and cannot be a variable. Pass hypotheses "
-                "apart from the claim, and separate relations with ';' or 'and'."
-            )
-        if found := _GLUED_FUNCTION.fullmatch(name):
-            raise _unsupported(found[1])
-        # In 2ab beside a, b is a variable though it stands nowhere else.
-        glued = re.fullmatch("[a-z]{2}", name) and any(letter in names for letter in name)
-        glued = glued and any(re.search(rf"[0-9]{name}\b", text) for text in texts)
-        if parts := _split(name, {*name} if glued else names):
-            others = " and ".join(sorted(set(parts)))
-            raise InputError(
-                f"{name!r} would be a variable of its own, beside {others}."
-                f" For their product write {'*'.join(parts)}; otherwise choose another name."
-            )
-        looks_like_factor = re.fullmatch(r"[^\W\dfgh](_?\d+)?", name) and ")" not in bracket
-        if bracket and name not in plain and not looks_like_factor:
-            raise _unsupported(name)
-
-
-def _unsupported(function: str) -> InputError:
-    return InputError(
-        f"The function {function} is not supported: only polynomials and their quotients are. "
-        "Give its value a variable of its own, with hypotheses that describe it; "
-        "for a product, write a *."
-    )
+def parse_truths(tokens: Sequence[Token], text: str, budget: Budget) -> list[Node]:
+    truths = [truth for part in _parsed(tokens, text, budget) for truth in _truths(part)]
+    return [each for truth in truths for each in conjuncts(truth)]

@@ -1,72 +1,199 @@
 """Terms and relations as one line of text that the grammar reads back."""
 
 import json
-from collections.abc import Iterable, Mapping
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
 
 from sosproof.kernel.relations import Relation, sides
-from sosproof.kernel.terms import ONE, Term, subterms, variables_of
+from sosproof.kernel.terms import LOGICAL, ONE, Term, Variable, subterms
+from sosproof.syntax.names import plain_names
 
-MAX_PRINTED_SIZE = 100_000
-_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
-_SUM, _PRODUCT, _POWER, _ATOM = range(4)
+MAX_PRINTED_SIZE = 1_000_000  # characters, about; past it, parts that repeat get names
+_WORTH_A_NAME = 40  # characters
+_MAX_DEPTH = 400  # each level copies the text below it
+_SUBSCRIPTED = re.compile(r".*_[a-z]{1,2}")
+_NO_COMPARISONS = {ord(sign): f"\\u{ord(sign):04x}" for sign in "<=>"}
+_IMPLIES, _OR, _AND, _COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(8)
+_NAMED = ("var", "size", "index", "entry")
+
+
+def _spellings(named: list[Term]) -> dict[str, str]:
+    names = {term.value.name for term in named}
+    plain = plain_names(names)
+    if any(term.kind != "var" for term in named):
+        plain -= set(filter(_SUBSCRIPTED.fullmatch, plain))  # x_i would read as x[i]
+    return {n: n if n in plain else json.dumps(n).translate(_NO_COMPARISONS) for n in names}
 
 
 def display_names(terms: Iterable[Term]) -> dict[Term, str]:
-    """A different name for each variable. Odd names are quoted; namesakes get primes."""
+    """A different name for each variable, size, index and entry.
+
+    A name that would not read back as itself is quoted, and namesakes get primes.
+    """
+    named = [term for term in subterms(terms) if term.kind in _NAMED]
+    spellings = _spellings(named)
+    stems: dict[Term | Variable, str] = {}
+    namesakes = Counter[str]()
     names: dict[Term, str] = {}
-    taken = set()
-    for term in variables_of(terms):
-        name = term.value.name
-        plain = name.translate(_SUBSCRIPTS).isidentifier() and name.isprintable()
-        name = name if plain else json.dumps(name)
-        while name in taken:
-            name += "'"
-        taken.add(name)
-        names[term] = name
+    for term in named:
+        key, name = term.value if term.kind == "entry" else term, term.value.name
+        if key not in stems:
+            stems[key] = spellings[name] + "'" * namesakes[name]
+            namesakes[name] += 1
+        names[term] = stems[key]
+        if term.kind == "entry":
+            names[term] += f"[{', '.join(names.get(i) or str(i.value) for i in term.args)}]"
     return names
 
 
-def show(root: Term, names: Mapping[Term, str] | None = None) -> str:
-    """The term with no more brackets than it needs."""
-    if root.size > MAX_PRINTED_SIZE:
-        return "[an expression too long to print]"
-    names = names or display_names([root])
-    # Each term is a sign, the text of its magnitude, and how tightly that text binds.
-    shown: dict[Term, tuple[bool, str, int]] = {}
+class _Text(NamedTuple):
+    """The text of a magnitude, how tightly it binds, and whether a minus sign goes before it."""
 
-    def operand(term: Term, binding: int) -> str:
-        negative, text, own = shown[term]
+    text: str
+    binding: int = _ATOM
+    negative: bool = False
+
+
+class _Printer:
+    def __init__(self, names: Mapping[Term, str]) -> None:
+        self.names = names
+        self.shown: dict[Term, _Text] = {}
+
+    def _value(self, term: Term) -> _Text:
+        shown = self.shown[term]
+        return _Text(f"truth({shown.text})") if term.kind in LOGICAL else shown
+
+    def operand(self, term: Term, binding: int = _SUM) -> str:
+        text, own, negative = self._value(term)
         if negative:
             text, own = f"-({text})" if own == _SUM else "-" + text, _SUM
         return text if own >= binding else f"({text})"
 
-    def magnitude(term: Term) -> str:
-        return shown[term][1] if shown[term][2] > _SUM else f"({shown[term][1]})"
+    def magnitude(self, term: Term) -> str:
+        text, own, _ = self._value(term)
+        return text if own > _SUM else f"({text})"
 
-    for term in subterms([root]):
-        if term.kind == "const":
-            shown[term] = term.value < 0, str(abs(term.value)), _PRODUCT + 2 * (term.value.q == 1)
-        elif term.kind == "var":
-            shown[term] = False, names[term], _ATOM
-        elif term.kind == "pow":
-            shown[term] = False, f"{operand(term.args[0], _ATOM)}^{term.value}", _POWER
-        elif term.kind == "inv":
-            shown[term] = False, "1/" + operand(term.args[0], _POWER), _PRODUCT
-        elif term.kind == "add":
-            rest = [(" - " if shown[arg][0] else " + ") + magnitude(arg) for arg in term.args[1:]]
-            shown[term] = False, operand(term.args[0], _SUM) + "".join(rest), _SUM
-        else:
-            scale = abs(term.args[0].value) if term.args[0].kind == "const" else ONE.value
-            factors = [arg for arg in term.args if arg.kind != "const"]
-            top = [magnitude(arg) for arg in factors if arg.kind != "inv"]
-            bottom = [operand(arg.args[0], _POWER) for arg in factors if arg.kind == "inv"]
-            text = "*".join([str(scale.p)] * (scale.p != 1 or not top) + top)
-            text = "/".join([text, *[str(scale.q)] * (scale.q != 1), *bottom])
-            shown[term] = sum(shown[arg][0] for arg in term.args) % 2 == 1, text, _PRODUCT
-    return operand(root, _SUM)
+    def clause(self, term: Term, binding: int) -> str:
+        text, own, _ = self.shown[term]
+        return text if own >= binding else f"({text})"
+
+    def name(self, term: Term) -> _Text:
+        return _Text(self.names[term])
+
+    def number(self, term: Term) -> _Text:
+        return _Text(str(abs(term.value)), _ATOM if term.value.q == 1 else _PRODUCT, term.value < 0)
+
+    def sum(self, term: Term) -> _Text:
+        first, *others = term.args
+        rest = [(" - " if self.shown[x].negative else " + ") + self.magnitude(x) for x in others]
+        return _Text(self.operand(first) + "".join(rest), _SUM)
+
+    def product(self, term: Term) -> _Text:
+        scale = term.args[0].value if term.args[0].kind == "const" else ONE.value
+        factors = [arg for arg in term.args if arg.kind != "const"]
+        top = [self.magnitude(arg) for arg in factors if arg.kind != "inv"]
+        bottom = [self.operand(arg.args[0], _POWER) for arg in factors if arg.kind == "inv"]
+        above = [self.magnitude(term.args[0]).partition("/")[0]] if abs(scale.p) != 1 else []
+        text = "/".join(["*".join(above + top) or "1", *[str(scale.q)] * (scale.q != 1), *bottom])
+        signs = sum(self.shown[arg].negative for arg in factors) + (scale < 0)
+        return _Text(text, _PRODUCT, signs % 2 == 1)
+
+    def power(self, term: Term) -> _Text:
+        return _Text(f"{self.operand(term.args[0], _ATOM)}^{term.value}", _POWER)
+
+    def reciprocal(self, term: Term) -> _Text:
+        return _Text("1/" + self.operand(term.args[0], _POWER), _PRODUCT)
+
+    def root(self, term: Term) -> _Text:
+        if term.value == 2:
+            return _Text(f"sqrt({self.operand(term.args[0])})")
+        return _Text(f"{self.operand(term.args[0], _ATOM)}^(1/{term.value})", _POWER)
+
+    def call(self, term: Term) -> _Text:
+        name = "KroneckerDelta" if term.kind == "delta" else term.kind
+        return _Text(f"{name}({', '.join(map(self.operand, term.args))})")
+
+    def algebraic(self, term: Term) -> _Text:
+        low, high, *coefficients = map(self.operand, term.args)
+        powers = [f"{c}*x^{k}" for k, c in enumerate(coefficients) if c != "0"]
+        poly = " + ".join(powers[::-1]).replace("+ -", "- ").removesuffix("*x^0")
+        poly = f" {poly} ".replace("^1 ", " ").replace(" 1*", " ").strip()
+        return _Text(f"root_between({poly}, {low}, {high})")
+
+    def series(self, term: Term) -> _Text:
+        body, bound = term.args
+        limits = f"({self.operand(bound)}, 1, {self.operand(bound.args[0])})"
+        return _Text(f"Sum({self.operand(body)}, {limits})")
+
+    def comparison(self, term: Term) -> _Text:
+        op = "=" if term.value == "==" else term.value
+        return _Text(f" {op} ".join(map(self.operand, term.args)), _COMPARISON)
+
+    def negation(self, term: Term) -> _Text:
+        return _Text(f"not ({self.clause(term.args[0], _IMPLIES)})", _COMPARISON)
+
+    def connective(self, term: Term) -> _Text:
+        parts = (self.clause(arg, _COMPARISON) for arg in term.args)
+        binding = {"and": _AND, "or": _OR, "implies": _IMPLIES}[term.kind]
+        return _Text(f" {term.kind} ".join(parts), binding)
+
+
+_FORMS: dict[str, Callable[[_Printer, Term], _Text]] = {
+    **dict.fromkeys(_NAMED, _Printer.name),
+    "const": _Printer.number,
+    "add": _Printer.sum,
+    "mul": _Printer.product,
+    "pow": _Printer.power,
+    "inv": _Printer.reciprocal,
+    "root": _Printer.root,
+    **dict.fromkeys(["abs", "min", "max", "sin", "cos", "delta"], _Printer.call),
+    "algebraic": _Printer.algebraic,
+    "sum": _Printer.series,
+    "compare": _Printer.comparison,
+    "not": _Printer.negation,
+    **dict.fromkeys(["and", "or", "implies"], _Printer.connective),
+}
+
+
+def _long_parts(nodes: list[Term], names: Mapping[Term, str]) -> set[Term]:
+    """The parts to name, so that the text is no longer than the term is as a graph."""
+    lengths: dict[Term, int] = {}
+    depths: dict[Term, int] = {}
+    deep = set()
+    for term in nodes:
+        own = term.value.height_bits() // 3 if term.kind == "const" else len(names.get(term, ""))
+        lengths[term] = min(2 + own + sum(map(lengths.__getitem__, term.args)), 2**60)
+        depths[term] = 1 + max(map(depths.__getitem__, term.args), default=0)
+        if depths[term] > _MAX_DEPTH:
+            deep.add(term)
+            depths[term] = 0
+    if lengths[nodes[-1]] <= MAX_PRINTED_SIZE:
+        return set()
+    uses = Counter(arg for term in nodes for arg in term.args)
+    return deep | {term for term in nodes if uses[term] > 1 and lengths[term] > _WORTH_A_NAME}
+
+
+def _line(root: Term, names: Mapping[Term, str], binding: int) -> str:
+    printer, nodes = _Printer(names), subterms([root])
+    named, definitions = _long_parts(nodes, names) - {root}, []
+    for term in nodes:
+        printer.shown[term] = _FORMS[term.kind](printer, term)
+        if term in named:
+            name = f"@{len(definitions) + 1}"
+            whole = printer.clause if term.kind in LOGICAL else printer.operand
+            definitions.append(f"{name} := {whole(term, _COMPARISON)}")
+            printer.shown[term] = _Text(name)
+    text = printer.clause(root, binding) if root.kind in LOGICAL else printer.operand(root)
+    return f"[{text}, where {'; '.join(definitions)}]" if definitions else text
+
+
+def show(root: Term, names: Mapping[Term, str] | None = None) -> str:
+    """The term with no more brackets than it needs."""
+    return _line(root, names or display_names([root]), _IMPLIES)
 
 
 def show_relation(relation: Relation, names: Mapping[Term, str] | None = None) -> str:
-    names = names or display_names(sides([relation]))
-    op = "=" if relation.op == "==" else relation.op
-    return f"{show(relation.lhs, names)} {op} {show(relation.rhs, names)}"
+    """An "or" or an "implies" is in brackets, so that relations can be listed."""
+    return _line(relation.truth, names or display_names(sides([relation])), _AND)

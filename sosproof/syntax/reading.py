@@ -1,6 +1,5 @@
 """The edge: whatever a user passes as a polynomial or a relation becomes terms, once."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,10 +7,19 @@ import sympy
 from flint import fmpq
 
 from sosproof.errors import InputError
-from sosproof.kernel.relations import Relation, replace_in, sides
-from sosproof.kernel.terms import Term, number, replace, variable, variables_of
-from sosproof.syntax import grammar
-from sosproof.syntax.symbolic import from_expression, from_relational, sign_hypothesis
+from sosproof.kernel.relations import Relation, asserted, sides
+from sosproof.kernel.terms import Term, entry, index, number, subterms, variables_of
+from sosproof.syntax import intent, matrices
+from sosproof.syntax.drafts import Node, conjuncts, drafts_in, labels_in
+from sosproof.syntax.expectations import without_expectations
+from sosproof.syntax.functions import integer_combination
+from sosproof.syntax.indices import settled
+from sosproof.syntax.orbits import without_orbits
+from sosproof.syntax.symbolic import expression_draft, sign_hypothesis, truth_draft
+from sosproof.syntax.text import Reader
+from sosproof.syntax.vectors import without_vectors
+
+MAX_VARIABLES = 100_000
 
 
 class Problem(NamedTuple):
@@ -22,24 +30,22 @@ class Problem(NamedTuple):
     expressions: list[Term]
 
     @property
+    def terms(self) -> list[Term]:
+        return [*self.expressions, *sides([*self.claims, *self.given])]
+
+    @property
     def variables(self) -> list[Term]:
-        return variables_of([*self.expressions, *sides([*self.claims, *self.given])])
+        return variables_of(self.terms)
 
 
-def _term(value: Any) -> Term:
+def _expression(value: Any) -> Node:
     if isinstance(value, Term):
         return value
-    if isinstance(value, str):
-        return grammar.parse_expression(value)
-    if isinstance(value, int | fmpq) and not isinstance(value, bool):
-        return number(value)
-    return from_expression(value)
+    return number(value) if type(value) in (int, fmpq) else expression_draft(value)
 
 
-def _relations(value: Any) -> list[Relation]:
-    if isinstance(value, Relation):
-        return [value]
-    return grammar.parse_relations(value) if isinstance(value, str) else from_relational(value)
+def _truths(value: Any) -> list[Node]:
+    return [value.truth] if isinstance(value, Relation) else conjuncts(truth_draft(value))
 
 
 def _is_blank(value: Any) -> bool:
@@ -50,9 +56,92 @@ def as_list(values: Any) -> list[Any]:
     """One item, None or several, as a list."""
     if values is None:
         return []
-    single = isinstance(values, str | bytes | Relation)
+    single = isinstance(values, str | bytes | Relation | sympy.Indexed | sympy.IndexedBase)
     single |= not isinstance(values, Iterable | sympy.MatrixBase)
     return [values] if single else list(values)
+
+
+def _drafts(
+    claims: Sequence[Any], given: Sequence[Any], expressions: Sequence[Any], known: list[Term]
+) -> tuple[list[list[Node]], set[str]]:
+    """The claims, the hypotheses and the expressions, and the names that only their text has."""
+    groups = [(claims, _truths), (given, _truths), (expressions, lambda v: [_expression(v)])]
+    parts = [[v if isinstance(v, str) else read(v) for v in values] for values, read in groups]
+    written: set[str] = set()
+    if texts := [part for group in parts for part in group if isinstance(part, str)]:
+        others = [x for group in parts for part in group if not isinstance(part, str) for x in part]
+        reader = Reader(texts, [*known, *others])
+        for group, read in zip(parts, [reader.truths, reader.truths, reader.expression]):
+            group[:] = [read(part) if isinstance(part, str) else part for part in group]
+        written = reader.written
+    return [[x for part in group for x in part] for group in parts], written
+
+
+def _without_notation(groups: list[list[Node]], known: list[Term]) -> list[list[Node]]:
+    """The claims, hypotheses and expressions, with sums in place of the notation for them."""
+    roots = [root for group in groups for root in group]
+    kinds = {draft.kind for draft in drafts_in(roots)}
+    distribution: list[Node] = []
+    if "orbit" in kinds:
+        roots = without_orbits(roots, groups[1])
+    if kinds & {"inner", "norm"}:
+        roots = without_vectors(roots, known)
+    if "expectation" in kinds:
+        roots, distribution = without_expectations(roots, labels_in(roots))
+    rest = iter(roots)
+    claims, given, expressions = ([next(rest) for _ in group] for group in groups)
+    return [claims, given + distribution, expressions]
+
+
+def _sign_hypotheses(nodes: Sequence[Term]) -> list[Relation]:
+    """An array's assumption is stated once, for indices that are all different."""
+    general: dict[Any, Term] = {}
+    for term in nodes:
+        if term.kind in ("var", "entry") and term.value.assumptions:
+            shape = tuple(i.args[0] if i.free else i for i in term.args)
+            positions = [
+                index(f"{i.value.name}{k}", i.args[0]) if i.free and i in term.args[:k] else i
+                for k, i in enumerate(term.args)
+            ]
+            general.setdefault(
+                (term.value, shape), entry(term.value, *positions) if shape else term
+            )
+    return [each for term in general.values() for each in sign_hypothesis(term)]
+
+
+def _check_angles(terms: Sequence[Term], nodes: Sequence[Term]) -> None:
+    """A sine and a cosine are a point on the circle, which says nothing of the angle itself."""
+    circular = {term for term in nodes if term.kind in ("sin", "cos")}
+    angles = {x for term in circular for x in integer_combination(term.args[0])}
+    for term in subterms(terms, circular) if angles else ():
+        if term in angles:
+            name = term.value.name
+            raise InputError(
+                f"The angle {name} also occurs outside sin and cos, which is not supported. State "
+                f"its range by signs, such as sin({name}) >= 0, or replace it by other angles."
+            )
+
+
+def _read(
+    claims: Sequence[Any], given: Sequence[Any], expressions: Sequence[Any], known: list[Term]
+) -> tuple[Problem, set[str]]:
+    drafts, written = _drafts(claims, given, expressions, known)
+    if claims and not drafts[0]:
+        raise InputError("The claim says only that its variables are real.")
+    wanted, assumed, values = _without_notation(drafts, known)
+    mirrors: list[Node] = []
+    if found := matrices.matrices_in([*wanted, *assumed]):
+        mirrors = [x for matrix in found for pair in matrices.mirrored(matrix) for x in pair]
+        labels = labels_in([*wanted, *assumed, *values, *known])
+        wanted = matrices.as_quadratic_forms(wanted, assumed, labels)
+    groups = [wanted, assumed, values, mirrors]
+    results = iter(settled([root for group in groups for root in group], set(assumed), known))
+    truths, facts, terms, entries = ([x for _ in group for x in next(results)] for group in groups)
+    if len(terms) != len(values):
+        raise InputError("An expression has a free index on an axis of numeric size. Write it out.")
+    for above, below in zip(entries[::2], entries[1::2]):
+        matrices.check_symmetric(above, below)
+    return Problem([*map(asserted, truths)], [*map(asserted, facts)], terms), written
 
 
 def read_problem(
@@ -63,58 +152,34 @@ def read_problem(
 ) -> Problem:
     """Read the parts of one problem together.
 
-    A name in a text means the sympy symbol of that name among the other parts or the `known`
-    variables, if there is one.
+    A name in a text means the symbol, size, index or array of that name among the other parts or
+    the `known` terms, if there is one.
     """
     # sympy turns `x > 0` into true for a positive x, whose assumption says it again.
     hypotheses = [h for h in as_list(given) if h is not sympy.true and not _is_blank(h)]
-    stated = [*claims, *hypotheses]
-    relations = {i: _relations(v) for i, v in enumerate(stated) if not isinstance(v, str)}
-    terms = {i: _term(v) for i, v in enumerate(expressions) if not isinstance(v, str)}
-    if texts := [value for value in (*stated, *expressions) if isinstance(value, str)]:
-        others = [*known, *terms.values(), *(s for part in relations.values() for s in sides(part))]
-        meanings = defaultdict(list)
-        for term in variables_of(others):
-            meanings[term.value.name].append(term)
-        grammar.check_names(texts, meanings.keys())
-        for i, text in enumerate(stated):
-            if i not in relations:
-                parsed = _relations(text)
-                relations[i] = replace_in(parsed, _images(sides(parsed), meanings))
-        for i, text in enumerate(expressions):
-            if i not in terms:
-                term = _term(text)
-                (terms[i],) = replace([term], _images([term], meanings))
-    problem = Problem(
-        [each for i in range(len(claims)) for each in relations[i]],
-        [each for i in range(len(claims), len(stated)) for each in relations[i]],
-        [terms[i] for i in range(len(expressions))],
-    )
-    signs = [each for term in problem.variables for each in sign_hypothesis(term)]
-    return problem._replace(given=list(dict.fromkeys(problem.given + signs)))
-
-
-def _images(parsed: list[Term], meanings: dict[str, list[Term]]) -> dict[Term, Term]:
-    images = {}
-    for term in variables_of(parsed) if meanings else ():
-        name = term.value.name
-        if len(meanings.get(name, ())) > 1:
-            raise InputError(f"Two different symbols are named {name}, so the text is ambiguous.")
-        if name in meanings:
-            images[variable(name)] = meanings[name][0]
-    return images
+    problem, written = _read(claims, hypotheses, expressions, list(known))
+    nodes = subterms(problem.terms)
+    if (count := sum(term.kind in ("var", "entry") for term in nodes)) > MAX_VARIABLES:
+        raise InputError(f"{count:,} variables are past the limit of {MAX_VARIABLES:,}.")
+    intent.check_pi(problem.terms, sides(problem.given), written)
+    if arrays := {term.value.name for term in nodes if term.kind == "entry"}:
+        intent.check_arrays([term for term in nodes if term.kind == "var"], arrays, written)
+    _check_angles(problem.terms, nodes)
+    return problem._replace(given=list(dict.fromkeys(problem.given + _sign_hypotheses(nodes))))
 
 
 def read_terms(values: Sequence[Any], known: Iterable[Term] = ()) -> list[Term]:
-    if all(isinstance(value, Term | int | fmpq) for value in values):
-        return [_term(value) for value in values]
-    return read_problem(expressions=values, known=known).expressions
+    """Expressions as terms, for a step of a proof: no hypothesis comes with them."""
+    if all(type(value) in (Term, int, fmpq) for value in values):
+        return [value if isinstance(value, Term) else number(value) for value in values]
+    return _read((), (), values, list(known))[0].expressions
 
 
 def read_relation(value: Any, known: Iterable[Term] = ()) -> Relation:
+    """One relation, for a step of a proof."""
     if isinstance(value, Relation):
         return value
-    relations = read_problem([value], known=known).claims
+    relations = _read([value], (), (), list(known))[0].claims
     if len(relations) != 1:
         raise InputError(f"Expected one relation, got {len(relations)}.")
     return relations[0]

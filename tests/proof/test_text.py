@@ -178,7 +178,7 @@ def test_different_symbols_print_differently():
 
 
 def test_a_long_name_is_not_a_product():
-    assert "(a*b - ab)²" in str(r.square(variable("a") * variable("b") - variable("ab")))
+    assert '(a*b - "ab")²' in str(r.square(variable("a") * variable("b") - variable("ab")))
 
 
 def test_a_hard_step_is_shown_whatever_its_mark():

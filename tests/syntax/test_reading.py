@@ -44,7 +44,7 @@ def read(claim, hypotheses=()):
         ("0 <= a, b <= 1", "0 <= a; 0 <= b; a <= 1; b <= 1"),
         ("a > 0, b + c = 1", "a > 0; b + c = 1"),
         ("Eq(x**2, 1)", "x^2 = 1"),
-        ("E + I + N + S + lambda + pi > 0", "E + I + N + S + lambda + pi > 0"),
+        ("E + I + N + S + lambda > 0", "E + I + N + S + lambda > 0"),
         ("α + x_1 + x10 + cost > 0", "α + x_1 + x10 + cost > 0"),
         ("\tx\u00a0>=\n 0 ", "x >= 0"),
     ],
@@ -56,32 +56,20 @@ def test_text_as_people_type_it(text, meaning):
 @pytest.mark.parametrize(
     ("text", "advice"),
     [
-        ("a^2 + b^2 >= 2ab", "write a*b"),
-        ("x1^2 + x2^2 >= 2x1x2", "write x1*x2"),
-        ("sin(x) <= 1", "function sin"),
-        ("2sqrt x >= 0", "function sqrt"),
-        ("√x >= 0", "function sqrt"),
-        ("|x| >= 0", "function abs"),
         ("f(x) >= 0", "function f"),
-        ("max(x, y) >= x", "function max"),
-        ("x^0.5 >= 0", "whole number"),
-        ("2^x > 0", "whole number"),
+        ("2^x > 0", "exponent x"),
         ("1/2x > 0", "ambiguous"),
         ("e > 2e-1", "ambiguous"),
         ("x > 0,5", "decimals with a point"),
         ("x > 1_000", "underscore"),
-        ("x[1]^2 + x[2]^2 >= 2*x[1]*x[2]", "like an index"),
-        ("x_{1} >= 0", "like an index"),
-        ("x > 0 or y > 0", "'or'"),
-        ("x > 0 AND y > 0", "'AND'"),
         ("x^3 >= 1 if x >= 1", "'if'"),
         ("x < oo", "'oo'"),
         ("x >= 1 y >= 1", "run together"),
         ("x >= 0\ny + z != 0", "run together"),
         ("x > 1/0", "Division by zero"),
         ("x^2 + 1", "no comparison"),
-        ("x => 0", "character 4"),
-        ("(x + 1 > 0", "character 8"),
+        ("x => 0", "not =>"),
+        ("(x + 1 > 0", "ends too early"),
         ("x >=", "ends too early"),
         ("", "ends too early"),
         ("__import__('os').getcwd() > 0", "__import__"),
@@ -93,9 +81,9 @@ def test_text_that_would_be_misread_is_refused(text, advice):
 
 
 def test_names_are_judged_across_the_whole_problem():
-    assert read("ab >= 0") == "ab >= 0"
-    with pytest.raises(InputError, match=r"write a\*b"):
-        read("ab >= 0", ["a, b > 0"])
+    assert read("ab >= 0", ["a, b > 0"]) == "a*b >= 0; a > 0; b > 0"
+    with pytest.raises(InputError, match=r"the product a\*b"):
+        read("ab >= 0")
 
 
 LIMITS = {
@@ -105,8 +93,8 @@ LIMITS = {
     "digits": "1e999999999999999999999",
     "many numbers": "+".join(f"{i}e99990*x" for i in range(1, 2000)),
     "brackets": "(" * 10_000 + "x" + ")" * 10_000,
-    "length": "x+" * 500_000 + "x",
-    "variables": "+".join(f"x{i}" for i in range(5001)),
+    "length": "x+" * 5_000_000 + "x",
+    "variables": "+".join(f"x{i}" for i in range(100_001)),
 }
 
 
@@ -150,11 +138,8 @@ def test_numbers_mean_what_was_typed(value, meaning):
     [
         (x == y, "Eq(a, b)"),
         (sympy.Symbol("r", real=True) ** 2 >= 0, "already evaluated"),
-        (sympy.sin(x) <= 1, "sin"),
-        (sympy.sqrt(x) >= 1, "sqrt"),
         (x >= sympy.pi, "pi"),
         (x <= sympy.oo, "oo"),
-        (sympy.Or(x > 0, y > 0), "Or"),
         (sympy.Eq(sympy.Symbol("i", imaginary=True), x), "not to be real"),
         (x, "Expected a relation"),
         (None, "Expected a relation"),

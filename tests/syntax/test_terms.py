@@ -9,11 +9,15 @@ from sosproof.exact.rings import Ring, content
 from sosproof.kernel.evaluation import evaluate
 from sosproof.kernel.expansion import Budget, as_fraction, expand_together
 from sosproof.kernel.terms import ONE, Variable, number, replace, total, variable
-from sosproof.syntax.grammar import parse_expression
 from sosproof.syntax.printing import display_names, show
+from sosproof.syntax.reading import read_terms
 from tests.syntax.strategies import VARIABLES, fractions, points, polynomials
 
 x, y, z = VARIABLES
+
+
+def parse_expression(text):
+    return read_terms([text])[0]
 
 
 def value(term, point):
@@ -40,7 +44,7 @@ def test_deep_and_shared_terms_need_no_recursion():
     for _ in range(5000):
         term = term + term
     assert evaluate(replace([term], {x: y}), {y: fmpq(1)}) == [2**5000]
-    assert show(term) == "[an expression too long to print]"
+    assert ", where @1 := " in show(term) and len(show(term)) < 200_000
 
 
 @given(polynomials, points)

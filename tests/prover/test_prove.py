@@ -62,6 +62,7 @@ TRUE = {
     "powers with no common zero": ("x^60 + 2*(10^12*x - 1)^2 > 0", ""),
     "centre with 16 digits": (f"(t - {PI})^4 <= (t - {PI})^2 + w^2", f"(t - {PI})^2 + w^2 <= 1/2"),
     "part by part": (" + ".join(f"1/(1 + x{i}^2)" for i in range(15)) + " <= 15", ""),
+    "centre in two variables": (f"(t - {PI})^2 <= 1", f"(s - 1/{PI})^2 + (t - {PI})^2 <= 1"),
     "part by part, with room": (" + ".join(f"x{i}/(2 + x{i}^2)" for i in range(8)) + " < 2.83", ""),
     "raised to a power": ("(a + b)^3 <= 8", "a, b > 0; a^7 + b^7 = 2"),
     "nonzero and nonnegative": ("a/b + b/a <= 5/2", "a, b >= 0; (a + b)*(1/a + 1/b) = 9/2"),

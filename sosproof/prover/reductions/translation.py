@@ -48,6 +48,12 @@ def origin(polys: Sequence[Poly], inequalities: Sequence[Poly]) -> list[fmpq]:
             shift[i] = low
     if all(c.height_bits() <= _LONG for poly in polys for c in poly.coeffs()):
         return shift
+    # The centre of a ball shortens the numbers only if all variables move together.
+    for poly in [poly for poly in polys if degree(poly) > 1][:3]:
+        used = variables_in(poly)
+        centre = [_mean_root(poly, i) if i in used else shift[i] for i in range(count)]
+        before, after = (_bits([translated(p, at) for p in polys]) for at in (shift, centre))
+        shift = centre if 2 * after < before else shift
     for i in (i for i in range(count) if not shift[i]):
         moved = [translated(poly, shift) for poly in polys]
         roots = [

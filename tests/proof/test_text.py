@@ -268,7 +268,7 @@ def test_a_formula_has_one_reading(term, written):
     assert f"If {written} ≥ 0" in text.replace("\n    ", " ")
 
 
-@pytest.mark.parametrize("sample", samples.SAMPLES)
+@pytest.mark.parametrize("sample", samples.SAMPLES + papers.PAPERS)
 def test_the_statement_reads_back(sample):
     proof = sample()
     lines = dict(re.findall(r"^(Given|Claim): (.*)", str(proof).replace("\n    ", " "), re.M))
@@ -280,7 +280,7 @@ def test_a_product_does_not_look_like_one_name():
         r.assume(Relation(t, ">=", ZERO)) for t in (papers.A * papers.B**2, variable("ab") ** 2)
     )
     claims = [str(each).splitlines()[1].removeprefix("Claim: ") for each in (product, name)]
-    assert claims[0] != claims[1] and sosproof.verify(product, claims[0], claims[0])
+    assert claims == ["a*b² ≥ 0", '"ab"² ≥ 0']
 
 
 def test_every_kind_of_term_and_every_rule_is_written():

@@ -8,7 +8,7 @@ or raises CertificateError if the step does not follow.
 <Certificate: x^2 >= 1, given x >= 1>
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from sosproof.errors import CertificateError, InputError
@@ -16,7 +16,7 @@ from sosproof.kernel.definitions import definition, undefined_parts
 from sosproof.kernel.expansion import Budget
 from sosproof.kernel.relations import Relation, implies, sides
 from sosproof.kernel.substitution import substituted
-from sosproof.kernel.terms import ZERO, Term, rebuild
+from sosproof.kernel.terms import ZERO, Term, index, rebuild, subterms, symbolic_size
 from sosproof.kernel.theorem import Theorem
 from sosproof.proof.certificate import Certificate
 from sosproof.syntax.reading import as_list, read_relation, read_terms
@@ -174,17 +174,33 @@ def logic(relation: Any, *facts: Theorem) -> Certificate:
     return Certificate("logic", facts, (), (read_relation(relation, _known(*facts)),))
 
 
+def _as_index(value: Any, fact: Theorem, sizes: Sequence[Term] = ()) -> Term:
+    """The fact's free index of that name, or else a new one of the only size in sight."""
+    term = value if isinstance(value, Term) else read_terms([value])[0]
+    if term.kind != "var":
+        return term
+    nodes = subterms(_known(fact))
+    indices = [i for i in nodes if i.kind == "index" and i.value.name == term.value.name]
+    own = [i for i in indices if i in fact.relation.free] or indices
+    sizes = sizes or [i.args[0] for i in own] or [n for n in nodes if n.kind == "size"]
+    if len(set(sizes)) > 1:
+        raise InputError(f"The index {term.value.name} could run over any of {len(sizes)} sizes.")
+    size = next(iter(sizes), symbolic_size("n"))
+    return next((i for i in own if i.args[0] is size), index(term.value, size))
+
+
 def sum_over(fact: Certificate, *indices: Any) -> Certificate:
     """From a fact for every value of some indices, the fact summed over them."""
-    for each in reversed(read_terms(indices, _known(fact))):
-        fact = Certificate("sum", (fact,), (each,))
+    for each in reversed(indices):
+        fact = Certificate("sum", (fact,), (_as_index(each, fact),))
     return fact
 
 
 def instance(fact: Theorem, images: Mapping[Any, Any]) -> Certificate:
     """A fact for every value of some indices, with other indices or 1 in their place."""
-    terms = read_terms([each for pair in images.items() for each in pair], _known(fact))
-    terms[1::2] = map(_like, terms[::2], terms[1::2])
+    terms: list[Term] = []
+    for key, image in images.items():
+        terms += [old := _as_index(key, fact), _as_index(image, fact, old.args)]
     return Certificate("instance", (fact,), tuple(terms))
 
 

@@ -22,7 +22,8 @@ from sosproof.proof.writing_out import WritingOut, unknowns
 from sosproof.prover.goals import Attempt, Counterexample, Goal, Subgoal, Work
 
 MAX_SIZE, _MAX_VALUES = 20_000, 300_000  # of an axis, and of one term that the kernel evaluates
-_MAX_VARIABLES, _MAX_PLACES, _RANDOM_SHAPES = 40, 4, 60
+_MAX_VARIABLES, _MAX_PLACES, _RANDOM_SHAPES = 40, 4, 24
+_FIRST_SHAPES = 7  # beside a search of bounded degree, which soon ends
 _SECONDS = 0.004  # times the square of the number of variables
 
 Counts = Mapping[Term, Sequence[int]]
@@ -30,10 +31,10 @@ Counts = Mapping[Term, Sequence[int]]
 
 def _shapes(sizes: Sequence[Term], largest: int) -> Iterator[Counts]:
     """How often each kind of index counts: small sizes, then one or two large kinds, then any."""
-    shapes = [[1] * k for k in (1, 2, 3)]
-    for many in (min(m, largest // 2) for m in (6, 50, 400, MAX_SIZE)):
-        shapes += [[many], [1, many], [many, many], [1, 1, many]]
-    yield from (dict.fromkeys(sizes, shape) for shape in [*shapes[:7], [1] * 4, *shapes[7:]])
+    many = [min(count, largest // 2) for count in (8, 200, MAX_SIZE)]
+    shapes = [[1], [1, 1], *([m] for m in many), [1, 1, 1], *([1, m] for m in many), [1] * 4]
+    shapes += [*([m, m] for m in many), *([1, 1, m] for m in many)]
+    yield from (dict.fromkeys(sizes, shape) for shape in shapes)
     rng = np.random.default_rng(0)
     for _ in range(_RANDOM_SHAPES):
         reach = np.log(largest / 5) * rng.random()
@@ -114,7 +115,8 @@ def among_step_arrays(goal: Goal) -> Attempt:
     nodes = subterms(sides(relations))
     sizes = [term for term in nodes if term.kind == "size"]
     depth = max(len(term.free) for term in nodes) or 1
-    for counts in _shapes(sizes, int(min(MAX_SIZE, _MAX_VALUES ** (1 / depth)))):
+    shapes = _shapes(sizes, int(min(MAX_SIZE, _MAX_VALUES ** (1 / depth))))
+    for counts in islice(shapes, None if goal.search.degree is None else _FIRST_SHAPES):
         if (found := (yield from _refuted(goal, counts))) is None:
             continue
         # The smallest such counterexample is the easiest to read.

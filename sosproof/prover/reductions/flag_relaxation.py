@@ -34,6 +34,8 @@ def relax_with_flags(goal: Goal) -> Attempt:
     if claim.sign == "==" or not statement.claim or not statement.sizes:
         return None
     ladder = FlagLadder(statement, matcher, search)
+    if search.degree is not None and ladder.degree > search.degree:
+        return None
     for work, level, blocks in ladder.rungs():
         yield (_SOLVING if blocks else _CHOOSING) + _PER_PRODUCT * work
         if not blocks:

@@ -15,7 +15,7 @@ from sosproof.kernel.expansion import Budget
 from sosproof.kernel.normal_form import NormalForm
 from sosproof.kernel.relations import Relation, replace_in, sides
 from sosproof.kernel.sparse import as_term
-from sosproof.kernel.terms import ONE, ZERO, Term, postorder, subterms, variable
+from sosproof.kernel.terms import ONE, ZERO, Term, delta, index, postorder, subterms, variable
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.writing_out import free_indices
@@ -73,12 +73,7 @@ def _degrees(atom: Term) -> Counter[object]:
 def _likely_facts(atoms: Sequence[Term]) -> Iterator[list[Relation]]:
     """Lists of relations, of which the first that can be proved is wanted."""
     sums = [atom for atom in atoms if atom.kind in ("sum", "size")]
-    for atom in sums:
-        yield (
-            [Relation(atom, ">=", ONE)]
-            if atom.kind == "size"
-            else [Relation(atom, op, ZERO) for op in (">", ">=")]
-        )
+    yield from ([Relation(a, op, ZERO) for op in (">", ">=")] for a in sums if a.kind == "sum")
     for c in atoms:
         for a, b in combinations(sums, 2):
             if c not in (a, b) and _degrees(a) + _degrees(b) == _degrees(c) + _degrees(c):
@@ -88,12 +83,19 @@ def _likely_facts(atoms: Sequence[Term]) -> Iterator[list[Relation]]:
                 yield [Relation(c**k, "<=", a)]
 
 
+def _at_least_one(size: Term) -> Certificate:
+    i, j = index("i", size), index("j", size)
+    others = rules.sum_over(rules.square(1 - delta(i, j)), j)
+    return rules.rewrite(others, Relation(size, ">=", ONE))
+
+
 def _facts_about(goal: Goal, terms: Sequence[Term]) -> Work[list[Certificate]]:
     normal_form, facts, atoms = NormalForm(Budget()), [], {}
     for term in terms:
         normal = as_term(normal_form(term))
         atoms.update(dict.fromkeys(_outermost([Relation(normal, "==", ZERO)])))
         facts += [rules.identity(Relation(term, "==", normal))] if normal is not term else []
+    facts += [_at_least_one(atom) for atom in atoms if atom.kind == "size"]
     for options in islice(_likely_facts(list(atoms)), _MAX_FACTS):
         for relation in filter(is_indexed_polynomial, options):
             wanted = Subgoal(

@@ -243,7 +243,7 @@ def minimize(
     It is reached at x = 1/2, y = 1/2.
     """
     deadline = start_clock(degree, timeout, solver)
-    _, hypotheses, (objective,) = read_problem((), given, [p])
+    _, hypotheses, (objective,) = read_problem((), given, [p]).of_fixed_size()
     return isolated(
         bound_below,
         objective,

@@ -236,7 +236,9 @@ def find(
     """
     deadline = start_clock(None, timeout, solver)
     names = as_list(unknowns.replace(",", " ").split() if isinstance(unknowns, str) else unknowns)
-    wanted, hypotheses, terms = read_problem(as_list(claims), given, names + as_list(maximize))
+    wanted, hypotheses, terms = read_problem(
+        as_list(claims), given, names + as_list(maximize)
+    ).of_fixed_size()
     symbols, objective = list(dict.fromkeys(terms[: len(names)])), terms[len(names) :]
     if not symbols or not wanted or any(term.kind != "var" for term in symbols):
         raise InputError("find needs one or more symbols as unknowns, and one or more claims.")

@@ -3,7 +3,8 @@
 import math
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
 from flint import fmpq
 
@@ -11,6 +12,7 @@ from sosproof.deadline import Deadline, OutOfTime
 from sosproof.errors import CertificateError, InputError
 from sosproof.exact.rings import natural_order
 from sosproof.isolation.calls import isolated
+from sosproof.isolation.worker import report
 from sosproof.kernel.claims import refutes, stated
 from sosproof.kernel.relations import Relation
 from sosproof.kernel.terms import Term
@@ -20,6 +22,7 @@ from sosproof.proof.writing_out import completed
 from sosproof.prover.goals import Counterexample, Goal, Search
 from sosproof.prover.results import ProofResult
 from sosproof.prover.scheduler import solve, solve_all
+from sosproof.prover.witness import separate
 from sosproof.sdp.backends import check_solver
 from sosproof.syntax.reading import read_problem
 from sosproof.syntax.symbolic import rational, to_symbol
@@ -93,6 +96,21 @@ def _refuted(
     return ProofResult("refuted", counterexample=as_values(values), reason=reason, point=values)
 
 
+def _unproved(goals: Sequence[Goal], search: Search) -> ProofResult:
+    """Unknown, with a witness if there is no proof of the asked degree."""
+    report(result := ProofResult("unknown", reason=search.effort.obstacle or _why(search)))
+    with suppress(OutOfTime):
+        for goal in goals if search.degree is not None else ():
+            searched = goal.is_polynomial and goal.claim.sign != "!="
+            if witness := searched and separate(goal, cast(int, search.degree)):
+                reason = (
+                    f"no SOS proof of degree {witness.degree} exists, since a pseudo-expectation "
+                    "satisfies the hypotheses and violates the claim; no counterexample was found"
+                )
+                return ProofResult("unknown", reason=reason, witness=witness)
+    return result
+
+
 @one_blas_thread()
 def decide_claims(
     claims: Sequence[Relation],
@@ -116,7 +134,7 @@ def decide_claims(
         return ProofResult("proved", certificate=stated(Certificate, proofs, claims, given))
     if refusals := [goal.refusal for goal in goals if goal.refusal]:
         raise refusals[0]
-    return ProofResult("unknown", reason=search.effort.obstacle or _why(search))
+    return _unproved([goal for goal, proof in zip(goals, outcomes) if not proof], search)
 
 
 def prove(

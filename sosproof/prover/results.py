@@ -50,13 +50,15 @@ class _Readable:
 class ProofResult(_Readable):
     """The outcome of `prove`. It is true only when proved.
 
-    `point` is the counterexample in the kernel's terms, so that another process can check it.
+    `witness` may show that no proof of the asked degree exists. `point` is the counterexample in
+    the kernel's terms, so that another process can check it.
     """
 
     status: Literal["proved", "refuted", "unknown"]
     certificate: Certificate | None = None
     counterexample: Values | None = None
     reason: str = ""
+    witness: Witness | None = field(default=None, kw_only=True, compare=False)
     point: Point | None = field(default=None, kw_only=True, compare=False)
 
     def __bool__(self) -> bool:

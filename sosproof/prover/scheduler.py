@@ -43,6 +43,7 @@ from sosproof.prover.reductions.roots.naming import name_terms
 from sosproof.prover.reductions.separable import bound_each_part
 from sosproof.prover.reductions.square_factor import without_square_factor
 from sosproof.prover.reductions.sums_as_variables import sums_as_variables
+from sosproof.prover.reductions.symmetric_rows import over_symmetric_rows
 from sosproof.prover.reductions.translation import translate
 from sosproof.prover.reductions.unrelated import drop_unrelated
 from sosproof.prover.reductions.zero_product import split_zero_product
@@ -68,6 +69,7 @@ REDUCTIONS: list[Reduction] = [
     evidently,
     translate,
     relax,
+    over_symmetric_rows,
     rescale,
     without_square_factor,
     without_margin,

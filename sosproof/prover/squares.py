@@ -20,7 +20,7 @@ from sosproof.prover.reductions.translation import origin, translated
 from sosproof.prover.relaxations.formulation import Formulation
 from sosproof.prover.results import Squares
 from sosproof.prover.witness import Witness, at_point, separate
-from sosproof.syntax.reading import read_terms
+from sosproof.syntax.reading import read_problem
 from sosproof.syntax.symbolic import rational, to_expression
 from sosproof.threads import one_blas_thread
 
@@ -76,7 +76,7 @@ def decompose_term(term: Term, deadline: Deadline) -> Squares:
             return found
         if found := _squares(goal):
             return found
-        if witness := separate(goal.ring, goal.poly, deadline):
+        if witness := separate(goal, degree(goal.poly)):
             return _not_sos(witness, goal.poly)
         if (found := _negative_at(goal, islice(by_descent(goal), _DESCENTS))) is not None:
             return found
@@ -99,5 +99,5 @@ def sum_of_squares(p: Any, *, timeout: float | None = 60) -> Squares:
     True
     """
     deadline = start_clock(None, timeout)
-    (term,) = read_terms([p])
+    (term,) = read_problem(expressions=[p]).of_fixed_size().expressions
     return isolated(decompose_term, term, deadline=deadline, stopped=Squares.stopped)

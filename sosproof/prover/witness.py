@@ -1,27 +1,34 @@
-"""Exact pseudo-expectations that show a polynomial is not a sum of squares."""
+"""Exact pseudo-expectations that show that a claim has no SOS proof of some degree."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 import sympy
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
-from sosproof.deadline import Deadline
 from sosproof.errors import InputError
-from sosproof.exact.rings import Monomial, Poly, Ring, coefficients, degree, exactly, monomial_at
+from sosproof.exact.rings import Monomial, Poly, Ring, coefficients, degree, monomial_at
 from sosproof.kernel.terms import variables_of
 from sosproof.kernel.witness import rules_out
+from sosproof.prover.goals import Goal, Search
 from sosproof.prover.points.grid import Point
+from sosproof.prover.points.snapping import rounded
 from sosproof.prover.relaxations.scaling import typical_sizes
 from sosproof.prover.relaxations.sparsity import SignSymmetry
 from sosproof.sdp import backends
+from sosproof.sdp.conic import Conic, pack
 from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis, normalised
 from sosproof.syntax.reading import read_terms
 from sosproof.syntax.symbolic import from_symbol, rational, to_symbol
 
-MAX_BASIS, MAX_BLOCK = 500, 90  # monomials of half the degree: in all, and in one block
+MAX_BASIS, MAX_BLOCK = 500, 140  # monomials of half the degree: in all, and in one block
+MAX_MOMENTS, MAX_PRODUCTS = 4_000, 300  # of equalities' monomials; of inequalities
+_DENOMINATORS = (12, 10**2, 10**3, 10**5, 10**8, 10**12)
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,33 +78,123 @@ def at_point(ring: Ring, p: Poly, point: Point) -> Witness:
     return Witness(tuple(map(to_symbol, ring.variables)), degree(p) + degree(p) % 2, point=point)
 
 
-def separate(ring: Ring, p: Poly, deadline: Deadline) -> Witness | None:
-    """A pseudo-expectation that is negative at p, from the dual of max λ with p − λ·Σb² SOS."""
-    count, half = len(ring.variables), degree(p) // 2
-    if degree(p) % 2 or math.comb(count + half, half) > MAX_BASIS:
+class _Truncation:
+    """Monomials modulo the multiples of the equalities up to a degree.
+
+    A Gröbner basis would say too much: equalities that contradict each other only at a higher
+    degree still have pseudo-expectations.
+    """
+
+    def __init__(self, equalities: Sequence[Poly], count: int, top: int) -> None:
+        self.forms: dict[Monomial, dict[Monomial, fmpq]] = {}
+        if not (equalities := [h for h in equalities if degree(h) <= top and h != 0]):
+            return
+        columns = [*map(tuple, monomial_basis(count, 0, top)[::-1].tolist())]
+        place = {monomial: j for j, monomial in enumerate(columns)}
+        multiples = [
+            coefficients(h * h.context().term(exp_vec=m))
+            for h in equalities
+            for m in columns
+            if sum(m) + degree(h) <= top
+        ]
+        matrix = fmpq_mat(len(multiples), len(columns))
+        for i, multiple in enumerate(multiples):
+            for monomial, c in multiple.items():
+                matrix[i, place[monomial]] = c
+        echelon, rank = matrix.rref()
+        for row in echelon.tolist()[:rank]:
+            (lead, _), *rest = [(m, c) for m, c in zip(columns, row) if c]
+            self.forms[lead] = {m: -c for m, c in rest}
+
+    def form(self, monomial: Monomial) -> dict[Monomial, fmpq]:
+        return self.forms.get(monomial, {monomial: fmpq(1)})
+
+
+def _blocks(
+    claim: Poly, inequalities: list[Poly], equalities: list[Poly], top: int
+) -> list[Block] | None:
+    """What must be positive definite, with the negated claim as one more."""
+    count, weights = claim.context().nvars(), [claim**0]
+    for g in inequalities:
+        weights += [g * w for w in weights if degree(g * w) <= top]
+        if len(weights) > MAX_PRODUCTS:
+            return None
+    signs = SignSymmetry([claim, *inequalities], equalities)
+    truncation = cache(partial(_Truncation, equalities, count))
+    blocks = [Block(-claim, monomial_basis(count, 0, 0))]
+    for weight in weights:
+        basis = monomial_basis(count, 0, half := (top - degree(weight)) // 2)
+        basis = basis[[tuple(m) not in truncation(half).forms for m in basis.tolist()]]
+        blocks += [Block(weight, part) for part in signs.split(basis) if len(part)]
+    return blocks if max(len(block.basis) for block in blocks) <= MAX_BLOCK else None
+
+
+def _deepest(blocks: list[Block], truncation: _Truncation, search: Search) -> dict[Monomial, float]:
+    """The free moments that make the blocks' least eigenvalue largest, for a total trace of 1."""
+    relaxation = Relaxation(blocks[0].weight, blocks)
+    free: dict[Monomial, int] = {}
+    entries = [
+        (float(c), free.setdefault(m, len(free)), k)
+        for k, monomial in enumerate(relaxation.monomials.tolist())
+        for m, c in truncation.form(tuple(monomial)).items()
+    ]
+    if not entries:
+        return {}
+    values, *places = zip(*entries)
+    matrix = (
+        sp.csc_array((values, places), (len(free), len(relaxation.monomials))) @ relaxation.matrix
+    )
+    identity = np.concatenate([pack(np.eye(len(block.basis))) for block in blocks])
+    # The dual variables are the moments and then the eigenvalue.
+    system = sp.block_array([[(matrix @ identity)[:, None], -matrix], [None, identity[None]]])
+    cost, right = np.eye(1, system.shape[1])[0], np.eye(1, len(free) + 1, len(free))[0]
+    conic = Conic(system.tocsc(), right, cost, 1, 0, tuple(len(block.basis) for block in blocks))
+    found = backends.solve(conic, search.deadline, search.solver).y
+    return dict(zip(free, found)) if found.size and found[-1] > -1e-8 else {}
+
+
+def separate(goal: Goal, top: int) -> Witness | None:
+    """A pseudo-expectation of degree `top` that satisfies a polynomial goal's facts, and at which
+    its claim is negative."""
+    ring, count = goal.ring, len(goal.ring.variables)
+    above = [fact.poly for fact in goal.facts if fact.sign in (">=", ">")]
+    equal = [fact.poly for fact in goal.equalities]
+    too_large = math.comb(count + top // 2, count) > MAX_BASIS or (
+        equal and math.comb(count + top, count) > MAX_MOMENTS
+    )
+    if too_large or not count or degree(goal.poly) > top:
         return None
-    bases = SignSymmetry([p], []).split(monomial_basis(count, 0, half))
-    if max(map(len, bases)) > MAX_BLOCK:
-        return None
-    sizes = [fmpq(2) ** round(math.log2(size)) for size in typical_sizes([p], count)]
-    scaled = normalised(p.compose(*(s * x for s, x in zip(sizes, ring.context.gens()))))
-    trace = ring.context.from_dict({tuple(m): 1 for b in bases for m in (2 * b).tolist()})
-    relaxation = Relaxation(scaled, [Block(p**0, basis) for basis in bases], [trace])
-    solution = backends.solve(relaxation.conic([-1.0]), deadline)
-    if not solution.y.size or (value := -relaxation.target @ solution.y) >= 0:
-        return None
-    # A little of the uniform distribution on a cube makes the matrix definite, so rounding is safe.
-    exponents = relaxation.monomials
-    cube = np.where(exponents % 2, 0, 1.5**exponents / (exponents + 1)).prod(axis=1)
-    moments = -solution.y - value / 2 * cube / max(relaxation.target @ cube, -value)
-    moments /= moments[relaxation.rows(np.zeros((1, count), dtype=np.int64))[0]]
-    for digits in (1, 2, 3, 5, 8, 12, 16):
-        deadline.check()
-        exact = {
-            m: fmpq((exactly(x) * 10**digits).round(), 10**digits) * monomial_at(m, sizes)
-            for m, x in zip(map(tuple, exponents.tolist()), moments)
-        }
-        witness = Witness(tuple(map(to_symbol, ring.variables)), 2 * half, moments=exact)
-        if rules_out(witness.moment, witness.degree, p):
-            return witness
+    sizes = [
+        fmpq(2) ** round(math.log2(s)) for s in typical_sizes([goal.poly, *above, *equal], count)
+    ]
+    units = [size * x for size, x in zip(sizes, ring.context.gens())]
+    inequalities, equalities = (
+        [normalised(p.compose(*units)) for p in part] for part in (above, equal)
+    )
+    truncation, origin = _Truncation(equalities, count, top), (0,) * count
+    for claim in [goal.poly, -goal.poly][: 1 + (goal.claim.sign == "==")]:
+        blocks = _blocks(normalised(claim.compose(*units)), inequalities, equalities, top)
+        found = _deepest(blocks, truncation, goal.search) if blocks else {}
+        for denominator in _DENOMINATORS if found.get(origin, 0) > 0 else ():
+            goal.search.deadline.check()
+            free = {m: _nearby(x / found[origin], denominator) for m, x in found.items()}
+            moments = {
+                m: monomial_at(m, sizes)
+                * sum(c * free.get(k, 0) for k, c in truncation.form(m).items())
+                for m in (*free, *truncation.forms)
+            }
+            witness = Witness(tuple(map(to_symbol, ring.variables)), top, moments=moments)
+            if rules_out(witness.moment, top, claim, above, equal):
+                return witness
     return None
+
+
+def _nearby(value: float, denominator: int) -> fmpq:
+    """A simple fraction if the value all but is one, since only that may keep a singular matrix
+    PSD; otherwise a multiple of 1/denominator, so that the moments share it."""
+    simple = rounded(value, min(denominator, 1000))
+    return (
+        simple
+        if abs(float(simple) - value) < 1e-7
+        else fmpq(round(value * denominator), denominator)
+    )

@@ -37,6 +37,15 @@ class Problem(NamedTuple):
     def variables(self) -> list[Term]:
         return variables_of(self.terms)
 
+    def of_fixed_size(self) -> "Problem":
+        """The problem itself, for a caller that cannot take one about every n."""
+        if any("size" in term.kinds for term in self.terms):
+            raise InputError(
+                "Only prove takes a symbolic size or a free index. Here each sum needs a number "
+                "as its limit, as in Sum(x[i]^2, (i, 1, 5))."
+            )
+        return self
+
 
 def _expression(value: Any) -> Node:
     if isinstance(value, Term):

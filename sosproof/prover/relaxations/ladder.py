@@ -144,12 +144,18 @@ class Ladder:
                 self.limit is not None and top > self.limit
             ):
                 return
+            if sparsity != "dense" and not self._is_large(top):
+                continue
             power = extra // step if factor else 0
             try:
                 yield self._rung(extra, most, sparsity, factor, power, kind == "chosen")
             except TooLarge:
                 self.effort.too_large = True
                 return
+
+    def _is_large(self, top: int) -> bool:
+        half = (top + 1) // 2
+        return math.comb(self.setting.count + half - self.setting.homogeneous, half) > _LARGE_BLOCK
 
     def rungs(self) -> Iterator[Rung]:
         setting = self.setting
@@ -158,14 +164,13 @@ class Ladder:
             every <= 8 and len([*setting.products(self.base, every)]) <= _FEW_WEIGHTS
         )
         sizes = [every] if few else [1, 2, every]
-        half = (self.base + 1) // 2
-        large = math.comb(setting.count + half - setting.homogeneous, half) > _LARGE_BLOCK
         sparsities: list[Sparsity] = ["dense"]
-        if large and setting.count > 3 and not setting.group.classes:
+        if setting.count > 3 and not setting.group.classes:
             sparsities = ["terms", "variables", "dense"]
         plain = [self._stream(most, sparsity, "plain") for most in sizes for sparsity in sparsities]
         # The first rung usually succeeds, so the others are not even built before it is tried.
-        if first := next(plain[0], None):
+        start = 0 if self._is_large(self.base) else len(sparsities) - 1
+        if first := next(plain[start], None):
             yield from self._fresh(first)
         # A multiplier that the search chooses would multiply a program's unknowns.
         is_program = any(len(claim.parts) > 1 for claim in self.claims)

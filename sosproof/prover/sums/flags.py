@@ -195,6 +195,9 @@ class Flags:
         """
         if len(atoms) > MAX_ATOMS:
             raise TooLarge
+        if not atoms:
+            count = 0 if limits.once else 1
+            return [0] * count, np.zeros(count), np.zeros((count, limits.orders.size))
         room, count = limits.orders.ravel(), len(atoms)
         orders = np.array([self.regimes.atom(a, roots).ravel() for a in atoms], dtype=np.float32)
         rising = np.flatnonzero((orders >= 0).all(axis=0) & (orders > 0).any(axis=0))

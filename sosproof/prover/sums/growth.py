@@ -47,6 +47,7 @@ class Regimes:
         short = {
             i.args[0] for _, atoms, _ in used for a in atoms if a.kind == "delta" for i in a.free
         }
+        short |= statement.pinned
         self.counts = {
             n: rng.integers(3, size=(_DRAWN, 2)) * (n not in short) for n in statement.sizes
         }

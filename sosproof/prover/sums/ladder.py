@@ -78,7 +78,7 @@ class FlagLadder:
         return reduce(multiply, polys, {0: fmpq(1)})
 
     def multiplier(self, power: int) -> tuple[Factor, ...]:
-        return tuple(self.statement.sizes * power)
+        return tuple(n for n in self.statement.sizes * power if n not in self.statement.pinned)
 
     def _degree(self, factors: tuple[Factor, ...]) -> int:
         return sum(f.fact.relation.difference.degree for f in factors if isinstance(f, Instance))
@@ -86,7 +86,7 @@ class FlagLadder:
     def _products_at(self, roots: tuple[Term, ...], top: int) -> list[tuple[Factor, ...]]:
         """Products of different hypotheses and sizes: one from each orbit, as the roots permute."""
         labels = [*self.statement.fixed, *roots]
-        factors: list[Factor] = [*self.statement.sizes]
+        factors: list[Factor] = [*self.multiplier(1)]
         factors += [each for p in self.statement.inequalities for each in instances(p, labels)]
         place, degrees = (
             {f: k for k, f in enumerate(factors)},

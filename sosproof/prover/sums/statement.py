@@ -46,7 +46,10 @@ class Instance(NamedTuple):
 
 
 class Statement:
-    """`fixed` are the indices that the claim singles out: its free ones, and 1 if it is used."""
+    """`fixed` are the indices that the claim singles out: its free ones, and 1 if it is used.
+
+    `pinned` are the sizes that a hypothesis such as n = 6 sets.
+    """
 
     def __init__(self, claim: Relation, given: Sequence[Certificate]) -> None:
         given = [p for p in given if is_indexed_polynomial(p.relation) and p.relation.sign != "!="]
@@ -66,6 +69,8 @@ class Statement:
         self.inequalities = [proof for proof in given if proof.relation.sign != "=="]
         self.hypotheses = {p: self.algebra.poly(p.relation.difference) for p in given}
         self.atoms = list(self.algebra.atoms)
+        equations = [proof.relation for proof in self.equalities]
+        self.pinned = {r.lhs for r in equations if r.lhs.kind == "size" and r.rhs.kind == "const"}
         # For each array, the sizes of the indices that stand on each of its axes.
         self.axes: dict[tuple[Variable, int], list[dict[Term, None]]] = {}
         for x in entries:

@@ -60,7 +60,9 @@ def pseudo_expectation(
     # A large Poly is slow to turn into terms, so at first only its generators are read.
     plain = is_plain(maximize)
     expressions = maximize.gens if plain else [0 if maximize is None else rationalised(maximize)]
-    problem = read_problem((), [rationalised(each) for each in as_list(given)], expressions)
+    problem = read_problem(
+        (), [rationalised(each) for each in as_list(given)], expressions
+    ).of_fixed_size()
     ring = Ring.of(problem.variables)
     n = len(ring.variables)
     if n > MAX_VARIABLES:

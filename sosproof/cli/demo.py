@@ -12,6 +12,7 @@ from sosproof.cli.console import json_option, print_json, print_table, working
 from sosproof.errors import RecoveryError, SolverError
 
 CLAIM = "x^4 + y^4 + z^4 + x + 3 >= 4*x*y*z"  # too hard for the tries that come before the SDP
+LEMMA, BITS = "(Σ w[i]*x[i])^2 <= (Σ w[i]) * Σ x[i]^2", "w[i]^2 = w[i]"
 SOURCES, SAMPLES, LEAST_COR = 4, 100_000, 0.9
 _METHODS = {"paper": "the paper's algorithm", "sos": "the default method"}
 
@@ -52,22 +53,22 @@ def _show_constructions(records: list[Record]) -> None:
             click.echo(f"     {each['statement']}")
 
 
-def _inequality() -> Record:
+def _proved(claim: str, given: str = "") -> Record:
     from sosproof import prove, verify
 
     with working("Proving"):
-        result = prove(CLAIM)
+        result = prove(claim, given)
     if result.certificate is None:
-        raise SolverError(f"{CLAIM} was not proved: {result.reason}.")
+        raise SolverError(f"{claim} was not proved: {result.reason}.")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "proof.json")
         result.certificate.save(path)
-        theorem = verify(path, CLAIM)
+        theorem = verify(path, claim, given)
         return {"statement": theorem.statement, "proof": str(theorem), "bytes": path.stat().st_size}
 
 
-def _show_inequality(record: Record) -> None:
-    click.echo("\n2. A proof found by semidefinite programming, then rounded to exact rationals.\n")
+def _show_proof(title: str, record: Record) -> None:
+    click.echo(f"\n{title}\n")
     click.echo(textwrap.indent(record["proof"], "   "))
     click.echo(f"\n   Saved it as a temporary file of {record['bytes']:,} bytes, and checked that.")
     click.echo(f"   The file proves {record['statement']}")
@@ -86,7 +87,7 @@ def _unmixing() -> Iterator[tuple[str, list[float]]]:
 
 def _show_unmixing(cors: dict[str, list[float]]) -> None:
     click.echo(
-        f"\n3. Unmixing real signals. {SOURCES} stretches of {SAMPLES:,} gradients from"
+        f"\n4. Unmixing real signals. {SOURCES} stretches of {SAMPLES:,} gradients from"
         "\n   scikit-learn's sample photographs are mixed by a hidden matrix, which is"
         "\n   then learnt from the mixtures alone. Cor is the squared cosine between a"
         "\n   hidden column and the one recovered: 1 is perfect.\n"
@@ -98,7 +99,7 @@ def _show_unmixing(cors: dict[str, list[float]]) -> None:
 @click.command()
 @json_option
 def demo(as_json: bool) -> None:
-    """Prove three inequalities and unmix real signals.
+    """Prove four inequalities and unmix real signals.
 
     It needs no files and leaves none behind.
 
@@ -110,9 +111,10 @@ def demo(as_json: bool) -> None:
         constructions = _constructions()
     if not as_json:
         _show_constructions(constructions)
-    inequality = _inequality()
+    inequality, lemma = _proved(CLAIM), _proved(LEMMA, BITS)
     if not as_json:
-        _show_inequality(inequality)
+        _show_proof("2. A proof found by an SDP, then rounded to exact rationals.", inequality)
+        _show_proof("3. A lemma of robust statistics, in all dimensions at once.", lemma)
     with working("Unmixing"):
         cors = dict(_unmixing())
     if not as_json:
@@ -120,6 +122,8 @@ def demo(as_json: bool) -> None:
     if (worst := min(map(min, cors.values()))) < LEAST_COR:
         raise RecoveryError(f"A column was recovered only to Cor {worst:.3f}.")
     if as_json:
-        print_json({"constructions": constructions, "inequality": inequality, "cor": cors})
+        print_json(
+            {"constructions": constructions, "inequality": inequality, "lemma": lemma, "cor": cors}
+        )
     else:
         click.echo('\nNext, try: sosproof prove "a/b + b/a >= 2" --given "a, b > 0"')

@@ -53,7 +53,7 @@ class _Rows:
         for k, x in enumerate(ring.variables):
             if found := _ROW.fullmatch(show(x)):
                 arrays[f"#{found[1]}"][int(found[2])] = k
-        numbers = sorted(max(arrays.values(), key=len, default={}))
+        numbers: list[int] = max(map(sorted, arrays.values()), key=len, default=[])
         self.count = len(numbers)
         self.places = {
             members[label]: (array, row)

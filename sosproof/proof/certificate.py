@@ -20,7 +20,7 @@ from sosproof.kernel.terms import subterms
 from sosproof.kernel.theorem import Theorem
 from sosproof.output import whole_file
 from sosproof.proof import version1
-from sosproof.syntax.printing import display_names, show_relation
+from sosproof.syntax.printing import display_names, hidden_ranges, show_relation
 
 if TYPE_CHECKING:
     import sympy
@@ -56,8 +56,10 @@ class Certificate(Theorem):
     def _shown(self) -> list[list[str]]:
         """The conclusions and the hypotheses, as text."""
         parts = (self.conclusions, self.hypotheses)
-        names = display_names(sides([*self.conclusions, *self.hypotheses]))
-        return [[show_relation(relation, names) for relation in part] for part in parts]
+        terms = sides([*self.conclusions, *self.hypotheses])
+        names = display_names(terms)
+        claim, given = ([show_relation(relation, names) for relation in part] for part in parts)
+        return [claim, given + hidden_ranges(terms, names)]
 
     @property
     def statement(self) -> str:

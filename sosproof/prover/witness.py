@@ -23,6 +23,7 @@ from sosproof.prover.relaxations.sparsity import SignSymmetry
 from sosproof.sdp import backends
 from sosproof.sdp.conic import Conic, pack
 from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis, normalised
+from sosproof.syntax.printing import show
 from sosproof.syntax.reading import read_terms
 from sosproof.syntax.symbolic import from_symbol, rational, to_symbol
 
@@ -55,7 +56,7 @@ class Witness:
         ring = Ring([from_symbol(symbol) for symbol in self.variables])
         (term,) = read_terms([polynomial], ring.variables)
         if strangers := set(variables_of([term])) - set(ring.variables):
-            raise InputError(f"The witness has no variable {strangers.pop().value.name}.")
+            raise InputError(f"The witness has no variable {show(strangers.pop())}.")
         poly = ring.poly(term)
         if self.point is None and degree(poly) > self.degree:
             raise InputError(f"The witness has degree {self.degree}, not {degree(poly)}.")

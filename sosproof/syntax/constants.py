@@ -6,10 +6,10 @@ from fractions import Fraction
 from typing import Any
 
 import sympy
-from flint import fmpq, fmpq_poly
+from flint import fmpq, fmpq_poly, fmpz_poly
 
 from sosproof.errors import InputError
-from sosproof.kernel.algebraic import Algebraic, Real, isolates, real_root
+from sosproof.kernel.algebraic import Algebraic, Real, enclosure, isolates, real_root
 from sosproof.kernel.terms import MAX_DIGITS, Term, algebraic, number
 from sosproof.syntax.names import CONSTANTS
 
@@ -49,9 +49,18 @@ def to_number(value: Real) -> sympy.Expr:
 
 
 def real_term(value: Real) -> Term:
+    """One term for each number: its interval is the widest of a binary grid that isolates it."""
     if not isinstance(value, Algebraic):
         return number(value)
-    return algebraic(*map(number, [value.low, value.high, *value.poly.numer().coeffs()]))
+    scale, bits = 1, 8
+    while True:
+        low, high = ((end * scale).floor() for end in enclosure(value, bits))
+        if low != high:
+            bits *= 2
+        elif isolates(value.poly, *(ends := [fmpq(low, scale), fmpq(low + 1, scale)])):
+            return algebraic(*map(number, [*ends, *value.poly.numer().coeffs()]))
+        else:
+            scale *= 2
 
 
 def numbered_root(coefficients: Any, place: int) -> Term:
@@ -69,6 +78,19 @@ def numbered_root(coefficients: Any, place: int) -> Term:
     factors = (fmpq_poly(factor) for factor, _ in poly.factor()[1])
     factor = next(each for each in factors if isolates(each, low, high))
     return real_term(real_root(factor.coeffs(), low, high))
+
+
+def cosine(multiple: fmpq) -> Term:
+    """The cosine of a rational multiple of π."""
+    turns = multiple / 2
+    order = int(turns.q)
+    if order > 2 * MAX_ALGEBRAIC_DEGREE:
+        raise InputError(f"An algebraic number is past the limit of degree {MAX_ALGEBRAIC_DEGREE}.")
+    step = min(int(turns.p) % order, -int(turns.p) % order)
+    # The other roots are the cosines at the other steps of this order, and fall as the step grows.
+    below = sum(math.gcd(k, order) == 1 for k in range(step + 1, order // 2 + 1))
+    doubled = fmpz_poly.cos_minpoly(order).coeffs()
+    return numbered_root([c * 2**k for k, c in enumerate(doubled)], below)
 
 
 def term_number(term: Term) -> sympy.Expr:

@@ -9,6 +9,7 @@ context is a term at once. Beside the kinds of term, a draft may be of these:
     series       a `Series`        the body, then the two limits if they are written
     power                          the base, and an exponent that is not yet a number
     psd          the order         the entries of the matrix, by rows
+    real                           a number, said to be real, which only names its variables
     orbit        an `Orbit`        the body
     inner                          two vectors
     norm         p                 a vector, of whose entries it is the sum of p-th powers
@@ -56,7 +57,14 @@ def node(kind: str, value: Any, *args: Node) -> Node:
 
 
 def folded(kind: str, args: Sequence[Node]) -> Node:
-    """The sum, product, "and" or "or" of the arguments."""
+    """The sum, product, "and", "or", "min" or "max" of the arguments.
+
+    As in sympy, the last four neither nest nor repeat, so that a claim survives the trip there.
+    """
+    if kind not in ("add", "mul"):
+        args = [
+            *dict.fromkeys(x for arg in args for x in (arg.args if arg.kind == kind else [arg]))
+        ]
     return args[0] if len(args) == 1 else node(kind, None, *args)
 
 
@@ -78,7 +86,7 @@ def equivalent(*truths: Node) -> Node:
 
 
 def is_truth(value: Node) -> bool:
-    return value.kind in LOGICAL or value.kind == "psd"
+    return value.kind in LOGICAL or value.kind in ("psd", "real")
 
 
 def conjuncts(truth: Node) -> list[Node]:

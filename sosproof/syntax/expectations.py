@@ -48,7 +48,8 @@ def _random(roots: Sequence[Node]) -> set[Variable]:
             "with an expectation. Give the expectation a name there, as in 'm = E[X]; X <= 2*m'."
         )
     names = sorted(label.name for label in candidates)
-    if not one_family(name[0] for name in names) and len({name[0] for name in names}) > 1:
+    initials = {name[0] for name in names}
+    if len(initials) > 1 and not one_family(initials):
         raise two_readings(
             f"E[...] of {', '.join(names)}",
             "that all are random (write each as a capital)",

@@ -10,8 +10,8 @@ from flint import fmpq
 from sosproof.errors import InputError
 from sosproof.kernel.algebraic import real_root
 from sosproof.kernel.expansion import INPUT_WORK, Budget, expand
-from sosproof.kernel.terms import ZERO, Term, apply, number, total, variables_of
-from sosproof.syntax.constants import MAX_ALGEBRAIC_DEGREE, numbered_root, real_term
+from sosproof.kernel.terms import Term, algebraic, apply, number, total, variables_of
+from sosproof.syntax.constants import MAX_ALGEBRAIC_DEGREE, cosine, numbered_root
 from sosproof.syntax.drafts import Node, Series, equivalent, folded, is_truth, node, raised
 from sosproof.syntax.matrices import check_square
 from sosproof.syntax.printing import show
@@ -24,13 +24,14 @@ class Listed(NamedTuple):
 
 
 def integer_combination(angle: Node, with_pi: bool = False) -> dict[Term, fmpq]:
-    """The multiple of each variable in an angle. With `with_pi`, that of pi may be half of one."""
+    """The multiple of each variable in an angle. With `with_pi`, pi is the number."""
     if isinstance(angle, Term) and not angle.kinds:
         variables = variables_of([angle])
         (poly,) = expand([angle], variables, Budget(INPUT_WORK))
         if all(sum(monomial) == 1 for monomial in poly.monoms()):
             times = {variables[list(monomial).index(1)]: c for monomial, c in poly.terms()}
-            if all(c.q <= 1 + (with_pi and _is_pi(x)) for x, c in times.items()):
+            turns = {x: 2 * c for x, c in times.items() if with_pi and _is_pi(x)}
+            if len(turns) == len(times) == 1 or all(c.q == 1 for c in (times | turns).values()):
                 return times
     shown = show(angle) if isinstance(angle, Term) else "an entry or a sum"
     raise InputError(
@@ -47,11 +48,12 @@ def _on_circle(quarters: int, angle: Node) -> Term:
     """The sine of the angle plus some quarter turns."""
     times = integer_combination(angle, with_pi=True)
     assert isinstance(angle, Term)
-    if turns := [c for x, c in times.items() if _is_pi(x)]:
+    turns = [c for x, c in times.items() if _is_pi(x)]
+    if len(turns) == len(times):
+        return cosine(sum(turns) + fmpq(quarters - 1, 2))
+    if turns:
         quarters += int(2 * sum(turns))
         angle = total(c * x for x, c in times.items() if not _is_pi(x))
-    if angle is ZERO:
-        return number([0, 1, 0, -1][quarters % 4])
     value = apply("cos" if quarters % 2 else "sin", angle)
     return value if quarters % 4 < 2 else -value
 
@@ -80,7 +82,9 @@ def _numbered_root(poly: Node, place: Node) -> Term:
 
 
 def _root_between(poly: Node, low: Node, high: Node) -> Term:
-    return real_term(real_root(_coefficients(poly), _rational(low), _rational(high)))
+    coefficients, ends = _coefficients(poly), (_rational(low), _rational(high))
+    real_root(coefficients, *ends)  # refuses an interval that does not isolate one
+    return algebraic(*map(number, [*ends, *coefficients]))
 
 
 def _root(base: Node, order: Node) -> Node:
@@ -142,8 +146,8 @@ _FUNCTIONS = {
     "root": _Function(_root, 2, 2),
     **dict.fromkeys(["frac", "Rational"], _Function(_quotient, 2, 2)),
     **dict.fromkeys(["abs", "Abs"], _Function(partial(node, "abs", None))),
-    **dict.fromkeys(["min", "Min"], _Function(partial(node, "min", None), 2, math.inf)),
-    **dict.fromkeys(["max", "Max"], _Function(partial(node, "max", None), 2, math.inf)),
+    **dict.fromkeys(["min", "Min"], _Function(lambda *args: folded("min", args), 2, math.inf)),
+    **dict.fromkeys(["max", "Max"], _Function(lambda *args: folded("max", args), 2, math.inf)),
     "sin": _Function(partial(_on_circle, 0)),
     "cos": _Function(partial(_on_circle, 1)),
     "CRootOf": _Function(_numbered_root, 2, 2),

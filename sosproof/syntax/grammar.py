@@ -130,9 +130,7 @@ def _resolved(value: Any) -> Any:
             return _norm_power(value, ONE)
         case _Set():
             raise InputError("A set or an interval can only end a relation, as in x in {0, 1}.")
-    if not (truths := _truths(value)):
-        raise InputError("Every variable is real. Leave that relation out.")
-    return folded("and", truths)
+    return folded("and", _truths(value))
 
 
 def _number(value: Any) -> Node:
@@ -162,7 +160,7 @@ def _truth(value: Any) -> Node:
 
 def _membership(x: Node, where: Any) -> list[Node]:
     if isinstance(where, Term) and where.kind == "var" and where.value.name == _REALS:
-        return []
+        return [node("real", None, x)]
     if not isinstance(where, _Set):
         raise InputError("After 'in' comes a set such as {0, 1}, an interval such as [0, 1], or ℝ.")
     if where.brackets != "{}":
@@ -346,7 +344,7 @@ class _Builder(lark.Transformer[Any, Any]):
     def either(self, items: list[Any]) -> Node:
         if any(getattr(item, "listed", False) for item in items):
             raise two_readings("A, B or C", "(A and B) or C", "A and (B or C)")
-        return node("or", None, *map(_truth, items))
+        return folded("or", [*map(_truth, items)])
 
     def implies(self, items: list[Any]) -> Node:
         if getattr(items[1], "listed", False):

@@ -188,20 +188,24 @@ def settled(
     roots: Sequence[Node], assumed: Collection[Node], known: Sequence[Term]
 ) -> list[list[Term]]:
     """The terms that each root stands for. Those `assumed` are the hypotheses."""
-    known = [*known, *(root for root in roots if isinstance(root, Term))]
-    if Draft not in map(type, roots) and not any("size" in term.kinds for term in known):
+    terms = [*known, *(root for root in roots if isinstance(root, Term))]
+    if Draft not in map(type, roots) and not any("size" in term.kinds for term in terms):
         return [[root] for root in roots if isinstance(root, Term)]
-    axes = Axes(roots, known)
+    axes = Axes(roots, terms)
     axes.size_sums()
     writer = _Writer(axes)
     free = {label: axis for each in axes.free.values() for label, axis in each.items()}
+    for label in free.keys() & axes.sizes.keys():
+        raise InputError(
+            f"{label.name} is both an index and the limit of a sum, which is not supported."
+        )
     if any(axes.size(axis) is None for each in axes.free.values() for axis in each.values()):
         for root in roots:
             writer.term(root, (), survey=True)
     results = [writer.instances(root, root in assumed) for root in roots]
     indices = dict(_known_indices(known))
-    results = [replace(terms, indices) for terms in results]
-    for term in variables_of(term for terms in results for term in terms):
+    results = [replace(each, indices) for each in results]
+    for term in variables_of(term for each in results for term in each):
         if term.kind == "var" and term.value in free:
             raise InputError(
                 f"{term.value.name} is an index in one relation and a number in another. Each "

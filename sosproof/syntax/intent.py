@@ -33,15 +33,27 @@ def _starts_anew(token: Token, following: Token) -> bool:
     return bool(token.gap) and (token.type in STARTS or is_prefix)
 
 
+def _stands_apart(tokens: Sequence[Token], place: int) -> bool:
+    """Whether a name could be a word: beside an operand as in `log^2 x`, or alone by a comma."""
+    before = tokens[place - 1] if place else _NOTHING
+    following = [*tokens[place + 1 : place + 7], *[_NOTHING] * 6]
+    if following[0].type == "SUPERSCRIPT":
+        del following[0]
+    elif following[0].type == "POWER":
+        del following[: 4 if following[1].type == "OPEN" else 2]
+    after, beyond, *_ = following
+    is_alone = {before.type, after.type} <= {"END", "_COMMA", "_SEMICOLON"} and len(tokens) > 1
+    follows = before.type in ENDS and bool(tokens[place].gap)
+    return is_alone or follows or after.type in STARTS or _starts_anew(after, beyond)
+
+
 def names_in_use(tokens: Sequence[Token]) -> set[str]:
-    """The names that stand somewhere with no operand beside them, and so are surely variables."""
-    return {
-        token.text
-        for before, token, after, beyond in _windows(tokens)
-        if token.type == "NAME"
-        and not (before.type in ENDS and token.gap)
-        and not (after.type == "OPEN" or _starts_anew(after, beyond))
-    }
+    """The names that stand somewhere as no word or function would, and so are surely variables."""
+    names = set()
+    for place, token in enumerate(tokens):
+        if token.type == "NAME" and token.text not in names and not _stands_apart(tokens, place):
+            names.add(token.text)
+    return names
 
 
 def _check_name(window: Sequence[Token], closer: Token, in_use: Collection[str]) -> None:

@@ -40,7 +40,7 @@ _SIGNS = {
     "\n": "quad qquad \\",
     "l": "ell",
 }
-_FUNCTIONS = "sin cos tan cot exp log ln min max"
+_FUNCTIONS = "sin cos min max"
 _COMMANDS = {
     **{name: f" {sign} " for sign, names in _SIGNS.items() for name in names.split()},
     **{name: f" {name} " for name in [*_FUNCTIONS.split(), *GREEK, *map(str.title, GREEK)]},
@@ -75,9 +75,9 @@ def _in_font(found: re.Match[str]) -> str:
     is_keyword = content in KEYWORDS or content in ("cyc", "cyclic", "sym", "", ",")
     if font != "mathbb" and (is_keyword or re.fullmatch(r"[A-Za-z]|\\[a-zA-Z]+", content)):
         return f" {content} " if len(content) > 1 else content
-    if font == "operatorname":
+    if content in _FUNCTIONS.split():
         return f" {content}"
-    if font in ("mathrm", "mathit") and content.isalnum():
+    if font == "mathit" and content.isalnum():
         return f' "{content}"'
     raise InputError(f"{found[0]!r:.60} is not supported. Pass the formulas alone.")
 

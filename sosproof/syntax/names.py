@@ -27,6 +27,9 @@ INDEX_LETTERS = "ijkl"
 _LETTER = re.compile(r"[^\W\d_₀-₉](?:_?[0-9₀-₉]+)?")
 _COEFFICIENT_AND_UNKNOWN = re.compile("[abck][xyz]")
 _GLUED_FUNCTION = re.compile(r"(sin|cos|tan|sqrt|exp|log|ln)([abcxyzABCα-ω])")
+_SHORT_FUNCTIONS = frozenset(
+    {"abs", "arg", "gcd", "lcm", "lg", "ln", "max", "sgn", "tan", "tg", "tr"}
+)
 _LONGEST_SPLIT = 60
 # Cyrillic and Greek letters that are drawn as Latin ones.
 _LOOK_ALIKES = str.maketrans(
@@ -46,11 +49,31 @@ def is_greek(name: str) -> bool:
 
 def is_word(name: str) -> bool:
     """Whether it could be a word of a sentence."""
-    return len(name) > 1 and name.isalpha() and not is_greek(name)
+    word = stem(name).partition("_")[0]
+    return len(word) > 1 and word.isalpha() and not is_greek(name)
 
 
-def one_family(letters: Iterable[str]) -> bool:
+def one_family(letters: Collection[str]) -> bool:
     return any(set(letters) <= set(family) for family in FAMILIES)
+
+
+def _place(name: str) -> tuple[str, int]:
+    """The run that a name belongs to, and its place there: a, b, c or x1, x2, x3."""
+    if found := re.fullmatch(r"(\D+)([0-9]{1,9})", name):
+        return found[1], int(found[2])
+    return ("", ord(name)) if len(name) == 1 else (name, 0)
+
+
+def runs_of(names: Collection[str]) -> list[list[str]]:
+    """The names, in runs of consecutive ones."""
+    runs: list[list[str]] = []
+    for name in sorted(names, key=_place):
+        start, place = _place(name)
+        if runs and _place(runs[-1][-1]) == (start, place - 1):
+            runs[-1].append(name)
+        else:
+            runs.append([name])
+    return runs
 
 
 def _as_drawn(name: str) -> str:
@@ -95,6 +118,8 @@ def _looks_like_product(letters: list[str], names: Collection[str]) -> bool:
         return True
     if len(letters) <= 3 and plain[0] not in "δΔ" and set(plain) & set(GREEK.values()):
         return True
+    if plain[-1].isascii() and unicodedata.category(plain[-2]) == "Lo":
+        return True
     if one_family(plain) or _COEFFICIENT_AND_UNKNOWN.fullmatch(plain):
         return True
     variables = [letter for letter in letters if letter in names and letter not in INDEX_LETTERS]
@@ -125,13 +150,15 @@ def factors_of(name: str, names: Collection[str], is_latex: bool = False) -> lis
         return [name]
     if found := _GLUED_FUNCTION.fullmatch(name):
         raise two_readings(name, f"{found[1]}({found[2]})", f'one variable, "{name}" in quotes')
-    parts = _other_names(name, names)
+    are_variables = letters and all(letter in names for letter in letters)
+    parts = letters if are_variables else _other_names(name, names)
     if letters and not is_greek(name):
-        if parts == letters and len(set(parts)) == len(parts):
+        if are_variables and len(set(parts)) == len(parts) and name not in _SHORT_FUNCTIONS:
             return parts
         doubtful = _looks_like_product(letters, names)
         # LaTeX sets any letters as a product, but people still type words such as `Let` in it.
-        if is_latex and (doubtful or (len(letters) <= 3 and not set(name) & set("eiou"))):
+        is_short = len(letters) <= 3 and not set(name) & set("eiou")
+        if is_latex and (doubtful or is_short) and name not in _SHORT_FUNCTIONS:
             return letters
         parts = parts or (letters if doubtful else [])
     if parts:

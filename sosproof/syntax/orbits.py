@@ -1,35 +1,16 @@
 """Cyclic and symmetric sums and products, written out."""
 
 import math
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from sosproof.errors import InputError
 from sosproof.kernel.terms import Term
 from sosproof.syntax.drafts import Node, drafts_in, folded, nodes_in, rewritten, two_readings
 from sosproof.syntax.indices import MAX_WRITTEN_OUT
+from sosproof.syntax.names import runs_of
 
 _USUAL_LENGTH = 3
-
-
-def _place(name: str) -> tuple[str, int]:
-    """The run that a name belongs to, and its place there: a, b, c or x1, x2, x3."""
-    if found := re.fullmatch(r"(\D+)([0-9]{1,9})", name):
-        return found[1], int(found[2])
-    return ("", ord(name)) if len(name) == 1 else (name, 0)
-
-
-def runs_of(names: Collection[str]) -> list[list[str]]:
-    """The names, in runs of consecutive ones."""
-    runs: list[list[str]] = []
-    for name in sorted(names, key=_place):
-        stem, place = _place(name)
-        if runs and _place(runs[-1][-1]) == (stem, place - 1):
-            runs[-1].append(name)
-        else:
-            runs.append([name])
-    return runs
 
 
 def _variables(roots: Sequence[Node]) -> dict[str, Term]:
@@ -41,11 +22,14 @@ def _renamed(body: Node, images: dict[Node, Node]) -> Node:
     return rewritten([body], lambda each: images.get(each, each))[0]
 
 
-def _is_alike(other: Term, row: Sequence[Term], given: Sequence[Node]) -> bool:
-    """Whether the hypotheses treat a variable as one of the row, as `x, y, z, t > 0` does."""
+def _may_join(other: Term, row: Sequence[Term], given: Sequence[Node]) -> bool:
+    """Whether a variable may be one of the row: a hypothesis has both, or treats them alike."""
+    if "".join(term.value.name for term in (*row, other)) == "xyzt":
+        return True
     swap: dict[Node, Node] = {other: row[0], row[0]: other}
-    own = [each for each in given if other in nodes_in([each])]
-    return bool(own) and all(_renamed(each, swap) in given for each in own)
+    given = [each for each in given if each.kind != "real"]
+    own = {each: set(nodes) for each in given if other in (nodes := nodes_in([each]))}
+    return any(_renamed(each, swap) in given or nodes & set(row) for each, nodes in own.items())
 
 
 def _implied_row(
@@ -55,14 +39,14 @@ def _implied_row(
     variables, inside = _variables(roots), _variables(orbits)
     runs = [run for run in runs_of(variables) if len(run) > 1 and inside.keys() & set(run)]
     sign = ("Σ" if orbits[0].value.fold == "add" else "Π") + orbits[0].value.group
-    everything = ",".join(sorted(variables, key=_place))
+    everything = ",".join(name for run in runs_of(variables) for name in run)
     if len(runs) != 1:
         rows = ";".join(",".join(run) for run in runs) or everything
         raise InputError(f"It is not clear what {sign} runs over. List it: {sign}{{{rows}}}.")
     (run,) = runs
     row, listed = tuple(variables[name] for name in run), f"{sign}{{{','.join(run)}}}"
     others = [term for name, term in variables.items() if name not in run]
-    if any(_is_alike(other, row, given) for other in others):
+    if any(_may_join(other, row, given) for other in others):
         raise two_readings(sign, listed, f"a longer cycle, such as {sign}{{{everything}}}")
     if len(run) < _USUAL_LENGTH and not set(run) <= _variables(given).keys():
         raise two_readings(sign, listed, "a cycle with a third variable, listed likewise")

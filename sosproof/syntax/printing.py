@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from sosproof.kernel.relations import Relation, sides
 from sosproof.kernel.terms import LOGICAL, ONE, Term, Variable, subterms
-from sosproof.syntax.names import plain_names
+from sosproof.syntax.names import CONSTANTS, plain_names
 
 MAX_PRINTED_SIZE = 1_000_000  # characters, about; past it, parts that repeat get names
 _WORTH_A_NAME = 40  # characters
 _MAX_DEPTH = 400  # each level copies the text below it
 _SUBSCRIPTED = re.compile(r".*_[a-z]{1,2}")
+_NOT_ARRAYS = {"E", "δ"}  # with indices, they are an expectation and Kronecker's delta
 _NO_COMPARISONS = {ord(sign): f"\\u{ord(sign):04x}" for sign in "<=>"}
 _IMPLIES, _OR, _AND, _COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(8)
 _NAMED = ("var", "size", "index", "entry")
@@ -24,6 +25,7 @@ def _spellings(named: list[Term]) -> dict[str, str]:
     plain = plain_names(names)
     if any(term.kind != "var" for term in named):
         plain -= set(filter(_SUBSCRIPTED.fullmatch, plain))  # x_i would read as x[i]
+    plain -= {term.value.name for term in named if term.kind == "entry"} & _NOT_ARRAYS
     return {n: n if n in plain else json.dumps(n).translate(_NO_COMPARISONS) for n in names}
 
 
@@ -116,6 +118,10 @@ class _Printer:
         return _Text(f"{name}({', '.join(map(self.operand, term.args))})")
 
     def algebraic(self, term: Term) -> _Text:
+        values = [arg.value for arg in term.args]
+        for name, own in CONSTANTS.items():
+            if values == [1, 2, *own]:
+                return _Text(name)
         low, high, *coefficients = map(self.operand, term.args)
         powers = [f"{c}*x^{k}" for k, c in enumerate(coefficients) if c != "0"]
         poly = " + ".join(powers[::-1]).replace("+ -", "- ").removesuffix("*x^0")
@@ -187,6 +193,20 @@ def _line(root: Term, names: Mapping[Term, str], binding: int) -> str:
             printer.shown[term] = _Text(name)
     text = printer.clause(root, binding) if root.kind in LOGICAL else printer.operand(root)
     return f"[{text}, where {'; '.join(definitions)}]" if definitions else text
+
+
+def hidden_ranges(terms: Iterable[Term], names: Mapping[Term, str]) -> list[str]:
+    """The ranges of the sizes and indices that would pass for real variables in the text."""
+    nodes = subterms(roots := list(terms))
+    holders = ("index", "entry", "delta")
+    numbers = {*roots, *(x for term in nodes if term.kind not in holders for x in term.args)}
+    evident = {x for term in nodes if term.kind in ("entry", "delta") for x in term.args}
+    evident |= {x for term in nodes if term.kind == "sum" for x in subterms(term.args[1:])}
+    return [
+        f"{names[x]} in {{1, …, {names[x.args[0]]}}}" if x.args else f"{names[x]} in {{1, 2, …}}"
+        for x in nodes
+        if x.kind in ("size", "index") and x in numbers and x not in evident
+    ]
 
 
 def show(root: Term, names: Mapping[Term, str] | None = None) -> str:

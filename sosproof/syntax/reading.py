@@ -99,6 +99,9 @@ def _without_notation(groups: list[list[Node]], known: list[Term]) -> list[list[
         roots, distribution = without_expectations(roots, labels_in(roots))
     rest = iter(roots)
     claims, given, expressions = ([next(rest) for _ in group] for group in groups)
+    given = [each for each in given if each.kind != "real"]
+    if "real" in kinds and any(draft.kind == "real" for draft in drafts_in([*claims, *given])):
+        raise InputError("Every variable is real. Say so only in a hypothesis of its own.")
     return [claims, given + distribution, expressions]
 
 
@@ -135,8 +138,6 @@ def _read(
     claims: Sequence[Any], given: Sequence[Any], expressions: Sequence[Any], known: list[Term]
 ) -> tuple[Problem, set[str]]:
     drafts, written = _drafts(claims, given, expressions, known)
-    if claims and not drafts[0]:
-        raise InputError("The claim says only that its variables are real.")
     wanted, assumed, values = _without_notation(drafts, known)
     mirrors: list[Node] = []
     if found := matrices.matrices_in([*wanted, *assumed]):

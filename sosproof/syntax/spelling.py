@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 from sosproof.syntax.drafts import two_readings
 from sosproof.syntax.names import INDEX_LETTERS, is_word
@@ -10,6 +11,7 @@ from sosproof.syntax.names import INDEX_LETTERS, is_word
 SUPERSCRIPT_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _NOT_IN_NAMES = SUPERSCRIPT_DIGITS + "¼-¾⅐-⅞ΣΠ"
 NAME = rf"[^\W\d₀-₉{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*"
+QUOTED = r'"(?:[^"\\]|\\.)*"'
 
 _SIGNS = str.maketrans(
     {
@@ -20,7 +22,7 @@ _SIGNS = str.maketrans(
         **dict.fromkeys("⩽≦", "≤"),
         **dict.fromkeys("\u200b\u2060\u2061\ufeff", ""),
         **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full width
-        **dict(zip("ˆ∑∏∥∣〈〉\u2329\u232a“”", '^ΣΠ‖|⟨⟩⟨⟩""')),
+        **dict(zip("ˆ∑∏∥∣〈〉\u2329\u232a", "^ΣΠ‖|⟨⟩⟨⟩")),
     }
 )
 _RAISED = re.compile(f"[{SUPERSCRIPT_DIGITS}⁺⁻⁽⁾ⁱⁿʰ-ʸˠ-ˤᴬ-ᵡᶛ-ᶿªº]+")
@@ -77,8 +79,17 @@ def _angle(found: re.Match[str]) -> str:
     return f"{function}({angle})"
 
 
+def _outside_quotes(change: Callable[[str], str], text: str) -> str:
+    parts = re.split(f"({QUOTED})", text)
+    return "".join(part if k % 2 else change(part) for k, part in enumerate(parts))
+
+
 def respelled(text: str) -> str:
     """The text with plain signs and scripts, and brackets around each function's argument."""
+    return _outside_quotes(_respelled, text).rstrip().rstrip(".,;")
+
+
+def _respelled(text: str) -> str:
     if not text.isascii():
         text = _LOWERED.sub(_lowered, _RAISED.sub(_raised, text.translate(_SIGNS)))
         text = _VULGAR.sub(lambda found: f"({_plain_script(found[0]).replace('⁄', '/')})", text)
@@ -86,7 +97,7 @@ def respelled(text: str) -> str:
         text = _BARE_ROOT.sub(_root, text)
     if "sin" in text or "cos" in text:
         text = _BARE_ANGLE.sub(_angle, text)
-    return text.rstrip().rstrip(".,;")
+    return text
 
 
 def _index_letters(texts: Sequence[str], known: Collection[str]) -> set[str]:
@@ -94,7 +105,7 @@ def _index_letters(texts: Sequence[str], known: Collection[str]) -> set[str]:
     for text in texts:
         for braced, single in _SUM_INDICES.findall(text):
             letters.update(re.findall(r"\b[^\W\d]\b", _UPPER_LIMIT.sub("", braced or single)))
-        letters.update(re.findall(r"\(\s*([^\W\d])\s*,", text) if "Sum" in text else ())
+        letters.update(re.findall(r",\s*\(\s*([^\W\d])\s*,", text) if "Sum" in text else ())
         if re.search(r"Σ(?!_?\{?\s*(cyc|sym))|‖|\|\||⟨|\w\[|_\{[i-l]+\}", text):
             letters.update(INDEX_LETTERS)
     return letters
@@ -109,12 +120,13 @@ def with_entries(
     """
     if not any(re.search("[_₀-₉]", text) for text in texts):
         return list(texts)
-    letters, arrays = _index_letters(texts, indices), set(arrays)
+    unquoted = [re.sub(QUOTED, " ", text) for text in texts]
+    letters, arrays = _index_letters(unquoted, indices), set(arrays)
 
     def parts(found: re.Match[str]) -> tuple[str, str]:
         return found[1], _plain_script(found[2] or found[3] or found[4] or "").replace(" ", "")
 
-    for text in texts:
+    for text in unquoted:
         arrays.update(re.findall(rf"({NAME})\[", text) if "[" in text else ())
         for name, script in map(parts, _SUBSCRIPTED.finditer(text)):
             used = set(filter(str.isalpha, script))
@@ -125,9 +137,11 @@ def with_entries(
         name, script = parts(found)
         is_label = len(script) > 1 and script.isalpha() and not set(script) <= letters
         if name in arrays and not is_label:
-            return f"{name}[{', '.join(script) if script.isalpha() else script}]"
+            positions = ", ".join(script) if script.isalpha() else script
+            is_delta = name in ("δ", "delta") and positions.count(",") == 1
+            return f" KroneckerDelta({positions})" if is_delta else f"{name}[{positions}]"
         if found[2] is None or name in ("sum", "prod") or not script.isalnum():
             return found[0]
         return f"{name}_{script}" + " " * found.string[found.end() : found.end() + 1].isalpha()
 
-    return [_SUBSCRIPTED.sub(written, text) for text in texts]
+    return [_outside_quotes(partial(_SUBSCRIPTED.sub, written), text) for text in texts]

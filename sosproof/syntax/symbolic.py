@@ -128,7 +128,17 @@ def _unsupported(value: Any) -> InputError:
     )
 
 
+def _multiple_of_pi(value: Any) -> fmpq | None:
+    """The q for which a sine or a cosine is cos(qπ), if there is one."""
+    if not isinstance(value, sympy.sin | sympy.cos) or not value.args[0].has(sympy.pi):
+        return None
+    q = value.args[0] / sympy.pi - (sympy.S.Half if isinstance(value, sympy.sin) else 0)
+    return fmpq(q.p, q.q) if q.is_Rational else None
+
+
 def _arguments(value: Any) -> Sequence[Any]:
+    if _multiple_of_pi(value) is not None:
+        return ()
     if type(value) in _KINDS or isinstance(value, sympy.Pow | sympy.Rel | sympy.Equivalent):
         return value.args
     if type(value) in _FOLDS:
@@ -149,6 +159,8 @@ def _read(value: Any, args: list[Node]) -> Node:
         return variable(_label(value))
     if value.is_Rational:
         return number(fmpq(value.p, value.q))
+    if (multiple := _multiple_of_pi(value)) is not None:
+        return constants.cosine(multiple)
     if type(value) in _KINDS:
         return node(_KINDS[type(value)], None, *args)
     match value:

@@ -15,7 +15,7 @@ from sosproof.syntax.drafts import Node, label_of, nodes_in
 from sosproof.syntax.latex import from_latex, is_latex
 from sosproof.syntax.names import CONSTANTS, check_look_alikes, factors_of
 from sosproof.syntax.operators import operator
-from sosproof.syntax.spelling import NAME, respelled, with_entries
+from sosproof.syntax.spelling import NAME, QUOTED, respelled, with_entries
 from sosproof.syntax.tokens import Token, tokenised
 
 MAX_TEXT = 10_000_000
@@ -48,7 +48,7 @@ def _unquoted(text: str) -> str:
 
 def _is_latex(text: str) -> bool:
     """A quoted name may hold a backslash too."""
-    return is_latex(text) and is_latex(re.sub(r'"(?:[^"\\]|\\.)*"', "", text))
+    return is_latex(text) and is_latex(re.sub(QUOTED, "", text))
 
 
 class Reader:

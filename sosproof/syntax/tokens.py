@@ -7,7 +7,7 @@ from typing import Any
 from sosproof.errors import InputError
 from sosproof.syntax.latex import GROUP_CLOSE, GROUP_OPEN
 from sosproof.syntax.names import INDEX_LETTERS
-from sosproof.syntax.spelling import NAME, SUPERSCRIPT_DIGITS
+from sosproof.syntax.spelling import NAME, QUOTED, SUPERSCRIPT_DIGITS
 
 MAX_BRACKETS = 200
 
@@ -74,7 +74,7 @@ _TOKEN = re.compile(
     |(?P<COMPARISON>[<>=!]=|[<>=≥≤≠])
     |(?P<OPEN>[(\[{{⟨{GROUP_OPEN}])|(?P<CLOSE>[)\]}}⟩{GROUP_CLOSE}])|(?P<BAR>[|‖])
     |(?P<_COMMA>,)|(?P<_SEMICOLON>;)|(?P<SUPERSCRIPT>[{SUPERSCRIPT_DIGITS}]+)
-    |(?P<QUOTED>"(?:[^"\\]|\\.)*"'*)|(?P<OTHER>\S))""",
+    |(?P<QUOTED>{QUOTED}'*)|(?P<OTHER>\S))""",
     re.VERBOSE,
 )
 # A shortcut: a long text is mostly terms like 3*x^2*y, and the parser's cost is by the token.
@@ -85,7 +85,8 @@ _MONOMIAL = re.compile(
 )
 _INNER_PRODUCT = re.compile(r"<(?=\S)[^<>=≥≤;]{1,200},[^<>=≥≤;]{1,200}(?<=\S)>(?!\s*[\w(.])")
 _CALL = re.compile(rf"(?:\^([0-9]+)|\^\{{([0-9]+)\}}|([{SUPERSCRIPT_DIGITS}]+))?\s*([({{⟮])")
-_POSITIONS = re.compile(rf"\[\s*([0-9]+|[{INDEX_LETTERS}])\s*[],]")
+# E[i] and E[1] are entries of an array.
+_EXPECTATION = re.compile(rf"𝔼\s*[(\[]|E\s*\[(?!\s*([0-9]+|[{INDEX_LETTERS}])\s*[],])")
 _NORM_ORDER = re.compile(r"_([0-9]+)|_\{\s*([0-9]+)\s*\}|([₀-₉]+)")
 
 
@@ -183,18 +184,14 @@ class _Lexer:
 
     def name(self, token: Token) -> None:
         word, call = token.text, _CALL.match(self.text, self.place)
-        if word.lower() in _CONNECTIVES:
-            self.logic(token)
-        elif call and (word in FUNCTIONS or word in _RADICALS):
+        if call and (word in FUNCTIONS or word in _RADICALS):
             self.place, token.value = call.end(), call[1] or call[2] or call[3]
             self._call(token, _RADICALS.get(word, word), _CLOSERS[call[4]])
-        elif word == "𝔼" or (word == "E" and not _POSITIONS.match(self.text, self.place)):
-            opening = re.compile(r"\s*[[(]" if word == "𝔼" else r"\s*\[").match(
-                self.text, self.place
-            )
-            if opening:
-                self.place = opening.end()
-                self._call(token, "expectation", _CLOSERS[opening[0][-1]])
+        elif word.lower() in _CONNECTIVES:
+            self.logic(token)
+        elif word in "E𝔼" and (found := _EXPECTATION.match(self.text, token.start)):
+            self.place = found.end()
+            self._call(token, "expectation", _CLOSERS[found[0][-1]])
 
     def big(self, token: Token) -> None:
         """Σ and Π are also letters."""

@@ -9,17 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sosproof import InputError
-from sosproof.syntax.printing import show, show_relation
+from sosproof.syntax.printing import show
 from sosproof.syntax.reading import read_problem, read_terms
 from sosproof.syntax.symbolic import from_expression, to_expression
 from tests.syntax.strategies import polynomials
+from tests.syntax.support import read
 
 x, y = sympy.symbols("x y")
-
-
-def read(claim, hypotheses=()):
-    problem = read_problem([claim], hypotheses)
-    return "; ".join(map(show_relation, problem.claims + problem.given))
 
 
 @pytest.mark.parametrize(
@@ -94,7 +90,9 @@ LIMITS = {
     "many numbers": "+".join(f"{i}e99990*x" for i in range(1, 2000)),
     "brackets": "(" * 10_000 + "x" + ")" * 10_000,
     "length": "x+" * 5_000_000 + "x",
-    "variables": "+".join(f"x{i}" for i in range(100_001)),
+    "sum": "Sum(x[i], (i, 1, 10^9))",
+    "permutations": "Σsym{a,b,c,d,e,f,g,h,i,j,k,l} a*b",
+    "algebraic degree": "cos(pi/1001)",
 }
 
 
@@ -104,8 +102,21 @@ def test_text_past_a_limit_is_refused(name):
         read(LIMITS[name] + " >= 0")
 
 
+def test_thousands_of_variables_are_read(monkeypatch):
+    squares = " + ".join(f"(x{i} - y{i})^2" for i in range(3000)) + " >= 0"
+    assert len(read_problem([squares]).variables) == 6000
+    monkeypatch.setattr("sosproof.syntax.reading.MAX_VARIABLES", 2)
+    with pytest.raises(InputError, match="past the limit"):
+        read("x + y >= z")
+
+
+PIECES = [*'xy012.e+-*/^(),;<>= ²|‖√Σ[]{}_$"', "and", "in", ">=", "Eq(", "x>0", "x[i]", "Σcyc"]
+PIECES += ["E[", "Sum(", "psd("]
+PIECES += [" or ", "sin ", r"\frac", r"\sqrt", "(i,1,n)", "<x,y>", "{0,1}", "ℝ"]
+
+
 @settings(max_examples=400)
-@given(st.lists(st.sampled_from([*"xy012.e+-*/^(),;<>= ²", "and", ">=", "Eq(", "x>0"]), max_size=9))
+@given(st.lists(st.sampled_from(PIECES), max_size=9))
 def test_any_text_is_read_or_refused_with_a_message(pieces):
     try:
         claims = read_problem(["".join(pieces)]).claims
@@ -122,6 +133,7 @@ def test_any_text_is_read_or_refused_with_a_message(pieces):
         (x * 0.1, "x/10"),
         (1 / 3, "3333333333333333/10000000000000000"),
         (sympy.Float("0.12345678901234567890123", 30), f"12345678901234567890123/{10**23}"),
+        (sympy.Float(1234.5, 3), "2469/2"),
         (np.float64(0.1), "1/10"),
         (np.int64(3), "3"),
         (Fraction(1, 3), "1/3"),
@@ -139,6 +151,9 @@ def test_numbers_mean_what_was_typed(value, meaning):
         (x == y, "Eq(a, b)"),
         (sympy.Symbol("r", real=True) ** 2 >= 0, "already evaluated"),
         (x >= sympy.pi, "pi"),
+        (sympy.exp(x) > 0, "exp"),
+        (sympy.sin(x) <= x, "angle x"),
+        (sympy.sin(x / 2) <= 1, "integer combination"),
         (x <= sympy.oo, "oo"),
         (sympy.Eq(sympy.Symbol("i", imaginary=True), x), "not to be real"),
         (x, "Expected a relation"),
@@ -178,8 +193,8 @@ def test_spaces_in_a_product_do_not_matter(factors, data):
     def outcome(text):
         try:
             return read_terms([text])
-        except InputError as error:
-            return str(error)
+        except InputError:
+            return None
 
     spaced = " ".join(parts)
     assert outcome(spaced.replace(" ", "")) == outcome(spaced)

@@ -18,6 +18,7 @@ from sosproof.export.text.factoring import (
 )
 from sosproof.export.text.placeholders import OrbitSum
 from sosproof.kernel.terms import Term, is_variable, number, product, total, variables_of
+from sosproof.syntax.names import runs_of
 
 _WORTH_A_SUM = 6  # characters saved
 
@@ -116,8 +117,10 @@ def with_orbit_sums(term: Term, everything: tuple[Term, ...]) -> Term:
             repeats.append(each)
         else:
             parts[str(primitive)] = _Summand(each, content(poly), primitive)
+    # A bare Σcyc is read as running over consecutive names, such as a, b, c.
+    implied = (everything,) if len(runs_of([x.value.name for x in everything])) == 1 else ()
     forms = [
-        _gathered(parts, rows, ring, () if rows == (everything,) else rows)
+        _gathered(parts, rows, ring, () if rows == implied else rows)
         for rows in dict.fromkeys(_arrangements(list(parts.values()), ring))
     ]
     return total([*summands(min(forms, key=width)), *repeats])

@@ -11,7 +11,7 @@ import sympy
 
 from sosproof.errors import InputError
 from sosproof.exact.rings import Ring
-from sosproof.kernel.terms import Term, variable
+from sosproof.kernel.terms import Term
 from sosproof.numeric.polynomials import Polynomials
 from sosproof.sdp import forms
 from sosproof.sdp.moments import graded
@@ -35,7 +35,7 @@ class PseudoExpectation:
     def __init__(
         self, variables: Sequence[Term], degree: int, moments: FramedMoments, objective: np.ndarray
     ) -> None:
-        self._names = [term.value for term in variables]  # Terms do not pickle.
+        self._variables = list(variables)
         self._n, self._moments, self._objective = len(variables), moments, objective
         self.degree, self.solver = degree, moments.solver
         self.accuracy, self.gap = moments.accuracy, moments.gap
@@ -45,10 +45,6 @@ class PseudoExpectation:
             f"PseudoExpectation(degree={self.degree}, variables={self._n}, value={self.value}, "
             f"accuracy={self.accuracy:.1e}, solver={self.solver!r})"
         )
-
-    @property
-    def _variables(self) -> list[Term]:
-        return [variable(name) for name in self._names]
 
     @property
     def variables(self) -> tuple[sympy.Symbol, ...]:

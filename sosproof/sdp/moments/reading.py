@@ -12,6 +12,7 @@ from sosproof.kernel.terms import variables_of
 from sosproof.numeric.polynomials import Polynomials
 from sosproof.sdp.moments import frames
 from sosproof.sdp.moments.frames import AffineFrame
+from sosproof.syntax.printing import show
 from sosproof.syntax.reading import read_terms
 from sosproof.syntax.symbolic import from_symbol
 
@@ -48,7 +49,7 @@ def read_exact(value: Any, ring: Ring, degree: int) -> Poly:
     (term,) = read_terms([rationalised(value)], ring.variables)
     if unknown := [x for x in variables_of([term]) if x not in ring.variables]:
         raise InputError(
-            f"{unknown[0].value.name} is not a variable of this pseudo-expectation. Use the "
+            f"{show(unknown[0])} is not a variable of this pseudo-expectation. Use the "
             "symbols in `.variables`."
         )
     poly = ring.poly(term)

@@ -131,7 +131,7 @@ class Axes:
 
     def _default(self, axis: Axis, index: Variable) -> Term:
         """The only size there is, or n. Beside a sum with no limits, a symbol n is that size."""
-        sizes = [size for label, size in self.sizes.items() if label.name != OUTCOMES]
+        sizes = [size for label, size in self.sizes.items() if not label.name.startswith(OUTCOMES)]
         usual = [label for label in self._labels if label.name == DEFAULT_SIZE]
         if len(sizes) == 1:
             return sizes[0]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sosproof.errors import InputError
-from sosproof.kernel.terms import ONE, ZERO, Variable, postorder, variable
+from sosproof.kernel.terms import ONE, ZERO, Variable, postorder
 from sosproof.syntax.axes import OUTCOMES
 from sosproof.syntax.drafts import (
     Node,
@@ -67,7 +67,7 @@ def without_expectations(
     weight = node("at", weights.value, outcome)
 
     def summed(body: Node) -> Node:
-        return node("series", Series("add", outcome.value), body, ONE, variable(OUTCOMES))
+        return node("series", Series("add", outcome.value), body, ONE, *fresh(OUTCOMES, labels))
 
     def at_outcome(each: Node) -> Node:
         if each.kind in ("var", "at") and each.value in random:

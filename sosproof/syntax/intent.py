@@ -137,9 +137,9 @@ def _check_bracket(tokens: Sequence[Token], first: int, last: int, text: str) ->
     if opener.text == "(":
         return
     # Square brackets and braces group only where a group is needed.
-    bound = {before.type, after.type} & {"TIMES", "POWER", "SUPERSCRIPT", "CLOSE", "OPEN"}
-    bound = bound or before.type in ENDS or before.text == "-" or before.type == "BIG"
-    if not ((bound or after.type in STARTS) and re.search(r".[-+(]|\(", shown[1:-1])):
+    binds_before = before.type in {*ENDS, "TIMES", "BIG"} or before.text == "-"
+    binds_after = after.type in {*STARTS, "TIMES", "POWER", "SUPERSCRIPT"}
+    if not ((binds_before or binds_after) and re.search(r".[-+(]|\(", shown[1:-1])):
         other = "the integer part" if opener.text == "[" else "the fractional part"
         raise two_readings(
             quoted(shown), f"{other}, which is not supported", f"({shown[1:-1]:.60})"
@@ -160,7 +160,8 @@ def _check_chain(tokens: Sequence[Token], text: str, is_latex: bool) -> None:
                 )
             compared = True
         elif compared and before.type in ENDS and _starts_anew(token, after):
-            is_usual = is_latex or token.type in ("BIG", "SIGN")
+            # LaTeX ignores spaces, so there only the factors 0 and 1 are odd.
+            is_usual = (is_latex and before.text not in ("0", "1")) or token.type in ("BIG", "SIGN")
             space = token if "\n" in token.gap or not is_usual else space
 
 

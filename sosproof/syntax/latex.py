@@ -37,7 +37,7 @@ _SIGNS = {
     "¬": "lnot neg",
     "⇒": "implies Rightarrow Longrightarrow to rightarrow",
     "⇔": "iff Leftrightarrow Longleftrightarrow",
-    "\n": "quad qquad \\",
+    "\n": "quad qquad \\ ; ( ) [ ]",  # a gap wide enough to end a relation
     "l": "ell",
 }
 _FUNCTIONS = "sin cos min max"
@@ -46,19 +46,19 @@ _COMMANDS = {
     **{name: f" {name} " for name in [*_FUNCTIONS.split(), *GREEK, *map(str.title, GREEK)]},
     **{f"var{name}": f" var{name} " for name in ("phi", "theta", "rho")},
     "varepsilon": " epsilon ",
-    **dict.fromkeys(",;:! ()[]", " "),
+    **dict.fromkeys(",:! ", " "),
 }
 _LAYOUT = re.compile(
     r"\\(?:left|right)\.|\\(?:left|right|middle|[bB]igg?[lrm]?|(?:display|text)style|(?:no)?limits"
     r"|nonumber|notag|allowbreak|rm)(?![a-zA-Z])|\\(?:tag\*?|label|hspace)\{[^{}]*\}"
-    r"|\\(?:begin|end)\{(?:equation|align|aligned|gather|multline|split|displaymath)\*?\}|[&$~]"
+    r"|\\(?:begin|end)\{(?:equation|align|aligned|gather|multline|split|displaymath)\*?\}"
 )
 _FONT = re.compile(
     r"\\(text(?:rm|it|normal)?|mbox|operatorname|math(?:rm|it|bf|bb|sf)|boldsymbol|bm|vec)"
     r"(?:\s*\{([^{}]*)\}|\s+([A-Za-z])\b)"
 )
 _BOLD = {"R": "ℝ", "E": "𝔼"}
-_SCRIPT = re.compile(r"\s*([_^])\s*(cyc|sym|[0-9]+|[A-Za-z]|\\[a-zA-Z]+)")
+_SCRIPT = re.compile(r"\s*([_^])\s*(cyc|sym|[0-9]+|[A-Za-z]|\\(?![dt]?frac|sqrt)[a-zA-Z]+)")
 _PIECE = re.compile(r"\\sqrt\s*\[[^\]]*\]|\\[a-zA-Z]+|\\.|[_^]\{|\s+|.", re.DOTALL)
 _FRACTIONS = (r"\frac", r"\dfrac", r"\tfrac", r"\cfrac")
 _MIXED_NUMBER = re.compile(r"(?<![\w^_.])([0-9]+)\s*\\[dt]?frac\s*(\{[0-9]+\}|[0-9]){2}")
@@ -119,7 +119,7 @@ def from_latex(text: str) -> str:
     out: list[str] = []
     waiting: list[str] = []  # what follows each argument that the last command still needs
     groups: list[tuple[list[str], str]] = []
-    for piece in _PIECE.findall(_LAYOUT.sub(" ", text)):
+    for piece in _PIECE.findall(re.sub("[&$~]", "\n", _LAYOUT.sub(" ", text))):
         if piece == "{" and waiting:
             groups.append((waiting[1:], waiting[0]))
             waiting = []
@@ -137,4 +137,4 @@ def from_latex(text: str) -> str:
                 raise InputError(f"Put braces around the argument that starts with {piece}.")
             out += [opening, *waiting[:1]]
             waiting = needs or waiting[1:]
-    return re.sub(r"(?<=\S) +(?=[_^])", "", "".join(out))
+    return re.sub(r"(?<=\S)\s+(?=[_^])", "", "".join(out))

@@ -62,7 +62,7 @@ def _arrangements(group: str, count: int) -> Iterator[Sequence[int]]:
 def without_orbits(roots: Sequence[Node], given: Sequence[Node]) -> list[Node]:
     """`roots` are all the parts of a problem, and `given` its hypotheses."""
     unlisted = [each for each in drafts_in(roots) if each.kind == "orbit" and not each.value.rows]
-    implied = (_implied_row(unlisted, roots, given),) if unlisted else ()
+    implied = [_implied_row(unlisted, roots, given)] if unlisted else []
     left = MAX_WRITTEN_OUT
 
     def written_out(each: Node) -> Node:

@@ -24,7 +24,7 @@ def _spellings(named: list[Term]) -> dict[str, str]:
     names = {term.value.name for term in named}
     plain = plain_names(names)
     if any(term.kind != "var" for term in named):
-        plain -= set(filter(_SUBSCRIPTED.fullmatch, plain))  # x_i would read as x[i]
+        plain -= {name for name in plain if _SUBSCRIPTED.fullmatch(name)}  # x_i would read as x[i]
     plain -= {term.value.name for term in named if term.kind == "entry"} & _NOT_ARRAYS
     return {n: n if n in plain else json.dumps(n).translate(_NO_COMPARISONS) for n in names}
 
@@ -183,7 +183,8 @@ def _long_parts(nodes: list[Term], names: Mapping[Term, str]) -> set[Term]:
 
 def _line(root: Term, names: Mapping[Term, str], binding: int) -> str:
     printer, nodes = _Printer(names), subterms([root])
-    named, definitions = _long_parts(nodes, names) - {root}, []
+    named = _long_parts(nodes, names) - {root}
+    definitions: list[str] = []
     for term in nodes:
         printer.shown[term] = _FORMS[term.kind](printer, term)
         if term in named:

@@ -47,10 +47,10 @@ class Problem(NamedTuple):
         return self
 
 
-def _expression(value: Any) -> Node:
+def _expression(value: Any) -> list[Node]:
     if isinstance(value, Term):
-        return value
-    return number(value) if type(value) in (int, fmpq) else expression_draft(value)
+        return [value]
+    return [number(value) if type(value) in (int, fmpq) else expression_draft(value)]
 
 
 def _truths(value: Any) -> list[Node]:
@@ -74,8 +74,10 @@ def _drafts(
     claims: Sequence[Any], given: Sequence[Any], expressions: Sequence[Any], known: list[Term]
 ) -> tuple[list[list[Node]], set[str]]:
     """The claims, the hypotheses and the expressions, and the names that only their text has."""
-    groups = [(claims, _truths), (given, _truths), (expressions, lambda v: [_expression(v)])]
-    parts = [[v if isinstance(v, str) else read(v) for v in values] for values, read in groups]
+    parts: list[list[Any]] = [
+        [value if isinstance(value, str) else read(value) for value in values]
+        for values, read in [(claims, _truths), (given, _truths), (expressions, _expression)]
+    ]
     written: set[str] = set()
     if texts := [part for group in parts for part in group if isinstance(part, str)]:
         others = [x for group in parts for part in group if not isinstance(part, str) for x in part]

@@ -25,6 +25,14 @@ _SIGNS = str.maketrans(
         **dict(zip("ˆ∑∏∥∣〈〉\u2329\u232a", "^ΣΠ‖|⟨⟩⟨⟩")),
     }
 )
+_IN = r"(?:∈|\bin\b)\s*"
+_SETS = {
+    _IN + r"ℝ(?:\^\+|\^\{\s*\+\s*\}|_\{\s*>\s*0\s*\})": "> 0",
+    _IN + r"ℝ_\{\s*(?:>=|≥)\s*0\s*\}": ">= 0",
+    _IN + r"\(([^,()]+),\s*\+?\s*∞\s*\)": r"> \1",
+    _IN + r"\[([^,()]+),\s*\+?\s*∞\s*\)": r">= \1",
+    r"\{\s*±\s*1\s*\}": "{-1, 1}",
+}
 _RAISED = re.compile(f"[{SUPERSCRIPT_DIGITS}⁺⁻⁽⁾ⁱⁿʰ-ʸˠ-ˤᴬ-ᵡᶛ-ᶿªº]+")
 _LOWERED = re.compile("[₀-₎ₐ-ₜᵢ-ᵪⱼ]+")
 _VULGAR = re.compile(r"(?<![0-9])(?<![0-9]\s)[¼-¾⅐-⅞]")
@@ -93,6 +101,10 @@ def _respelled(text: str) -> str:
     if not text.isascii():
         text = _LOWERED.sub(_lowered, _RAISED.sub(_raised, text.translate(_SIGNS)))
         text = _VULGAR.sub(lambda found: f"({_plain_script(found[0]).replace('⁄', '/')})", text)
+        if re.search(r"ℝ_\{?\s*\+", text):
+            raise two_readings("ℝ_+", "> 0", ">= 0")
+        for pattern, plain in _SETS.items():
+            text = re.sub(pattern, plain, text)
     if re.search("[√∛∜]|sqrt|cbrt", text):
         text = _BARE_ROOT.sub(_root, text)
     if "sin" in text or "cos" in text:

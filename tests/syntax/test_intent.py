@@ -91,6 +91,8 @@ def test_one_reading(text, given, meaning):
         (r"\max a \ge a", ["'max'"]),
         (r"Let $x > 0$", ["'Let'"]),
         (r"x \ge 0 \quad y \ge 0", ["run together"]),
+        ("$x > 2$ $y > 0$", ["run together"]),
+        ("x ∈ ℝ₊", ["> 0", ">= 0"]),
         (r"x^2 \ge 0 \text{ for all } x", ["for all"]),
     ],
 )

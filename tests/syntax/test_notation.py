@@ -32,6 +32,8 @@ def summed(body, index="i", size="n"):
         ("Implies(Or(x > 1, y > 1), Not(x < 0))", "((x > 1 or y > 1) implies not (x < 0))"),
         ("x, w[i] in {0, 1}; y ∈ {-1, 1}", "x^2 = x; w[i]^2 = w[i]; y^2 = 1"),
         ("x in {1, 2, 3}; y in (0, 1]", "(x - 1)*(x - 2)*(x - 3) = 0; 0 < y; y <= 1"),
+        ("a, b ∈ ℝ⁺; x ∈ [1, ∞); y in {±1}", "a > 0; b > 0; x >= 1; y^2 = 1"),
+        (r"a^\frac12 \in \mathbb{R}_{\ge 0}", "sqrt(a) >= 0"),
         ("Σcyc a/(b+c) >= k", "a/(b + c) + b/(c + a) + c/(a + b) >= k"),
         ("Σsym{a,b,c} a = Πcyc{a,b,c} (a+1)", "a + a + b + b + c + c = (a + 1)*(b + 1)*(c + 1)"),
         ("Σcyc{a,b;x,y} ax > 0", "a*x + b*y > 0"),

@@ -73,7 +73,7 @@ def _joined(kind, first, second):
 def statements(names):
     leaves = [*map(variable, names), entry("v", I), entry("B", I, J), entry("v", ONE), delta(I, J)]
     leaves += [number(2), number(-1), number(fmpq(1, 2)), apply("sin", variable("θ"))]
-    terms = st.recursive(st.sampled_from(leaves), _operations, max_leaves=6)
+    terms = st.recursive(st.integers(0, len(leaves) - 1).map(lambda k: leaves[k]), _operations, max_leaves=6)
     relations = st.builds(Relation, terms, st.sampled_from([">=", "<", "==", "!="]), terms)
     return relations | st.builds(_joined, st.sampled_from(["or", "implies"]), relations, relations)
 

@@ -34,7 +34,7 @@ _RAISED = str.maketrans("0123456789", _EXPONENTS)
 _SUBSCRIPTS = dict(zip("aehijklmnoprstuvx", "ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ", strict=True))
 _RADICALS = {2: "√", 3: "∛"}
 # Names that would read as the writer's own signs, and letters that look like exponents or indices.
-_TAKEN = re.compile(r"(LHS|RHS|Σ\w*|T[0-9]+|.*[·ªºʰ-ˮᴬ-ᵪⁱⁿₐ-ₜⱼ].*?)('*)")
+_TAKEN = re.compile(r"(LHS|RHS|.*_[i-l]+|Σ\w*|T[0-9]+|.*[·ªºʰ-ˮᴬ-ᵪⁱⁿₐ-ₜⱼ].*?)('*)")
 # What the name of a lemma may hold without quotes: nothing that could pass for a comparison.
 _PROSE = re.compile(rf"[A-Za-z0-9À-ſΑ-ω{_EXPONENTS}√∛ _.,'()|^*/+-]+")
 # No line ends in a sign, or inside a short bracket.

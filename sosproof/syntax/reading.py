@@ -9,15 +9,16 @@ from flint import fmpq
 from sosproof.errors import InputError
 from sosproof.kernel.relations import Relation, asserted, sides
 from sosproof.kernel.terms import Term, entry, index, number, subterms, variables_of
-from sosproof.syntax import intent, matrices
+from sosproof.syntax import matrices
 from sosproof.syntax.drafts import Node, conjuncts, drafts_in, labels_in
-from sosproof.syntax.expectations import without_expectations
-from sosproof.syntax.functions import integer_combination
-from sosproof.syntax.indices import settled
-from sosproof.syntax.orbits import without_orbits
+from sosproof.syntax.sums.expectations import without_expectations
+from sosproof.syntax.sums.indices import settled
+from sosproof.syntax.sums.orbits import without_orbits
+from sosproof.syntax.sums.vectors import without_vectors
 from sosproof.syntax.symbolic import expression_draft, sign_hypothesis, truth_draft
-from sosproof.syntax.text import Reader
-from sosproof.syntax.vectors import without_vectors
+from sosproof.syntax.text import intent
+from sosproof.syntax.text.functions import integer_combination
+from sosproof.syntax.text.reader import Reader
 
 MAX_VARIABLES = 100_000
 

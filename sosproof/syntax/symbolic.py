@@ -26,9 +26,9 @@ from sosproof.syntax import constants
 from sosproof.syntax.constants import rational as rational
 from sosproof.syntax.constants import to_number as to_number
 from sosproof.syntax.drafts import Node, Series, equivalent, is_truth, node, raised
-from sosproof.syntax.indices import settled
 from sosproof.syntax.matrices import psd
 from sosproof.syntax.names import CONSTANTS
+from sosproof.syntax.sums.indices import settled
 
 MAX_TREE = 10_000_000  # nodes of a sympy expression
 MAX_DEPTH = 200  # sympy prints by recursion, and overflows Python's stack not far past this

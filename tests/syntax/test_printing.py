@@ -70,10 +70,12 @@ def _joined(kind, first, second):
     return first if first == second else formula(kind, first, second)
 
 
-def statements(names):
-    leaves = [*map(variable, names), entry("v", I), entry("B", I, J), entry("v", ONE), delta(I, J)]
+def statements(names, *atoms):
+    leaves = [*map(variable, names), entry("v", I), entry("B", I, J), entry("v", ONE), *atoms]
     leaves += [number(2), number(-1), number(fmpq(1, 2)), apply("sin", variable("θ"))]
-    terms = st.recursive(st.integers(0, len(leaves) - 1).map(lambda k: leaves[k]), _operations, max_leaves=6)
+    terms = st.recursive(
+        st.integers(0, len(leaves) - 1).map(lambda k: leaves[k]), _operations, max_leaves=6
+    )
     relations = st.builds(Relation, terms, st.sampled_from([">=", "<", "==", "!="]), terms)
     return relations | st.builds(_joined, st.sampled_from(["or", "implies"]), relations, relations)
 
@@ -87,13 +89,14 @@ def same_or_refused(fact, text):
 
 
 @settings(max_examples=150)
-@given(statements(PLAIN + ODD))
+@given(statements(PLAIN + ODD, delta(I, J)))
 def test_our_own_text(relation):
     fact = rules.assume(relation)
     same_or_refused(fact, fact.summary()["claim"])
     same_or_refused(fact, re.search("Claim: (.*)", str(fact).replace("\n    ", " "))[1])
 
 
+# With no δ, whose powers sympy folds.
 @settings(max_examples=80)
 @given(statements(PLAIN))
 def test_the_sympy_form(relation):

@@ -7,8 +7,8 @@ from itertools import permutations
 from sosproof.errors import InputError
 from sosproof.kernel.terms import Term
 from sosproof.syntax.drafts import Node, drafts_in, folded, nodes_in, rewritten, two_readings
-from sosproof.syntax.indices import MAX_WRITTEN_OUT
 from sosproof.syntax.names import runs_of
+from sosproof.syntax.sums.indices import MAX_WRITTEN_OUT
 
 _USUAL_LENGTH = 3
 

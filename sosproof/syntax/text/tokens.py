@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from sosproof.errors import InputError
-from sosproof.syntax.latex import GROUP_CLOSE, GROUP_OPEN
 from sosproof.syntax.names import INDEX_LETTERS
-from sosproof.syntax.spelling import NAME, QUOTED, SUPERSCRIPT_DIGITS
+from sosproof.syntax.text.latex import GROUP_CLOSE, GROUP_OPEN
+from sosproof.syntax.text.spelling import NAME, QUOTED, SUPERSCRIPT_DIGITS
 
 MAX_BRACKETS = 200
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from sosproof.errors import InputError
 from sosproof.kernel.terms import ONE, ZERO, Variable, postorder
-from sosproof.syntax.axes import OUTCOMES
 from sosproof.syntax.drafts import (
     Node,
     Series,
@@ -15,6 +14,7 @@ from sosproof.syntax.drafts import (
     two_readings,
 )
 from sosproof.syntax.names import one_family
+from sosproof.syntax.sums.axes import OUTCOMES
 
 
 def _symbols(roots: Sequence[Node], stop: str = "") -> set[Variable]:

@@ -23,9 +23,9 @@ from sosproof.kernel.terms import (
     variable,
     variables_of,
 )
-from sosproof.syntax.axes import Axes, Axis, axes_of
 from sosproof.syntax.drafts import Draft, Node, raised
 from sosproof.syntax.printing import show
+from sosproof.syntax.sums.axes import Axes, Axis, axes_of
 
 MAX_WRITTEN_OUT = 2_000_000  # nodes
 

@@ -25,9 +25,9 @@ from sosproof.syntax.drafts import (
     raised,
     two_readings,
 )
-from sosproof.syntax.functions import Listed, applied
-from sosproof.syntax.operators import Orbit, Range, check_reach, product_of
-from sosproof.syntax.tokens import Token, quoted, unexpected
+from sosproof.syntax.text.functions import Listed, applied
+from sosproof.syntax.text.operators import Orbit, Range, check_reach, product_of
+from sosproof.syntax.text.tokens import Token, quoted, unexpected
 
 _GRAMMAR = r"""
 start: formula (_SEMICOLON formula)*

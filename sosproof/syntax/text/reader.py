@@ -9,14 +9,14 @@ from typing import NamedTuple
 from sosproof.errors import InputError
 from sosproof.kernel.expansion import INPUT_WORK, Budget
 from sosproof.kernel.terms import Term, Variable, product, reciprocal, variable
-from sosproof.syntax import grammar, intent
 from sosproof.syntax.constants import numbered_root
 from sosproof.syntax.drafts import Node, label_of, nodes_in
-from sosproof.syntax.latex import from_latex, is_latex
 from sosproof.syntax.names import CONSTANTS, check_look_alikes, factors_of
-from sosproof.syntax.operators import operator
-from sosproof.syntax.spelling import NAME, QUOTED, respelled, with_entries
-from sosproof.syntax.tokens import Token, tokenised
+from sosproof.syntax.text import grammar, intent
+from sosproof.syntax.text.latex import from_latex, is_latex
+from sosproof.syntax.text.operators import operator
+from sosproof.syntax.text.spelling import NAME, QUOTED, respelled, with_entries
+from sosproof.syntax.text.tokens import Token, tokenised
 
 MAX_TEXT = 10_000_000
 

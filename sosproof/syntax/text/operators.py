@@ -16,7 +16,7 @@ from sosproof.syntax.drafts import (
     two_readings,
 )
 from sosproof.syntax.names import INDEX_LETTERS
-from sosproof.syntax.spelling import NAME, SUPERSCRIPT_DIGITS
+from sosproof.syntax.text.spelling import NAME, SUPERSCRIPT_DIGITS
 
 _DIGITS = str.maketrans(SUPERSCRIPT_DIGITS, "0123456789")
 _ORBIT = re.compile(r"_?[{(]?(cyc|sym)(?:lic|metric)?[{(]?([^{}()]*)[})]*")

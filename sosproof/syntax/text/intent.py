@@ -13,7 +13,7 @@ from sosproof.errors import InputError
 from sosproof.kernel.terms import Term, variables_of
 from sosproof.syntax.drafts import two_readings
 from sosproof.syntax.names import appearance, is_word, stem
-from sosproof.syntax.tokens import ENDS, STARTS, Token, quoted
+from sosproof.syntax.text.tokens import ENDS, STARTS, Token, quoted
 
 _FUNCTION_LETTERS = "fghE"
 _EXPONENT_LETTERS = "kmn"

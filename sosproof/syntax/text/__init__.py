@@ -1,0 +1,1 @@
+"""From text and LaTeX to drafts: `reader` runs the stages, and `intent` guards them."""

@@ -16,7 +16,7 @@ from sosproof.kernel.definitions import definition, undefined_parts
 from sosproof.kernel.expansion import Budget
 from sosproof.kernel.relations import Relation, implies, sides
 from sosproof.kernel.substitution import substituted
-from sosproof.kernel.terms import ZERO, Term, index, rebuild, subterms, symbolic_size
+from sosproof.kernel.terms import ZERO, Term, index, subterms, symbolic_size
 from sosproof.kernel.theorem import Theorem
 from sosproof.proof.certificate import Certificate
 from sosproof.syntax.reading import as_list, read_relation, read_terms
@@ -89,9 +89,8 @@ def _proof_of(need: Relation, proofs: Mapping[Term, Theorem]) -> Theorem:
 
 
 def _like(key: Term, image: Term) -> Term:
-    """A new name in place of a size or an index is another size, or an index of the same size."""
-    is_new_name = key.kind in ("size", "index") and image.kind == "var"
-    return rebuild(key.kind, image.value, key.args) if is_new_name else image
+    """A new name in place of a size is another size."""
+    return symbolic_size(image.value) if (key.kind, image.kind) == ("size", "var") else image
 
 
 def substitute(

@@ -195,9 +195,9 @@ def settled(
     axes.size_sums()
     writer = _Writer(axes)
     free = {label: axis for each in axes.free.values() for label, axis in each.items()}
-    for label in free.keys() & axes.sizes.keys():
+    if both := free.keys() & axes.sizes.keys():
         raise InputError(
-            f"{label.name} is both an index and the limit of a sum, which is not supported."
+            f"{min(both).name} is both an index and the limit of a sum, which is not supported."
         )
     if any(axes.size(axis) is None for each in axes.free.values() for axis in each.values()):
         for root in roots:

@@ -321,9 +321,7 @@ class _Builder(lark.Transformer[Any, Any]):
 
     def sum(self, items: list[Any]) -> Node:
         parts = [*map(_number, items[::2])]
-        for k, item in enumerate(items[::2]):
-            if _has_sum(item):
-                check_reach(parts[k], parts[k + 1 :])
+        check_reach(parts, [*map(_has_sum, items[::2])])
         rest = [x if sign.text == "+" else negated(x) for sign, x in zip(items[1::2], parts[1:])]
         return node("add", None, parts[0], *rest)
 

@@ -141,9 +141,12 @@ def product_of(factors: Sequence[tuple[bool, Node | Orbit | Range]]) -> Node:
     return folded("mul", [*beyond, *run][::-1])
 
 
-def check_reach(with_sum: Node, later: Sequence[Node]) -> None:
+def check_reach(summands: Sequence[Node], have_sums: Sequence[bool]) -> None:
     """In Σ x[i] + y[i], the y[i] may be meant to be summed too."""
-    bound = {draft.value.bound for draft in drafts_in([with_sum]) if draft.kind == "series"}
-    for label in bound & set().union(*map(free_indices, later)) if bound else ():
-        i = label.name
-        raise two_readings(f"Σ a[{i}] + b[{i}]", f"Σ (a[{i}] + b[{i}])", f"(Σ a[{i}]) + b[{i}]")
+    bound: set[Variable] = set()
+    for summand, has_sum in zip(summands, have_sums):
+        if bound and (strays := bound & free_indices(summand)):
+            i = min(strays).name
+            raise two_readings(f"Σ a[{i}] + b[{i}]", f"Σ (a[{i}] + b[{i}])", f"(Σ a[{i}]) + b[{i}]")
+        if has_sum:
+            bound.update(each.value.bound for each in drafts_in([summand]) if each.kind == "series")

@@ -51,6 +51,12 @@ def _is_latex(text: str) -> bool:
     return is_latex(text) and is_latex(re.sub(QUOTED, "", text))
 
 
+def _plain(text: str) -> str:
+    # The patterns that follow would take quadratic time on a long run of spaces.
+    text = re.sub(r"\s{20,}", lambda gap: "\n" if "\n" in gap[0] else " ", text)
+    return respelled(from_latex(text) if _is_latex(text) else text)
+
+
 class Reader:
     """`others` are the rest of the problem, whose symbols the names in the texts mean.
 
@@ -67,7 +73,7 @@ class Reader:
             if label := label_of(each):
                 self._labels[label.name].add(label)
                 by_kind[each.kind].add(label.name)
-        plain = [respelled(from_latex(text) if _is_latex(text) else text) for text in texts]
+        plain = [_plain(text) for text in texts]
         indices, arrays = by_kind["index"] | by_kind["series"], by_kind["entry"] | by_kind["at"]
         self._sources = {
             text: _Source(spelled, tokenised(spelled), _is_latex(text))

@@ -26,8 +26,10 @@ def real_array(value: Any, name: str) -> np.ndarray:
 
 def numeric_array(value: Any, name: str) -> np.ndarray:
     """`value` as a non-empty array of a real or object dtype. An array's entries are not read."""
-    if hasattr(value, "nnz"):
+    if hasattr(type(value), "nnz"):  # Of the type, since a DataFrame's columns are attributes.
         raise InputError(f"{name} is sparse, but a dense array is needed. Convert it first.")
+    if hasattr(type(value), "compute"):  # Dask's arrays drop their masks in `np.asarray`.
+        value = value.compute()
     if np.ma.is_masked(value):
         raise InputError(f"{name} has masked entries. Remove them, or fill them with .filled().")
     try:

@@ -34,5 +34,4 @@ def test_halves_share_out_the_rows_in_runs():
     assert np.array_equal(np.sort(np.r_[first, second]), np.arange(320_000))
     assert not (first // 20_000 % 2).any()
     drawn = samples.draw(1000, np.random.default_rng(2))
-    assert np.isin(drawn[0], first).all() and np.isin(drawn[1], second).all()
-    assert np.array_equal(np.sort(np.vstack(drawn).ravel()) // 320, np.arange(1000))
+    assert np.array_equal(drawn.ravel() // 320, np.arange(1000))

@@ -21,6 +21,9 @@ HEAT = 0.03
 TWINS = 0.95
 #: No direction is read by more than this many times its share of the atoms.
 CROWDING = 1.8
+#: A code fires when it exceeds this many deviations of the noise, plus this share of its own.
+FIRING = 2.0
+FAINT = 0.12
 
 
 class Polish:
@@ -65,6 +68,14 @@ class Polish:
         """The correlation matrix of the codes."""
         codes = unit_rows(self.codes * np.sqrt(self.weights))
         return (codes @ codes.T).astype(float)
+
+    def thresholds(self) -> np.ndarray:
+        """A column of the sizes at which codes count as firing: above the noise, and not tiny."""
+        return FIRING + FAINT * np.sqrt(np.square(self.codes) @ self.weights)[:, None]
+
+    def nearest(self, atoms: np.ndarray) -> np.ndarray:
+        """The numbers of the polished atoms that these stand for."""
+        return np.unique(np.abs(atoms @ unit_rows(self.atoms).T).argmax(axis=1))
 
     def misfitted(self, count: int) -> np.ndarray:
         """Directions near some of the samples that are explained worst."""

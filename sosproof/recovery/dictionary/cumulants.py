@@ -9,19 +9,20 @@ from math import factorial
 
 import numpy as np
 
-from sosproof.errors import RecoveryError
 from sosproof.recovery.dictionary.reliability import Estimate
 from sosproof.recovery.moments import Cumulants
 from sosproof.recovery.rows import row_dots
 from sosproof.recovery.tensor.flattening import Target, leading_pairs
 from sosproof.recovery.tensor.least_squares import Fit, NormalEquations, fit_weights, pulls, refine
-from sosproof.recovery.tensor.pipeline import best_fit
 from sosproof.recovery.tensor.selection import peaks
 from sosproof.recovery.tensor.subspace_power import spanning_points
 from sosproof.sdp import forms
 
 #: Sampling errors are stated at this many standard deviations.
 CAUTION = 2.0
+#: A residual, or an eigenvalue, is more than noise if it is this many times that of the halves.
+RESIDUAL_MARGIN = 1.5
+EIGENVALUE_MARGIN = 1.2
 
 
 class Cumulant:
@@ -52,7 +53,7 @@ class Cumulant:
         values, vectors = np.linalg.eigh(matrix)
         if n_atoms is None:
             edge = abs(leading_pairs(self.noise.matrix, 4, rng)[0][0])
-            rank = int(np.clip(np.sum(np.abs(values) > 1.2 * edge), n, most))
+            rank = int(np.clip(np.sum(np.abs(values) > EIGENVALUE_MARGIN * edge), n, most))
         return spanning_points(vectors[:, np.argsort(-np.abs(values))[:rank]], n, target.half, rng)
 
     def _shift(self, rank: int) -> float:
@@ -65,14 +66,6 @@ class Cumulant:
         lows, highs = values[: rank + 1], values[len(values) - rank - 1 :]
         start = np.argmin(highs - lows + 0.05 * np.abs(highs + lows))
         return 1.5 * float(np.median(values[start : start + len(values) - rank]))
-
-    def decompose_fully(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Up to `count` atoms by the pipeline of `decompose`: local search and the relaxation."""
-        try:
-            outcome = best_fit(self.target, count, rng)
-        except RecoveryError:  # The cumulant is the same in every direction.
-            return np.empty((0, self.target.n))
-        return outcome.fit.components @ outcome.basis
 
     def overlooked(self, atoms: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """Up to `count` peaks of the part of the cumulant that `atoms` do not explain."""
@@ -95,7 +88,8 @@ class Cumulant:
         chance = 1.5 * self.variance * n / (order * sizes[:, 0] ** 2)
         doubts = np.stack([CAUTION * sampling, self._splits(fit, sizes)])
         chance = np.maximum(chance, imbalance**2) + self._bias(fit)
-        return Estimate(fit.components, doubts, chance).with_shared_blame(sizes[:, 0])
+        estimate = Estimate(fit.components, doubts, chance, np.zeros(fit.rank))
+        return estimate.with_shared_blame(sizes[:, 0])
 
     def _bias(self, fit: Fit) -> float:
         """An error for all the atoms if the fit misses by more than the noise.
@@ -103,7 +97,11 @@ class Cumulant:
         The codes then depend on one another, or atoms are lacking.
         """
         noise = np.mean(self.noise.form**2) * fit.freedom
-        return 4 * max(fit.error - 1.5 * noise, 0) / (fit.weights @ fit.weights + self.variance)
+        return (
+            4
+            * max(fit.error - RESIDUAL_MARGIN * noise, 0)
+            / (fit.weights @ fit.weights + self.variance)
+        )
 
     def _splits(self, fit: Fit, sizes: np.ndarray) -> np.ndarray:
         """How far each atom is from being one line, beyond what the noise explains.
@@ -120,7 +118,7 @@ class Cumulant:
 
         widths, axes = widest(forms.unflatten(fit.residual, n, half, half))
         noise, _ = widest(self.noise.form)
-        excess = np.maximum(widths - 1.5 * np.maximum(noise, np.median(noise)), 0)
+        excess = np.maximum(widths - RESIDUAL_MARGIN * np.maximum(noise, np.median(noise)), 0)
         return np.sqrt(excess)[:, None] * axes
 
 

@@ -14,6 +14,11 @@ SPLINES = 12
 KNEE = 4.0
 #: Each atom's histogram borrows this many samples from the mean histogram of all atoms.
 BORROWED = 300
+#: With no noise to set the scale, t is scaled so that its quartiles are this far apart,
+QUARTILE_SPAN = 3.0
+#: as this many samples show them, but to no smaller a unit than this share of its deviation.
+PEAK_SAMPLES = 512
+SHARPEST = 0.01
 
 _WARPED = (np.arange(BINS) + 0.5) * 2 / BINS - 1
 _CENTRES = KNEE * _WARPED / (1 - np.abs(_WARPED))
@@ -27,23 +32,52 @@ _PRODUCTS = (_VALUES[:, :, None] * _VALUES[:, None, :]).reshape(BINS, -1)
 
 def denoise(noisy: np.ndarray, factor: float) -> np.ndarray:
     """`factor` times each row denoised. Rows are float32 and peak near 0."""
-    m, count = noisy.shape
-    places = np.abs(noisy)
-    places += KNEE
-    np.divide(noisy, places, out=places)
-    places *= BINS / 2 - 0.25
-    places += BINS * (np.arange(m, dtype=np.float32)[:, None] + 0.5)
-    bins = places.astype(np.intp)
-    histograms = np.bincount(bins.ravel(), minlength=m * BINS).reshape(m, BINS) / count
-    tables, slopes = ((factor * part).astype(np.float32) for part in _fit(histograms, count))
+    bins = _bins(noisy)
+    tables, _, slopes = ((factor * part).astype(np.float32) for part in _fit(bins, BORROWED))
     denoised = tables.take(bins, mode="clip")
-    denoised -= np.multiply(noisy, slopes, out=places)
+    denoised -= noisy * slopes
     return denoised
 
 
-def _fit(histograms: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each denoiser as a table over the bins, less a slope times t."""
-    pooled = (count * histograms + BORROWED * histograms.mean(axis=0)) / (count + BORROWED)
+class Scores:
+    """For each of some rows, −ψ/J: its score, scaled to mean slope 1. It is linear in each bin."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        head = np.sort(rows[:, :: -(-rows.shape[1] // PEAK_SAMPLES)])
+        low, self._peaks, high = (head[:, [head.shape[1] * k // 4]] for k in (1, 2, 3))
+        # The spline is finest where the middle half of the values lie, however narrow that is.
+        self._widths = np.maximum(
+            (high - low) / QUARTILE_SPAN, SHARPEST * head.std(axis=1)[:, None]
+        )
+        tables, derivatives, slopes = _fit(_bins((rows - self._peaks) / self._widths), 0)
+        self._slopes = (1 + slopes - derivatives).astype(np.float32)
+        intercepts = (derivatives * _CENTRES - tables) * self._widths - self._slopes * self._peaks
+        self._intercepts = intercepts.astype(np.float32)
+
+    def __call__(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scores of these values, and their slopes."""
+        bins = _bins(rows - self._peaks, self._widths)
+        slopes = self._slopes.take(bins, mode="clip")
+        scores = self._intercepts.take(bins, mode="clip")
+        scores += slopes * rows
+        return scores, slopes
+
+
+def _bins(rows: np.ndarray, widths: np.ndarray | float = 1.0) -> np.ndarray:
+    """Each entry's bin, numbered on from row to row."""
+    places = np.abs(rows)
+    places += KNEE * widths
+    np.divide(rows, places, out=places)
+    places *= BINS / 2 - 0.25
+    places += BINS * (np.arange(len(rows), dtype=np.float32)[:, None] + 0.5)
+    return places.astype(np.intp)
+
+
+def _fit(bins: np.ndarray, borrowed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each denoiser is a table less a slope times t: the tables, their derivatives, the slopes."""
+    m, count = bins.shape
+    histograms = np.bincount(bins.ravel(), minlength=m * BINS).reshape(m, BINS) / count
+    pooled = (count * histograms + borrowed * histograms.mean(axis=0)) / (count + borrowed)
     offsets = _CENTRES - (pooled @ _CENTRES)[:, None]
     gaussian = offsets / (np.sum(pooled * offsets**2, axis=1, keepdims=True) + 1e-3)
     grams = (pooled @ _PRODUCTS).reshape(-1, SPLINES, SPLINES) + 2 / count * np.eye(SPLINES)
@@ -53,8 +87,9 @@ def _fit(histograms: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     def mean(values: np.ndarray) -> np.ndarray:
         return np.sum(histograms * values, axis=1, keepdims=True)
 
-    tables, slopes = coefficients @ _VALUES.T, mean(coefficients @ _SLOPES.T)
+    tables, derivatives = coefficients @ _VALUES.T, coefficients @ _SLOPES.T
+    slopes = mean(derivatives)
     shapes = tables - slopes * _CENTRES
     level = mean(shapes)
     scales = mean((shapes - level) * _CENTRES) / (mean((shapes - level) ** 2) + 1e-12)
-    return scales * (tables - level) + mean(_CENTRES), scales * slopes
+    return scales * (tables - level) + mean(_CENTRES), scales * derivatives, scales * slopes

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from sosproof.recovery.dictionary.amp import Polish, peaks_of
-from sosproof.recovery.dictionary.proposals import dense_lines
-from sosproof.recovery.dictionary.reliability import TOLERANCE, Estimate, across
+from sosproof.recovery.dictionary.pursuit import FEW_DIMENSIONS, dense_lines
+from sosproof.recovery.dictionary.reliability import DOUBTFUL, TOLERANCE, Estimate, across
 from sosproof.recovery.rows import row_dots, unit_rows
 
 #: The angle by which atoms are knocked aside before each half of the samples must find them again.
@@ -17,6 +17,11 @@ FOLLOWING = 0.35
 CROSSTALK_ERROR = 0.07
 #: Leaving a real atom out adds at least this to the log-determinant of the residuals' covariance.
 NEEDED = 0.6
+#: That is tried for atoms with less than this share of the median strength.
+WEAK = 0.3
+#: So few samples, or so few that use an atom, can be fitted exactly whatever they are.
+FEWEST_SAMPLES = 80
+FEWEST_USES = 8
 #: On Gaussian samples a code explains up to this many times a residual's variance, in all.
 OVERFIT = 500
 
@@ -28,12 +33,11 @@ def diagnose(polish: Polish) -> Estimate:
     """
     doubts = np.stack([np.sqrt(2) * _splits(polish), _shears(polish), _echoes(polish)])
     chance = CROSSTALK_ERROR * _crosstalk(polish) + _redundancy(polish) ** 32
-    return Estimate(unit_rows(polish.atoms), doubts, chance + _sampling(polish) + _scarcity(polish))
+    chance += _sampling(polish) + _scarcity(polish)
+    return Estimate(unit_rows(polish.atoms), doubts, chance, np.zeros(len(chance)))
 
 
-def cross_check(
-    estimate: Estimate, halves: list[np.ndarray], is_crowded: bool, rng: np.random.Generator
-) -> Estimate:
+def cross_check(estimate: Estimate, halves: list[np.ndarray], rng: np.random.Generator) -> Estimate:
     """Add to the doubts how far from each atom each half of the samples ends up.
 
     An atom that fits a few samples by chance is not found again once it has been knocked aside.
@@ -41,6 +45,7 @@ def cross_check(
     the samples. Each half then also starts afresh, from the lines on which its samples lie.
     """
     atoms, doubts = estimate.atoms, list(estimate.doubts)
+    is_crowded = 2 <= atoms.shape[1] <= min(FEW_DIMENSIONS, len(atoms) - 1)
     closest = np.max((atoms @ atoms.T) ** 2 - np.eye(len(atoms)), axis=1, keepdims=True)
     angles = np.clip(0.3 * np.sqrt(np.abs(1 - closest)), KNOCK / 2, KNOCK)
     for half in halves:
@@ -58,16 +63,15 @@ def ablate(estimate: Estimate, polish: Polish) -> Estimate:
     A spare atom can settle on a flaw of the denoisers, and stay there in both halves.
     """
     errors, strengths = estimate.errors(), polish.strengths()
-    kept, chance = errors < 5 * TOLERANCE, estimate.chance.copy()
+    kept, chance = errors < DOUBTFUL, estimate.chance.copy()
     if not kept.any():
         return estimate
-    weak = np.flatnonzero((errors < TOLERANCE) & (strengths < 0.3 * np.median(strengths[kept])))
+    weak = np.flatnonzero((errors < TOLERANCE) & (strengths < WEAK * np.median(strengths[kept])))
     rows = polish.samples.T[:: -(-len(polish.weights) // max(4000, 100 * len(kept)))]
 
     def misfit() -> float:
-        return np.linalg.slogdet(Polish(rows, estimate.atoms[kept], polish.rng).run(8).covariance)[
-            1
-        ]
+        without = Polish(rows, estimate.atoms[kept], polish.rng).run(8)
+        return np.linalg.slogdet(without.covariance)[1]
 
     needed, full = 0, misfit() if weak.size else 0
     for index in weak[np.argsort(strengths[weak])]:
@@ -79,30 +83,6 @@ def ablate(estimate: Estimate, polish: Polish) -> Estimate:
         if needed == 2:  # The stronger ones are real too.
             break
     return replace(estimate, chance=chance)
-
-
-def steadiest_sum(polish: Polish, chosen: np.ndarray) -> tuple[float, np.ndarray]:
-    """The least variance of a sum over most of the chosen codes, and the weights of that sum.
-
-    The variance is relative to that of independent codes. It is small for positive codes with a
-    fixed number of nonzeros.
-    """
-    m, count = len(chosen), len(polish.weights)
-    if m < 3:
-        return np.inf, np.ones(m)
-    values, vectors = np.linalg.eigh(polish.correlations()[np.ix_(chosen, chosen)])
-    values[np.sum(vectors**4, axis=0) > 2 / m] = np.inf
-    by_chance = max(1 - np.sqrt(m / count), 1e-3) ** 2  # The Marchenko-Pastur edge.
-    return float(values.min() / by_chance), vectors[:, values.argmin()]
-
-
-def are_dependent(polish: Polish, atoms: np.ndarray) -> bool:
-    """Whether two of the codes nearest to these atoms are correlated, or their sizes are."""
-    codes = polish.codes[np.unique(np.abs(atoms @ unit_rows(polish.atoms).T).argmax(axis=1)), :4000]
-    parts = (codes, np.abs(codes - peaks_of(codes)))
-    units = [unit_rows(part - part.mean(axis=1, keepdims=True)) for part in parts]
-    largest = max(np.abs(np.tril(rows @ rows.T, -1)).max() for rows in units)
-    return bool(largest > 0.06 + 3 / np.sqrt(codes.shape[1]))
 
 
 def _sampling(polish: Polish) -> np.ndarray:
@@ -120,13 +100,13 @@ def _sampling(polish: Polish) -> np.ndarray:
 
 
 def _scarcity(polish: Polish) -> np.ndarray:
-    """An error that passes the tolerance below 80 samples, or 8 that use the atom.
-
-    So few can be fitted exactly, whatever they are.
-    """
+    """An error that passes the tolerance when the samples, or those that use the atom, are few."""
     energies = np.square(polish.codes) * polish.weights
     users = energies.sum(axis=1, dtype=float) ** 2 / (row_dots(energies, energies) + 1e-30)
-    return TOLERANCE * np.maximum(80 / len(polish.weights), 8 / (users + 1e-3)) ** 2
+    return (
+        TOLERANCE
+        * np.maximum(FEWEST_SAMPLES / len(polish.weights), FEWEST_USES / (users + 1e-3)) ** 2
+    )
 
 
 def _crosstalk(polish: Polish) -> np.ndarray:
@@ -193,7 +173,7 @@ def _shears(polish: Polish) -> np.ndarray:
     If a + b stands in for a, then b makes up for it, and no residual betrays the error.
     """
     weighted = polish.codes * polish.weights
-    agreement = weighted @ np.tanh(polish.codes / _thresholds(polish)).T
+    agreement = weighted @ np.tanh(polish.codes / polish.thresholds()).T
     agreement /= np.abs(weighted).sum(axis=1, keepdims=True) + 1e-20
     np.fill_diagonal(agreement, 0)
     gram = weighted @ polish.codes.T
@@ -207,7 +187,7 @@ def _echoes(polish: Polish) -> np.ndarray:
     That is how a split shows when another atom takes up its residual.
     """
     sizes = np.abs(polish.codes - peaks_of(polish.codes))
-    firing = np.tanh(np.square(sizes / _thresholds(polish)))
+    firing = np.tanh(np.square(sizes / polish.thresholds()))
     firing -= (firing @ polish.weights)[:, None]
     weighted = sizes * polish.weights
     excess = weighted @ firing.T / (weighted.sum(axis=1, keepdims=True) + 1e-20)
@@ -216,11 +196,6 @@ def _echoes(polish: Polish) -> np.ndarray:
     slopes = row_dots(weighted, sizes[others]) / (row_dots(weighted, sizes) + 1e-20)
     slopes = np.where(excess.max(axis=1) > FOLLOWING, slopes, 0) / _lengths(polish)
     return slopes[:, None] * polish.atoms[others]
-
-
-def _thresholds(polish: Polish) -> np.ndarray:
-    """A column of the sizes at which codes count as firing: above the noise, and not tiny."""
-    return 2 + 0.12 * np.sqrt(np.square(polish.codes) @ polish.weights)[:, None]
 
 
 def _lengths(polish: Polish) -> np.ndarray:

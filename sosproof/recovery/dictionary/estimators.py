@@ -1,25 +1,28 @@
 """scikit-learn transformers over `learn_dictionary`."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sosproof.errors import InputError, RecoveryError
-from sosproof.recovery.checks import RandomState, generator, positive_count
-from sosproof.recovery.dictionary.coding import sparse_codes
+from sosproof.recovery.checks import RandomState, generator, nonnegative_number, positive_count
+from sosproof.recovery.dictionary.coder import Coder, fit_coder, misfits
 from sosproof.recovery.dictionary.learn import Dictionary, learn_dictionary
+from sosproof.recovery.dictionary.reservoir import Reservoir
 from sosproof.recovery.dictionary.samples import Samples
+from sosproof.recovery.dictionary.subsample import DRAWN
 from sosproof.recovery.erspud.codes import ExactCoder
-from sosproof.recovery.rows import row_dots, unit_rows
 
 _FLOATS = [np.float64, np.float32]
-#: The offset, the scales and the noise level are taken from this many samples.
-CALIBRATION_ROWS = 1000
+#: Atoms that are only fitted for coding answer to about this many samples.
+MEMORY = 10_000
 
 
 class _Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -38,8 +41,14 @@ class _Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         except RecoveryError as error:
             message = f"{type(self).__name__} did not converge. {error}"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        atoms = np.eye(X.shape[1])[np.arange(count or X.shape[1]) % X.shape[1]]
-        return Dictionary(atoms, np.ones(len(atoms)))
+        return _axes(count, X.shape[1])
+
+    def _forget(self) -> None:
+        """A fit that fails must not leave old atoms beside the new number of features."""
+        self.__dict__.pop("components_", None)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "components_")
 
     def _validated(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -59,7 +68,7 @@ class _Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the mean squared error when a sample may use one atom for every four features."""
         rows = self._validated(X) - self.offset_
-        return -float(np.mean(_misfits(rows, self.components_, -(-rows.shape[1] // 4))))
+        return -float(np.mean(misfits(rows, self.components_, -(-rows.shape[1] // 4))))
 
     @property
     def _n_features_out(self) -> int:
@@ -72,11 +81,12 @@ class _Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
 
 class SOSDictionaryLearning(_Learner):
-    """Dictionary learning by `learn_dictionary`, with sparse codes by matching pursuit.
+    """Dictionary learning and source separation by `learn_dictionary`.
 
     Parameters: `n_components`, estimated if None; `method`, as in `learn_dictionary`;
-    `transform_n_nonzero_coefs`, the most atoms in a code; `random_state`. If no number of nonzeros
-    is given, a code grows until the residual is down to the noise, or to a tenth of a usual sample.
+    `transform_n_nonzero_coefs`, the most atoms in a code; `transform_tolerance`, the root mean
+    square error, in the units of X, at which a code stops growing; `positive_code`; `random_state`.
+    With neither limit, codes leave the noise that `fit` saw, and are exact if it saw none.
 
     Attributes: `components_` (n_components_, n_features), with unit rows; `reliable_` and `errors_`
     (n_components_,); `offset_` (n_features,), the sample whose code is zero.
@@ -88,53 +98,84 @@ class SOSDictionaryLearning(_Learner):
     ((2000, 6), True)
     """
 
+    errors_: np.ndarray
+    _coder: Coder
+
     def __init__(
         self,
         n_components: int | None = None,
         *,
         method: str = "sos",
         transform_n_nonzero_coefs: int | None = None,
+        transform_tolerance: float | None = None,
+        positive_code: bool = False,
         random_state: RandomState = None,
     ) -> None:
         self.n_components = n_components
         self.method = method
         self.transform_n_nonzero_coefs = transform_n_nonzero_coefs
+        self.transform_tolerance = transform_tolerance
+        self.positive_code = positive_code
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the atoms from X (n_samples, n_features). A Dask array is read in chunks."""
+        self._forget()
         count, rng = self._count(), generator(self.random_state)
-        self._nonzeros()
-        X = validate_data(self, X, dtype=_FLOATS, skip_check_array=hasattr(X, "chunksize"))
-        found = self._learn(X, count, rng, method=self.method)
-        self.components_, self.n_components_ = found.components, len(found.components)
-        self.reliable_, self.errors_ = found.reliable, found.errors
-        self._calibrate(np.vstack(Samples(X).draw(CALIBRATION_ROWS, rng)))
+        self._limits()
+        X = validate_data(self, X, dtype=_FLOATS, skip_check_array=hasattr(type(X), "chunksize"))
+        self._adopt(self._learn(X, count, rng, method=self.method), X, rng)
+        # A stream that follows must outgrow these samples before it replaces their atoms.
+        self._stream = Reservoir(min(X.shape[0], DRAWN), rng)
         return self
 
-    def _nonzeros(self) -> int | None:
-        count = self.transform_n_nonzero_coefs
-        return None if count is None else positive_count(count, "transform_n_nonzero_coefs")
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from one more batch (n_samples, n_features).
 
-    def _calibrate(self, rows: np.ndarray) -> None:
-        """Find the features' scales, the offset and the level of the noise."""
-        middle = np.median(rows, axis=0)
-        distances = np.abs(rows - middle)
-        usual = np.quantile(distances, 0.95, axis=0)
-        scales = np.where(usual > 0, usual, distances.max(axis=0))
-        self._scales = np.where(scales > 0, scales, scales.max() or 1.0)
-        rows, atoms = rows / self._scales, self.components_ / self._scales
-        origin = _origin(rows, middle / self._scales, unit_rows(atoms))
-        self.offset_ = origin * self._scales
-        self._tolerance = _noise(rows - origin, unit_rows(atoms))
+        The atoms are learned again, from a bounded sample of all batches, each time that these have
+        grown by half. In between, a batch moves the atoms that were only fitted for coding.
+        """
+        count, is_first = self._count(), not self.__sklearn_is_fitted__()
+        self._limits()
+        X = validate_data(self, X, dtype=_FLOATS, reset=is_first)
+        if is_first:
+            self._stream = Reservoir(0, generator(self.random_state))
+        stream, rng = self._stream, self._stream.rng
+        stream.add(X)
+        if is_first or stream.seen >= stream.due:
+            rows = stream.take()
+            if len(rows) < (count or 1):
+                found = _axes(count, X.shape[1])
+            else:
+                found = self._learn(rows, count, rng, method=self.method)
+            self._adopt(found if is_first else _matched(found, self.components_), rows, rng)
+        elif (free := self.errors_ >= 1).any():
+            self._coder = self._coder.nudged(X, free, min(stream.due, MEMORY))
+            self.components_ = self._coder.atoms
+        return self
+
+    def _adopt(self, found: Dictionary, X: Any, rng: np.random.Generator) -> None:
+        coder = fit_coder(X, found.components, rng, self.positive_code)
+        if self.positive_code and (free := found.errors >= 1).any():
+            coder = coder.refitted(Samples(X).draw(MEMORY, rng), free, rng)
+        self._coder, self.offset_, self.n_components_ = coder, coder.offset, len(coder.atoms)
+        self.components_, self.reliable_, self.errors_ = coder.atoms, found.reliable, found.errors
+
+    def _limits(self) -> tuple[int | None, float | None]:
+        """The limits on a code, checked."""
+        if not isinstance(self.positive_code, (bool, np.bool_)):
+            raise InputError(f"positive_code={self.positive_code!r} is not True or False.")
+        count, error = self.transform_n_nonzero_coefs, self.transform_tolerance
+        return (
+            None if count is None else positive_count(count, "transform_n_nonzero_coefs"),
+            None if error is None else nonnegative_number(error, "transform_tolerance"),
+        )
 
     def transform(self, X: Any) -> np.ndarray:
-        """Sparse codes (n_samples, n_components_) for X (n_samples, n_features)."""
-        X, nonzeros = self._validated(X), self._nonzeros()
-        rows, atoms = (X - self.offset_) / self._scales, self.components_ / self._scales
-        tolerance = self._tolerance if nonzeros is None else 0
-        codes = sparse_codes(rows, atoms, nonzeros or len(atoms), tolerance)
-        return codes.astype(X.dtype, copy=False)
+        """The codes (n_samples, n_components_) of X (n_samples, n_features), or its sources."""
+        X = self._validated(X)
+        coder = replace(self._coder, atoms=self.components_, offset=self.offset_)
+        return coder.encode(X, *self._limits()).astype(X.dtype, copy=False)
 
 
 class ERSpUD(_Learner):
@@ -168,6 +209,7 @@ class ERSpUD(_Learner):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the atoms from X (n_samples, n_features)."""
+        self._forget()
         count, rng = self._count(), generator(self.random_state)
         X = validate_data(self, X, dtype=_FLOATS)
         if count and count > X.shape[1]:
@@ -190,29 +232,16 @@ class ERSpUD(_Learner):
         return self._coder.encode(X)[:, self._kept].astype(X.dtype, copy=False)
 
 
-def _misfits(rows: np.ndarray, atoms: np.ndarray, nonzeros: int) -> np.ndarray:
-    residuals = rows - sparse_codes(rows, atoms, nonzeros) @ atoms
-    return row_dots(residuals, residuals)
+def _axes(count: int | None, features: int) -> Dictionary:
+    atoms = np.eye(features)[np.arange(count or features) % features]
+    return Dictionary(atoms, np.ones(len(atoms)))
 
 
-def _origin(rows: np.ndarray, middle: np.ndarray, atoms: np.ndarray) -> np.ndarray:
-    """Zero, as for centred samples and nonnegative codes, unless another point codes better."""
-    centre = middle + np.median((rows - middle) @ np.linalg.pinv(atoms), axis=0) @ atoms
-    nonzeros = max(1, min(atoms.shape) // 3)
-    for _ in range(8):  # Positive codes have their median off zero, which shows in the residuals.
-        offsets = rows - centre
-        centre += np.median(
-            offsets - sparse_codes(offsets, atoms, -(-nonzeros // 2)) @ atoms, axis=0
-        )
-    plain, centred = (np.median(_misfits(rows - at, atoms, nonzeros)) for at in (0, centre))
-    return centre if centred < 0.8 * plain else np.zeros_like(centre)
-
-
-def _noise(rows: np.ndarray, atoms: np.ndarray) -> float:
-    """A squared error that the samples with the fewest atoms show to be noise."""
-    rank = min(atoms.shape)
-    inside = rows @ np.linalg.pinv(atoms) @ atoms
-    floor = np.quantile(_misfits(inside, atoms, max(1, rank // 3)), 0.25)
-    energies = row_dots(inside, inside)
-    usual = np.minimum(energies, np.quantile(energies, 0.95)).mean()
-    return float(min(5 * floor, 0.01 * usual))
+def _matched(found: Dictionary, before: np.ndarray) -> Dictionary:
+    """The atoms in the order and with the signs of those before, so that codes keep their sense."""
+    if len(found.components) != len(before):
+        return found
+    cosines = before @ found.components.T
+    rows, order = linear_sum_assignment(cosines**2, maximize=True)
+    signs = np.copysign(1, cosines[rows, order])[:, None]
+    return Dictionary(signs * found.components[order], found.errors[order])

@@ -1,19 +1,27 @@
 """Learning a dictionary: the atoms of which each sample is a sparse combination."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sosproof.errors import InputError
 from sosproof.recovery.checks import RandomState, generator, one_of, positive_count
+from sosproof.recovery.dictionary.kurtosis import MAX_DIMENSION, Kurtosis
+from sosproof.recovery.dictionary.pipeline import learn_sos
 from sosproof.recovery.dictionary.reliability import TOLERANCE
 from sosproof.recovery.dictionary.samples import Samples
-from sosproof.recovery.dictionary.search import learn_sos
+from sosproof.recovery.dictionary.subsample import Subsample
 from sosproof.recovery.erspud import learn_erspud
-from sosproof.recovery.rows import unit_rows
+from sosproof.recovery.rows import signed
 from sosproof.threads import one_blas_thread
+
+if TYPE_CHECKING:
+    from sosproof.recovery.tensor.ceiling import Ceiling
+
+#: Atoms, their errors, and the whitened samples if the method has any.
+Learned = tuple[np.ndarray, np.ndarray, Subsample | None]
 
 _THREADED_FEATURES = 100  # from which more BLAS threads pay
 METHODS = ("sos", "paper", "erspud")
@@ -30,11 +38,33 @@ class Dictionary:
 
     components: np.ndarray
     errors: np.ndarray
+    _kurtosis: Kurtosis | None = field(default=None, repr=False)
 
     @property
     def reliable(self) -> np.ndarray:
         """One bool an atom: whether its estimated error is below 0.02."""
         return self.errors < TOLERANCE
+
+    def ceiling(self, cor: float = 0.8, sign: int | None = None) -> "Ceiling":
+        """Prove that the samples' kurtosis is at most t in every direction away from the atoms.
+
+        Directions are whitened, and away means a Cor of at most `cor`. With `sign=-1` the bound is
+        on minus the kurtosis, as for sines; the default is the sign of the most extreme atom. If t
+        is under the kurtosis of every atom of that sign, no source so far from Gaussian was missed.
+
+        >>> Y = np.random.default_rng(0).uniform(size=(5000, 2)) @ [[1, 0.5], [-0.4, 1]]
+        >>> learn_dictionary(Y, random_state=0).ceiling().conclusive
+        True
+        """
+        if self._kurtosis is None:
+            raise InputError(
+                f"A ceiling needs as many atoms as the samples have dimensions, at most "
+                f"{MAX_DIMENSION}, from method='sos' or 'paper'."
+            )
+        if sign not in (None, 1, -1):
+            raise InputError(f"sign={sign!r} is not a sign. Pass 1 or -1.")
+        heights = self._kurtosis.heights()
+        return self._kurtosis.ceiling(cor, sign or (1 if heights.max() > -heights.min() else -1))
 
     def __repr__(self) -> str:
         atoms, features = self.components.shape
@@ -71,8 +101,11 @@ def learn_dictionary(
     _check_sizes(samples, n_atoms)
     learn = {"sos": _by_sos, "paper": _by_paper, "erspud": _by_erspud}[method]
     with one_blas_thread(when=samples.features < _THREADED_FEATURES):
-        atoms, errors = learn(samples, n_atoms, rng, options)
-    return Dictionary(_signed(atoms), np.minimum(errors, 1))
+        atoms, errors, used = learn(samples, n_atoms, rng, options)
+    atoms, kurtosis = signed(atoms), None
+    if used and len(atoms) == used.n <= MAX_DIMENSION:
+        kurtosis = Kurtosis(used.rows, used.whitening.directions(atoms))
+    return Dictionary(atoms, np.minimum(errors, 1), kurtosis)
 
 
 def _check_sizes(samples: Samples, n_atoms: int | None) -> None:
@@ -101,36 +134,30 @@ def _check_sizes(samples: Samples, n_atoms: int | None) -> None:
 
 def _by_sos(
     samples: Samples, n_atoms: int | None, rng: np.random.Generator, options: dict[str, Any]
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Learned:
     _refuse(options.keys(), "sos")
     return learn_sos(samples, n_atoms, rng)
 
 
 def _by_erspud(
     samples: Samples, n_atoms: int | None, rng: np.random.Generator, options: dict[str, Any]
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Learned:
     _refuse(options.keys() - {"max_pairs", "tolerance"}, "erspud")
-    return learn_erspud(samples.whole(), rng, n_atoms, **options)
+    return *learn_erspud(samples.whole(), rng, n_atoms, **options), None
 
 
 def _by_paper(
     samples: Samples, n_atoms: int | None, rng: np.random.Generator, options: dict[str, Any]
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Learned:
     """The paper gives no error for a finite sample, so atoms are judged by those of "sos"."""
     from sosproof.recovery.paper.algorithms import learn_paper  # It loads the solvers.
 
     atoms = learn_paper(samples.whole().astype(float, copy=False), n_atoms, rng, **options)
-    witnesses, errors = learn_sos(samples, len(atoms), rng)
-    sines = np.sqrt(np.maximum(1 - (atoms @ _signed(witnesses).T) ** 2, 0))
-    return atoms, np.min(sines + np.sqrt(errors), axis=1) ** 2
+    witnesses, errors, used = learn_sos(samples, len(atoms), rng)
+    sines = np.sqrt(np.maximum(1 - (atoms @ signed(witnesses).T) ** 2, 0))
+    return atoms, np.min(sines + np.sqrt(errors), axis=1) ** 2, used
 
 
 def _refuse(names: Collection[str], method: str) -> None:
     if names:
         raise InputError(f"method={method!r} has no option {min(names)!r}. Leave it out.")
-
-
-def _signed(atoms: np.ndarray) -> np.ndarray:
-    """Unit rows, each with its largest entry positive."""
-    largest = np.take_along_axis(atoms, np.abs(atoms).argmax(axis=1, keepdims=True), axis=1)
-    return unit_rows(atoms / largest)

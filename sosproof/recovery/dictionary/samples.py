@@ -23,7 +23,8 @@ class Samples:
     """
 
     def __init__(self, Y: Any) -> None:
-        if isinstance(Y, np.ndarray) or not (hasattr(Y, "shape") and hasattr(Y, "dtype")):
+        # A DataFrame's columns are attributes, and one of them may be named dtype.
+        if isinstance(Y, np.ndarray) or hasattr(type(Y), "columns") or not hasattr(Y, "dtype"):
             Y = numeric_array(Y, "Y")
         if len(Y.shape) != 2:
             raise InputError(
@@ -52,24 +53,20 @@ class Samples:
                 check_finite(chunk, "Y", start + offset)
                 yield start + offset, chunk
 
-    def _split(self, rows: np.ndarray, numbers: np.ndarray) -> list[np.ndarray]:
-        sides = numbers // max(1, self.count // RUNS) % 2
-        return [rows.compress(sides == side, axis=0) for side in (0, 1)]
-
     def halves(self) -> Iterator[list[np.ndarray]]:
         """For each chunk, its rows in the first half of the samples and those in the second."""
         for start, chunk in self._chunks():
-            yield self._split(chunk, start + np.arange(len(chunk)))
+            yield in_halves(chunk, start, self.count)
 
-    def draw(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """At most `size` rows, spread evenly through the array, as two shuffled halves."""
-        size = min(size, self.count)
-        edges = np.arange(size + 1) * self.count // size
-        numbers, drawn = rng.integers(edges[:-1], edges[1:]), np.empty((size, self.features))
+    def draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        """At most `size` rows in their order, spread evenly through the array."""
+        if size >= self.count:
+            return np.ascontiguousarray(self.whole(), dtype=float)
+        numbers, drawn = _spread(size, self.count, rng), np.empty((size, self.features))
         for start, chunk in self._chunks():
             inside = slice(*np.searchsorted(numbers, [start, start + len(chunk)]))
             drawn[inside] = chunk.take(numbers[inside] - start, axis=0)
-        return [h.take(rng.permutation(len(h)), axis=0) for h in self._split(drawn, numbers)]
+        return drawn
 
     def whole(self) -> np.ndarray:
         """All the rows, checked: in their own dtype if that is single or half precision."""
@@ -78,3 +75,22 @@ class Samples:
             rows = as_doubles(rows, "Y")
         check_finite(rows, "Y")
         return rows
+
+
+def in_halves(rows: np.ndarray, start: int, count: int) -> list[np.ndarray]:
+    """The rows in each half of `count` samples, of which they are those from `start` on."""
+    sides = (start + np.arange(len(rows))) // max(1, count // RUNS) % 2
+    return [rows.compress(sides == side, axis=0) for side in (0, 1)]
+
+
+def spread_rows(rows: np.ndarray, size: int) -> np.ndarray:
+    """At most `size` of the rows in their order, at uneven steps that no period can match."""
+    if size >= len(rows):
+        return rows
+    return rows.take(_spread(size, len(rows), np.random.default_rng(0)), axis=0)
+
+
+def _spread(size: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """One number from each of `size` equal stretches of range(count)."""
+    edges = np.arange(size + 1) * count // size
+    return rng.integers(edges[:-1], edges[1:])

@@ -5,12 +5,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosproof.errors import RecoveryError
+from sosproof.recovery.dictionary.samples import spread_rows
+from sosproof.recovery.rows import row_dots
 
-# A sample is an outlier when it lies OUTLIER_FACTOR times farther out than all but 5% do.
+#: A sample is an outlier when it lies this many times farther out than all but 5% do.
 OUTLIER_FACTOR = 2.5
-# Below this share of the largest variance, a direction holds only rounding errors.
+#: An entry this many times farther out than all but 5% of its feature would swamp the covariance.
+GROSS_FACTOR = 1e3
+#: If a larger share of the samples are one and the same, those that stand out are the signal.
+MOSTLY_EMPTY = 0.85
+#: Below this share of the largest variance, a direction holds only rounding errors.
 RANK_TOLERANCE = 1e-12
-FITTED_ROWS = 4096
+#: The covariance is taken on this many rows, or this many for each feature.
+FITTED_ROWS = 2048
+ROWS_PER_FEATURE = 40
+#: Rows are whitened this many entries at a time, which the cache holds.
+BLOCK_ENTRIES = 2**15
 
 
 @dataclass(frozen=True)
@@ -28,92 +38,106 @@ class Whitening:
     def rank(self) -> int:
         return len(self.backward)
 
+    @property
+    def frames(self) -> list[np.ndarray]:
+        """Maps from whitened directions to standardised ones and to those among the features."""
+        return [self.backward, self.restore(np.eye(self.rank))]
+
     def whiten(self, rows: np.ndarray) -> np.ndarray:
+        """The whitened rows, in single precision."""
+        white = np.empty((len(rows), self.rank), dtype=np.float32)
+        step = max(BLOCK_ENTRIES // rows.shape[1], 256)
         with np.errstate(over="ignore", invalid="ignore"):  # Such rows are outliers.
-            return ((rows - self.centre) / self.units) @ self.forward
+            for start in range(0, len(rows), step):
+                block = rows[start : start + step] - self.centre
+                block /= self.units
+                white[start : start + step] = block @ self.forward
+        return white
 
     def inliers(self, rows: np.ndarray) -> np.ndarray:
-        """The whitened rows that are not outliers, in single precision."""
+        """The whitened rows that are not outliers."""
         if self.empty is not None:
             rows = rows[(rows != self.empty).any(axis=1)]
         white = self.whiten(rows)
-        return white.compress(_norms(white) <= self.radius, axis=0).astype(np.float32)
+        inside = norms(white) <= self.radius
+        return white if inside.all() else white.compress(inside, axis=0)
+
+    def directions(self, atoms: np.ndarray) -> np.ndarray:
+        """Directions among the features as whitened ones, up to a common factor."""
+        return atoms * (self.units.min() / self.units) @ self.forward
 
     def restore(self, atoms: np.ndarray) -> np.ndarray:
         """Whitened directions as directions among the features, up to a common factor."""
         return atoms @ self.backward * (self.units / self.units.max())
 
 
-def fit_whitening(
-    halves: list[np.ndarray], n_atoms: int | None = None, trim: bool = True
-) -> Whitening:
-    """Whiten within the span of the signal. Each half comes in random order.
-
-    With `trim`, samples far outside the others count as outliers.
+def fit_whitening(samples: np.ndarray, n_atoms: int | None = None, trim: bool = True) -> Whitening:
+    """Whiten within the span of the signal. With `trim`, samples far outside are outliers.
 
     >>> rows = np.random.default_rng(0).laplace(size=(500, 2)) @ [[1, 0, 1], [0, 1e6, 1]] + 7
-    >>> fit_whitening([rows[:250], rows[250:]]).rank
+    >>> fit_whitening(rows).rank
     2
     """
-    rows = np.vstack([half[: max(FITTED_ROWS, 40 * half.shape[1]) // 2] for half in halves])
-    middle = np.quantile(rows, 0.5, axis=0, method="lower")
-    if not trim or np.mean((rows == middle).all(axis=1)) > 0.85:
-        return _untrimmed_whitening(halves, middle, n_atoms)
+    rows = spread_rows(samples, max(FITTED_ROWS, ROWS_PER_FEATURE * samples.shape[1]))
+    columns = np.sort(rows.T.copy())
+    middle = columns[:, (len(rows) - 1) // 2]
+    if not trim or np.mean((rows == middle).all(axis=1)) > MOSTLY_EMPTY:
+        return _untrimmed_whitening(samples, middle, n_atoms)
     # Outliers that would swamp the covariance show feature by feature; the rest show once whitened.
-    distances = np.abs(rows / 2 - middle / 2)
-    usual = np.quantile(distances, 0.95, axis=0, method="higher")
-    kept = (distances / 1e3 <= np.where(usual > 0, usual, np.inf)).all(axis=1)
+    usual = np.sort(np.abs(columns / 2 - middle[:, None] / 2))[:, int(0.95 * len(rows))]
+    limits = np.where(usual > 0, usual, np.inf)
+    kept = (np.abs(rows / 2 - middle / 2) / GROSS_FACTOR <= limits).all(axis=1)
     if kept.mean() < 0.5:
         kept[:] = True
     for _ in range(4):
         whitening = _plain_whitening(rows[kept], middle)
-        norms = _norms(whitening.whiten(rows))
-        inside = kept & (norms <= _radius(norms[kept]))
-        if (inside == kept).all():
+        lengths = norms(whitening.whiten(rows))
+        radius = _radius(lengths[kept])
+        if lengths[kept].max() <= radius:
             break
-        kept = inside
-    whitening = _without_noise(whitening, rows[kept], n_atoms)
-    return replace(whitening, radius=_radius(_norms(whitening.whiten(rows[kept]))))
+        kept &= lengths <= radius
+    signal = _without_noise(whitening, rows[kept], n_atoms)
+    if signal is not whitening:
+        radius = _radius(norms(signal.whiten(rows[kept])))
+    return replace(signal, radius=radius)
 
 
-def _untrimmed_whitening(
-    halves: list[np.ndarray], middle: np.ndarray, n_atoms: int | None
-) -> Whitening:
-    """For samples that are nearly all empty, so that those which stand out are the signal."""
-    used = [half[(half != middle).any(axis=1)] for half in halves]
-    drops_empty = min(map(len, used)) >= 40
-    rows = np.vstack([*used, middle] if drops_empty else halves)
+def _untrimmed_whitening(samples: np.ndarray, middle: np.ndarray, n_atoms: int | None) -> Whitening:
+    used = samples[(samples != middle).any(axis=1)]
+    drops_empty = 2 * ROWS_PER_FEATURE <= len(used) < len(samples) / 2
+    rows = np.vstack([used, middle]) if drops_empty else samples
     whitening = _without_noise(_plain_whitening(rows, middle), rows, n_atoms)
     return replace(whitening, empty=middle if drops_empty else None)
 
 
-def _norms(rows: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+def norms(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(row_dots(rows, rows))
 
 
-def _radius(norms: np.ndarray) -> float:
+def _radius(lengths: np.ndarray) -> float:
     # Samples with no active atom sit at the centre and say nothing about the spread.
-    active = norms[norms >= 0.2 * np.quantile(norms, 0.99)]
-    if len(active) < 0.1 * len(norms):
-        active = norms
-    return OUTLIER_FACTOR * float(np.quantile(active, 0.95, method="higher"))
+    lengths = np.sort(lengths)
+    active = lengths[lengths >= 0.2 * lengths[int(0.99 * len(lengths))]]
+    if len(active) < 0.1 * len(lengths):
+        active = lengths
+    return OUTLIER_FACTOR * float(active[int(0.95 * len(active))])
 
 
 def _plain_whitening(rows: np.ndarray, middle: np.ndarray) -> Whitening:
-    offsets = rows - middle
-    units = np.abs(offsets).max(axis=0)
+    scaled = rows - middle
+    units = np.abs(scaled).max(axis=0)
     varies = units > 1e-14 * np.abs(middle)
     if not varies.any():
         raise RecoveryError(
             "Y does not vary, outliers aside, so it determines no atom. Pass more samples."
         )
     units[~varies] = units[varies].min()
-    scaled = offsets / units * varies
+    scaled /= np.where(varies, units, np.inf)
     mean = scaled.mean(axis=0)
     scaled -= mean
-    spread = np.where(varies, scaled.std(axis=0), 1)
-    scaled /= spread
-    variances, axes = np.linalg.eigh(scaled.T @ scaled / len(rows))
+    covariance = scaled.T @ scaled / len(rows)
+    spread = np.where(varies, np.sqrt(np.diag(covariance)), 1)
+    variances, axes = np.linalg.eigh(covariance / np.outer(spread, spread))
     spanned = variances > RANK_TOLERANCE * variances[-1]
     axes, deviations = axes[:, spanned] * varies[:, None], np.sqrt(variances[spanned])
     return Whitening(
@@ -149,5 +173,12 @@ def _without_noise(whitening: Whitening, rows: np.ndarray, n_atoms: int | None) 
 def looks_gaussian(white: np.ndarray) -> bool:
     """Mardia's test of kurtosis."""
     count, n = white.shape
-    excess = np.mean(_norms(white) ** 4) - n * (n + 2) * (count - 1) / (count + 1)
+    excess = np.mean(norms(white) ** 4) - n * (n + 2) * (count - 1) / (count + 1)
     return bool(abs(excess) <= 4 * np.sqrt(8 * n * (n + 2) / count))
+
+
+def inverse_root(gram: np.ndarray) -> np.ndarray:
+    """The inverse square root of a symmetric matrix, kept finite where that is singular."""
+    values, vectors = np.linalg.eigh(gram)
+    floor = np.finfo(gram.dtype).eps * values[-1] + np.finfo(np.float32).tiny
+    return vectors / np.sqrt(np.maximum(values, floor)) @ vectors.T

@@ -1,6 +1,9 @@
 """Samples from known dictionaries, in the conditions that real data have."""
 
 import numpy as np
+import scipy.signal
+from sklearn.datasets import load_sample_images
+from sklearn.feature_extraction.image import extract_patches_2d
 
 from sosproof.recovery import models
 
@@ -77,3 +80,48 @@ def in_condition(name, rng):
     for change in changes:
         Y, atoms = change(Y, atoms, rng)
     return Y, atoms
+
+
+def signals(count, m, rng):
+    """Sines, square waves, spikes, skewed and heavy-tailed sources in turn, of variance 1."""
+
+    def wave():
+        return np.sin(rng.uniform(0.02, 1) * np.arange(count) + rng.uniform(0, 2 * np.pi))
+
+    kinds = [
+        wave,
+        lambda: np.sign(wave()),
+        lambda: rng.standard_normal(count) * (rng.random(count) < 0.05),
+        lambda: rng.exponential(size=count),
+        lambda: rng.standard_t(5, count),
+    ]
+    return standardised(np.column_stack([kinds[i % len(kinds)]() for i in range(m)]))
+
+
+def standardised(sources):
+    return (sources - sources.mean(axis=0)) / sources.std(axis=0)
+
+
+def clusters(count, m, rng):
+    return np.eye(m)[rng.choice(m, count, p=rng.dirichlet([5] * m))]
+
+
+def proportions(count, m, rng):
+    return rng.dirichlet([0.3] * m, count)
+
+
+def elliptical(count, m, rng):
+    """Student's t with 5 degrees of freedom: heavy tails, but no direction is special."""
+    return rng.standard_normal((count, m)) / np.sqrt(rng.chisquare(5, (count, 1)))
+
+
+def drifting(count, m, rng):
+    return scipy.signal.lfilter([1], [1, -0.999], rng.standard_normal((count, m)), axis=0)
+
+
+def patches(count, rng):
+    """Grey patches of 8 × 8 pixels from scikit-learn's two photographs, less their means."""
+    pictures = [picture.mean(axis=2) / 255 for picture in load_sample_images().images]
+    cut = [extract_patches_2d(x, (8, 8), max_patches=count // 2, random_state=0) for x in pictures]
+    rows = np.vstack(cut).reshape(-1, 64)
+    return rng.permutation(rows - rows.mean(axis=1, keepdims=True))

@@ -26,6 +26,7 @@ def test_fitting_finds_lines_and_keeps_fixed_atoms():
     rng = np.random.default_rng(1)
     atoms = models.orthonormal_dictionary(4, rng)
     start = np.vstack([atoms[:1], models.random_dictionary(3, 4, rng)])
-    found = coding.fit_by_coding(models.k_sparse(400, 4, 1, rng) @ atoms, start, 1, 1)
+    rows = models.k_sparse(400, 4, 1, rng) @ atoms
+    found = coding.OptimalDirections(start, np.arange(4) > 0).fit(rows, rng)
     assert np.allclose(found[0], atoms[0])
     assert np.allclose(abs(atoms @ found.T).max(axis=1), 1)

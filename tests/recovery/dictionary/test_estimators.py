@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sosproof import ERSpUD, InputError, SOSDictionaryLearning, learn_dictionary
 from sosproof.recovery import models
 from sosproof.recovery.measures import best_cor
-from tests.recovery.dictionary.mixtures import mixture
+from tests.recovery.dictionary.mixtures import gaussian, mixture, patches, signals
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
 BOTH = [SOSDictionaryLearning(6, random_state=0), ERSpUD(random_state=0)]
@@ -94,6 +94,8 @@ def test_nonzeros_are_capped_at_the_number_of_atoms(nonzeros, most):
     "estimator, message",
     [
         (SOSDictionaryLearning(transform_n_nonzero_coefs=0), "transform_n_nonzero_coefs=0"),
+        (SOSDictionaryLearning(transform_tolerance=-1), "transform_tolerance=-1"),
+        (SOSDictionaryLearning(positive_code="yes"), "positive_code='yes'"),
         (SOSDictionaryLearning(-1), "n_components=-1"),
         (SOSDictionaryLearning(method="x"), "method='x'"),
         (ERSpUD(7), "n_components=7"),
@@ -102,6 +104,8 @@ def test_nonzeros_are_capped_at_the_number_of_atoms(nonzeros, most):
 def test_bad_settings_fail_in_fit(estimator, message, square):
     with pytest.raises(InputError, match=message):
         estimator.fit(square[1])
+    with pytest.raises(NotFittedError):
+        estimator.transform(square[1])
 
 
 @pytest.mark.parametrize(
@@ -116,3 +120,78 @@ def test_failed_recovery_warns_and_leaves_a_usable_model(estimator, Y):
         codes = estimator.fit_transform(Y)
     assert not estimator.reliable_.any()
     assert np.allclose(estimator.inverse_transform(codes), Y)
+
+
+@pytest.mark.parametrize("estimator", BOTH)
+def test_a_failed_fit_leaves_no_old_atoms(estimator, square):
+    model = clone(estimator).fit(square[1])
+    with pytest.raises(InputError):
+        model.set_params(n_components=99).fit(square[1][:, :3])
+    with pytest.raises(NotFittedError):
+        model.transform(square[1][:, :3])
+
+
+@pytest.mark.parametrize(
+    "codes, n, m", [(signals, 8, 8), (signals, 9, 4), (gaussian, 6, 6), (gaussian, 8, 12)]
+)
+def test_noiseless_samples_come_back_exactly(codes, n, m):
+    rng = np.random.default_rng(4)
+    Y = mixture(codes(5000, m, rng), n, rng, noise=0)[0] + 0.1 * rng.standard_normal(n)
+    model = SOSDictionaryLearning(m, random_state=0).fit(Y)
+    assert np.allclose(model.inverse_transform(model.transform(Y)), Y, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("n, m", [(12, 12), (20, 30)])
+def test_noise_is_removed_unless_the_tolerance_says_otherwise(n, m):
+    rng = np.random.default_rng(5)
+    codes = models.k_sparse(4000, m, 2, rng)
+    Y, atoms = mixture(codes, n, rng, noise=0.1)
+    model, clean = SOSDictionaryLearning(m, random_state=0).fit(Y), codes @ atoms
+    denoised = model.inverse_transform(model.transform(Y))
+    assert np.linalg.norm(denoised - clean) < 0.75 * np.linalg.norm(Y - clean)
+    for tolerance in (0, 0.01, 0.2):
+        found = model.set_params(transform_tolerance=tolerance).transform(Y)
+        errors = np.sqrt(np.mean((model.inverse_transform(found) - Y) ** 2, axis=1))
+        assert 0.9 * tolerance <= errors.max() <= tolerance + 1e-9
+
+
+@pytest.mark.parametrize("n, m, noise", [(6, 6, 0), (10, 15, 0.02)])
+def test_positive_codes_give_the_atoms_their_signs(n, m, noise):
+    rng = np.random.default_rng(6)
+    Y, atoms = mixture(abs(gaussian(5000, m, rng)), n, rng, noise)
+    model = SOSDictionaryLearning(m, positive_code=True, random_state=0).fit(Y)
+    codes = model.transform(Y)
+    assert (atoms @ model.components_.T).max(axis=1).min() > 0.99
+    assert codes.min() == 0
+    assert np.linalg.norm(model.inverse_transform(codes) - Y) < 0.05 * np.linalg.norm(Y)
+
+
+def test_atoms_for_coding_are_fitted_to_positive_codes():
+    rows = patches(4000, np.random.default_rng(7))
+    model = SOSDictionaryLearning(96, transform_n_nonzero_coefs=5, positive_code=True)
+    codes = model.set_params(random_state=0).fit_transform(rows)
+    assert codes.min() == 0 and np.count_nonzero(codes, axis=1).max() == 5
+    assert np.linalg.norm(model.inverse_transform(codes) - rows) < 0.52 * np.linalg.norm(rows)
+
+
+def test_a_stream_gives_the_atoms_in_a_steady_order_from_bounded_memory(monkeypatch):
+    monkeypatch.setattr("sosproof.recovery.dictionary.reservoir.KEPT_ENTRIES", 6 * 3000)
+    rng = np.random.default_rng(8)
+    Y, atoms = mixture(gaussian(40_000, 9, rng), 6, rng)
+    model = SOSDictionaryLearning(9, random_state=0).partial_fit(Y[:5])
+    assert model.transform(Y[:5]).shape == (5, 9) and not model.reliable_.any()
+    early = model.partial_fit(Y[5:2000]).components_
+    for batch in np.array_split(Y[2000:], 100):
+        model.partial_fit(batch)
+    assert best_cor(atoms, model.components_).min() > 0.99 and model.reliable_.all()
+    assert np.diag(early @ model.components_.T).min() > 0.98
+    assert len(pickle.dumps(model)) < Y.nbytes / 6
+
+
+def test_batches_after_a_fit_improve_atoms_for_coding():
+    rows = patches(12_000, np.random.default_rng(9))
+    model = SOSDictionaryLearning(96, random_state=0).fit(rows[:4000])
+    before = model.score(rows[4000:7000])
+    for batch in np.split(rows[4000:7000], 10):
+        model.partial_fit(batch)
+    assert model.score(rows[4000:7000]) > before

@@ -13,6 +13,7 @@ from sosproof import InputError, RecoveryError, learn_dictionary
 from sosproof.recovery import models
 from sosproof.recovery.dictionary.coding import sparse_codes
 from sosproof.recovery.measures import best_cor
+from tests.recovery.dictionary import mixtures
 from tests.recovery.dictionary.mixtures import CONDITIONS, gaussian, in_condition, mixture
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -173,6 +174,40 @@ def test_codes_with_a_constant_sum_do_not_determine_the_atoms():
     assert not learn_dictionary(Y, 10, random_state=0).reliable.any()
 
 
+@pytest.mark.parametrize(
+    "codes, n, m, noise, n_atoms",
+    [
+        (mixtures.proportions, 20, 6, 0, None),
+        (mixtures.proportions, 8, 12, 0.05, 12),
+        (mixtures.clusters, 20, 5, 0.5, 5),
+        (mixtures.clusters, 6, 3, 0.3, 3),
+        (mixtures.elliptical, 6, 6, 0, 6),
+        (mixtures.elliptical, 2, 2, 0, 2),
+        (mixtures.drifting, 3, 3, 0, None),
+        (mixtures.drifting, 2, 2, 0, 2),
+        (lambda count, m, rng: np.sign(models.k_sparse(count, m, 2, rng)), 4, 4, 0.15, 4),
+    ],
+)
+def test_codes_that_do_not_single_out_their_atoms_are_flagged(codes, n, m, noise, n_atoms):
+    rng = np.random.default_rng(1)
+    Y, _ = mixture(codes(4000, m, rng), n, rng, noise)
+    assert not learn_dictionary(Y, n_atoms, random_state=0).reliable.any()
+
+
+def test_patches_are_fitted_for_coding_without_a_search(caplog):
+    rows = mixtures.patches(6000, np.random.default_rng(0))
+    with caplog.at_level("INFO", "sosproof"):
+        found = learn_dictionary(rows[:5000], 128, random_state=0)
+    assert "Polished" not in caplog.text and not found.reliable.any()
+    error = rows[5000:] - sparse_codes(rows[5000:], found.components, 5) @ found.components
+    assert np.linalg.norm(error) < 0.515 * np.linalg.norm(rows[5000:])
+
+
+def test_columns_may_have_the_names_of_attributes(small):
+    frame = pd.DataFrame(small[0], columns=["nnz", "dtype", "compute", "chunksize", "a", "b"])
+    assert_found(small[1], learn_dictionary(frame, 9, random_state=0))
+
+
 def test_atoms_that_are_not_identified_still_code_well():
     rng = np.random.default_rng(11)
     Y = (
@@ -262,6 +297,8 @@ def spoiled(value):
         (spoiled(np.nan), {"method": "erspud"}, "NaN"),
         (np.ones((9, 2), dtype=complex), {}, "complex"),
         (dask.array.ones((9, 2), dtype=complex), {}, "complex"),
+        (np.ma.masked_equal(spoiled(0), 0), {}, "masked"),
+        (dask.array.ma.masked_equal(dask.array.from_array(spoiled(0)), 0), {}, "masked"),
         (np.ones((0, 3)), {}, "empty"),
         (dask.array.ones((0, 3)), {}, "empty"),
         (np.ones(9), {}, "two-dimensional"),

@@ -131,10 +131,10 @@ def decompose(
     return None
 
 
-def _ceiling(result: Any) -> Any:
-    """The ceiling, or None past its limit on components, which `certify` does not share."""
+def _ceiling(result: Any, **options: Any) -> Any:
+    """The ceiling, or None past its limits, which the result itself does not share."""
     try:
-        return result.ceiling()
+        return result.ceiling(**options)
     except InputError as error:
         note(f"No ceiling. {error}")
         return None
@@ -172,6 +172,7 @@ def _read_samples(file: Path, transpose: bool, **said: Any) -> tuple[Any, list[s
     default="sos",
     help="The tuned pipeline, the paper's loop, or ER-SpUD for exactly sparse square ones. [sos]",
 )
+@click.option("--certify", is_flag=True, help="Prove that a square dictionary lacks no source.")
 @_shared_options
 @click.option("--transpose", is_flag=True, help="FILE has one sample a column.")
 @click.option("--skip", type=click.IntRange(0), metavar="N", help="The samples start after row N.")
@@ -182,6 +183,7 @@ def learn(
     output: Path,
     atoms: int | None,
     method: str,
+    certify: bool,
     plot: Path | None,
     seed: int,
     transpose: bool,
@@ -208,6 +210,8 @@ def learn(
         from sosproof import learn_dictionary
 
         result = learn_dictionary(samples, atoms, method=method, random_state=seed)
+        above = _ceiling(result, sign=1) if certify else None
+        below = above and _ceiling(result, sign=-1)
     write_arrays(output, result.components, names, reliable=result.reliable, errors=result.errors)
     if plot:
         from sosproof.cli.plots import plot_atoms
@@ -226,11 +230,16 @@ def learn(
                 "reliable": result.reliable.tolist(),
                 "errors": result.errors.tolist(),
                 "components": result.components.tolist(),
+                "ceiling": above and str(above.value),
+                "negative_ceiling": below and str(below.value),
+                "conclusive": above and below and above.conclusive and below.conclusive,
             }
         )
     else:
         errors = map("{:.1e}".format, result.errors)
         _print_rows(["atom", "estimated 1 - Cor"], errors, result.reliable)
+        if above:
+            click.echo(f"The whitened kurtosis. {above}\nMinus that kurtosis. {below}")
         click.echo(f"Wrote {found} atoms, one a row, to {output}; {reliable} are reliable.")
     if not reliable:
         note("The data support none of the atoms: they may be too few, or not sparse mixtures.")

@@ -131,3 +131,12 @@ def test_column_names_are_kept_as_text(run, samples):
     frame.set_axis(list("xyz"), axis=1).T.to_csv("wide.csv", header=False)
     run("learn", "wide.csv", "--transpose", "-o", "out.tsv")
     assert list(pd.read_csv("out.tsv", sep="\t")) == list("xyz")
+
+
+def test_learn_certifies_a_square_dictionary_and_says_why_not_another(run, atoms):
+    np.save("y.npy", models.bernoulli_gaussian(20_000, 3, 0.3, 0) @ atoms)
+    record = json.loads(run("learn", "y.npy", "-o", "out.npy", "--certify", "--json").stdout)
+    assert record["conclusive"] and 5 < Fraction(record["ceiling"]) < 7  # The kurtosis is 7.
+    assert "none as high was missed" in run("learn", "y.npy", "-o", "out.npy", "--certify").stdout
+    result = run("learn", "y.npy", "-o", "out.npy", "--certify", "--atoms", 2)
+    assert result.exit_code == 0 and "No ceiling" in result.stderr

@@ -164,16 +164,38 @@ def _read_samples(file: Path, transpose: bool, **said: Any) -> tuple[Any, list[s
     return samples, table.row_labels if transpose else table.column_names
 
 
+def _encode(samples: Any, atoms: Any, method: str, seed: int, tolerance: float | None) -> Any:
+    """The codes, and the offset: samples are about `codes @ atoms + offset`."""
+    import numpy as np
+
+    from sosproof.recovery.dictionary.coder import fit_coder
+    from sosproof.recovery.dictionary.samples import Samples
+    from sosproof.recovery.erspud.codes import ExactCoder
+
+    if method == "erspud":
+        rows = Samples(samples).whole()
+        return ExactCoder(rows, atoms, tolerance).encode(rows), np.zeros(rows.shape[1])
+    coder = fit_coder(samples, atoms, np.random.default_rng(seed))
+    return coder.encode(samples), coder.offset
+
+
 @click.command()
 @click.option("--atoms", type=click.IntRange(1), metavar="M", help="Atoms. [estimated]")
 @click.option(
     "--method",
     type=click.Choice(["sos", "paper", "erspud"]),
     default="sos",
-    help="The tuned pipeline, the paper's loop, or ER-SpUD for exactly sparse square ones. [sos]",
+    help="The tuned pipeline, the paper's loop, or ER-SpUD for exactly sparse codes. [sos]",
 )
 @click.option("--certify", is_flag=True, help="Prove that a square dictionary lacks no source.")
 @_shared_options
+@click.option("--codes", type=_FILE, help="Write each sample's codes, in a format as for OUT.")
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0),
+    metavar="T",
+    help="For erspud: how far an entry may be off. [read off the digits]",
+)
 @click.option("--transpose", is_flag=True, help="FILE has one sample a column.")
 @click.option("--skip", type=click.IntRange(0), metavar="N", help="The samples start after row N.")
 @click.option("--columns", metavar="LIST", help="The columns to use, such as 2-9 or x,y,z.")
@@ -186,6 +208,8 @@ def learn(
     certify: bool,
     plot: Path | None,
     seed: int,
+    codes: Path | None,
+    tolerance: float | None,
     transpose: bool,
     as_json: bool,
     **said: Any,
@@ -199,20 +223,32 @@ def learn(
     \b
     Examples:
       sosproof learn samples.csv -o atoms.csv
+      sosproof learn mixed.csv.gz -o atoms.csv --codes sources.csv
       sosproof learn samples.mat --transpose --atoms 12 -o atoms.npy
     """
-    from sosproof.cli.arrays import write_arrays
+    from sosproof.cli.arrays import OUTPUT_SUFFIXES, write_arrays
 
     _check_outputs(file, output, plot)
+    check_output(codes, [file, output, plot], OUTPUT_SUFFIXES)
+    if tolerance is not None and method != "erspud":
+        raise click.UsageError("--tolerance is for --method erspud.")
+    options = {} if tolerance is None else {"tolerance": tolerance}
     samples, names = _read_samples(file, transpose, **said)
     count, features = samples.shape
     with working("Learning"):
         from sosproof import learn_dictionary
 
-        result = learn_dictionary(samples, atoms, method=method, random_state=seed)
+        result = learn_dictionary(samples, atoms, method=method, random_state=seed, **options)
         above = _ceiling(result, sign=1) if certify else None
         below = above and _ceiling(result, sign=-1)
     write_arrays(output, result.components, names, reliable=result.reliable, errors=result.errors)
+    if codes:
+        with working("Coding"):
+            matrix, offset = _encode(samples, result.components, method, seed, tolerance)
+        titles = [f"atom{i + 1}" for i in range(matrix.shape[1]) if names]
+        write_arrays(codes, matrix, titles, key="codes", offset=offset)
+        if offset.any():
+            note("The codes are of the samples less an offset, which .npz and .mat also store.")
     if plot:
         from sosproof.cli.plots import plot_atoms
 

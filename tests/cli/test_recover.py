@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+import scipy.sparse
 
 from sosproof.recovery import models
 from sosproof.recovery.measures import best_cor
@@ -82,6 +83,10 @@ def test_decompose_words_the_ceiling_and_takes_odd_orders(run):
         ("learn bad.csv -o link.csv", "same file"),
         ("learn bad.csv -o hard.csv", "same file"),
         ("learn bad.csv -o out.csv --plot ./out.csv", "same file"),
+        ("learn bad.csv -o out.csv --codes out.csv", "same file"),
+        ("learn bad.csv -o out.csv --codes bad.csv", "same file"),
+        ("learn bad.csv -o out.csv --codes codes.xyz", "must end in"),
+        ("learn bad.csv -o out.csv --tolerance 1", "--method erspud"),
         ("learn bad.csv -o missing/out.csv", "Cannot write"),
         ("learn bad.csv -o out.csv --plot missing/plot.png", "Cannot write"),
         ("learn bad.csv -o out.xyz", "must end in"),
@@ -140,3 +145,17 @@ def test_learn_certifies_a_square_dictionary_and_says_why_not_another(run, atoms
     assert "none as high was missed" in run("learn", "y.npy", "-o", "out.npy", "--certify").stdout
     result = run("learn", "y.npy", "-o", "out.npy", "--certify", "--atoms", 2)
     assert result.exit_code == 0 and "No ceiling" in result.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--method", "erspud", "--tolerance", 1e-6]])
+def test_the_codes_give_back_the_samples(run, samples, options):
+    pd.DataFrame(samples, columns=list("xyz")).to_csv("y.csv", index=False)
+    assert run("learn", "y.csv", "-o", "atoms.csv", "--codes", "codes.csv", *options).exit_code == 0
+    codes, atoms = pd.read_csv("codes.csv"), pd.read_csv("atoms.csv")
+    assert list(codes) == ["atom1", "atom2", "atom3"]
+    np.testing.assert_allclose(codes.to_numpy() @ atoms.to_numpy(), samples, atol=0.01)
+    scipy.io.savemat("y.mat", {"Y": scipy.sparse.csc_array(samples.T)})
+    run("learn", "y.mat", "--transpose", "-o", "atoms.npy", "--codes", "codes.npz", *options)
+    np.testing.assert_allclose(
+        np.load("codes.npz")["codes"] @ np.load("atoms.npy"), samples, atol=0.01
+    )

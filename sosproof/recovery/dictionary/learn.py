@@ -58,8 +58,8 @@ class Dictionary:
         """
         if self._kurtosis is None:
             raise InputError(
-                f"A ceiling needs as many atoms as the samples have dimensions, at most "
-                f"{MAX_DIMENSION}, from method='sos' or 'paper'."
+                f"A ceiling needs one atom for each of at most {MAX_DIMENSION} independent "
+                "features, from method='sos' or 'paper'."
             )
         if sign not in (None, 1, -1):
             raise InputError(f"sign={sign!r} is not a sign. Pass 1 or -1.")
@@ -103,7 +103,7 @@ def learn_dictionary(
     with one_blas_thread(when=samples.features < _THREADED_FEATURES):
         atoms, errors, used = learn(samples, n_atoms, rng, options)
     atoms, kurtosis = signed(atoms), None
-    if used and len(atoms) == used.n <= MAX_DIMENSION:
+    if used and len(atoms) == used.n == samples.features <= MAX_DIMENSION:
         kurtosis = Kurtosis(used.rows, used.whitening.directions(atoms))
     return Dictionary(atoms, np.minimum(errors, 1), kurtosis)
 

@@ -90,5 +90,5 @@ def test_a_ceiling_shows_that_no_source_of_either_sign_was_missed():
 def test_an_overcomplete_dictionary_has_no_ceiling():
     rng = np.random.default_rng(6)
     found = learn_dictionary(mixture(gaussian(3000, 9, rng), 6, rng)[0], 9, random_state=0)
-    with pytest.raises(InputError, match="as many atoms as the samples have dimensions"):
+    with pytest.raises(InputError, match="one atom for each"):
         found.ceiling()

@@ -16,7 +16,7 @@ context is a term at once. Beside the kinds of term, a draft may be of these:
     expectation                    the body
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -121,6 +121,10 @@ def rewritten(roots: Sequence[Node], rule: Callable[[Node], Node]) -> list[Node]
         args = tuple(new[arg] for arg in each.args)
         new[each] = rule(each if args == each.args else node(each.kind, each.value, *args))
     return [new[root] for root in roots]
+
+
+def replaced(root: Node, images: Mapping[Node, Node]) -> Node:
+    return rewritten([root], lambda each: images.get(each, each))[0]
 
 
 def fresh(stems: Iterable[str], labels: Iterable[Variable], count: int = 1) -> list[Term]:

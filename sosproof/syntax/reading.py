@@ -15,7 +15,7 @@ from sosproof.syntax.sums.expectations import without_expectations
 from sosproof.syntax.sums.indices import settled
 from sosproof.syntax.sums.orbits import without_orbits
 from sosproof.syntax.sums.vectors import without_vectors
-from sosproof.syntax.symbolic import expression_draft, sign_hypothesis, truth_draft
+from sosproof.syntax.symbolic import expression_draft, sign_hypothesis, size_hints, truth_draft
 from sosproof.syntax.text import intent
 from sosproof.syntax.text.functions import integer_combination
 from sosproof.syntax.text.reader import Reader
@@ -141,6 +141,8 @@ def _read(
     claims: Sequence[Any], given: Sequence[Any], expressions: Sequence[Any], known: list[Term]
 ) -> tuple[Problem, set[str]]:
     drafts, written = _drafts(claims, given, expressions, known)
+    if drafts_in(root for group in drafts for root in group):
+        known = known + [x for value in (*claims, *given, *expressions) for x in size_hints(value)]
     wanted, assumed, values = _without_notation(drafts, known)
     mirrors: list[Node] = []
     if found := matrices.matrices_in([*wanted, *assumed]):

@@ -13,28 +13,43 @@ from sosproof.kernel.expansion import INPUT_WORK, Budget, expand
 from sosproof.kernel.relations import Relation
 from sosproof.kernel.terms import (
     LOGICAL,
+    ONE,
     ZERO,
     Term,
     Variable,
+    entry,
+    index,
     number,
     postorder,
     subterms,
+    symbolic_size,
     variable,
     variables_of,
 )
 from sosproof.syntax import constants
 from sosproof.syntax.constants import rational as rational
 from sosproof.syntax.constants import to_number as to_number
-from sosproof.syntax.drafts import Node, Series, equivalent, is_truth, node, raised
+from sosproof.syntax.drafts import (
+    Draft,
+    Node,
+    Series,
+    equivalent,
+    folded,
+    is_truth,
+    node,
+    raised,
+    replaced,
+)
 from sosproof.syntax.matrices import psd
 from sosproof.syntax.names import CONSTANTS
 from sosproof.syntax.sums.indices import settled
 
 MAX_TREE = 10_000_000  # nodes of a sympy expression
+MAX_RANGE = 10_000  # values of one Idx
 MAX_DEPTH = 200  # sympy prints by recursion, and overflows Python's stack not far past this
 
 _PLAIN = {"commutative": True}
-_WILD = 0  # in place of a Dummy's index, which sympy draws from a million up
+_WILD, _IDX = 0, 1  # in place of a Dummy's index, which sympy draws from a million up
 # The first that a symbol has is its hypothesis.
 _SIGNS = {
     "zero": "==",
@@ -76,7 +91,8 @@ def _label(symbol: Any) -> Variable:
     facts = _real(named if isinstance(symbol, sympy.Idx) else symbol).assumptions0
     assumptions = () if facts == _PLAIN else tuple(sorted(facts.items()))
     if not isinstance(named, sympy.Wild):
-        return Variable(named.name, assumptions, int(getattr(named, "dummy_index", -1)))
+        usual = _IDX if isinstance(symbol, sympy.Idx) else -1
+        return Variable(named.name, assumptions, int(getattr(named, "dummy_index", usual)))
     if named.exclude or named.properties:
         raise InputError(f"The pattern {named} is not a variable. Use a Symbol.")
     return Variable(named.name, assumptions, _WILD)
@@ -85,7 +101,9 @@ def _label(symbol: Any) -> Variable:
 def _symbol(label: Variable) -> sympy.Symbol:
     name, assumptions, dummy = label
     try:
-        if dummy > _WILD:
+        if dummy == _IDX:
+            return sympy.Idx(sympy.Symbol(name, **dict(assumptions)))
+        if dummy > _IDX:
             return _real(sympy.Dummy(name, dummy_index=dummy, **dict(assumptions)))
         return _real((sympy.Wild if dummy == _WILD else sympy.Symbol)(name, **dict(assumptions)))
     except (TypeError, ValueError) as error:
@@ -109,7 +127,7 @@ def sign_hypothesis(term: Term) -> list[Relation]:
     """
     if term.kind not in ("var", "entry") or not term.value.assumptions:
         return []
-    facts = _symbol(term.value).assumptions0
+    facts = _symbol(term.value._replace(dummy=-1)).assumptions0
     # Variables are real, so "not negative" means nonnegative.
     real = sympy.Symbol("x", **{**facts, "real": True}).assumptions0
     return [Relation(term, op, ZERO) for fact, op in _SIGNS.items() if real.get(fact)][:1]
@@ -199,6 +217,41 @@ def _draft(root: sympy.Basic) -> Node:
     return nodes[root]
 
 
+def _ranged_indices(root: sympy.Basic) -> list[sympy.Idx]:
+    """The free indices that were made with a range of their own."""
+    bound = {limit[0] for series in root.atoms(*_FOLDS) for limit in series.limits}
+    return sorted((i for i in root.atoms(sympy.Idx) - bound if i.upper is not None), key=str)
+
+
+def _over_ranges(truth: Node, relation: sympy.Basic) -> Node:
+    """The relation for each value of each Idx whose range is numeric."""
+    for i in _ranged_indices(relation) if isinstance(truth, Draft) else ():
+        if i.lower.is_Integer and i.upper.is_Integer and 0 <= i.upper - i.lower < MAX_RANGE:
+            key, values = variable(_label(i)), map(number, range(i.lower, i.upper + 1))
+            truth = folded("and", [replaced(truth, {key: value}) for value in values])
+        elif not (i.lower == 1 and i.upper.is_Symbol):
+            raise InputError(
+                f"The index {i} runs from {i.lower} to {i.upper}, which is not supported. An index "
+                f"takes up to {MAX_RANGE:,} integers, or runs from 1 to a symbol such as n."
+            )
+    return truth
+
+
+def size_hints(value: Any) -> list[Term]:
+    """For each axis on which a free Idx up to a symbol stands, an entry that shows its size."""
+    if not isinstance(value, sympy.Basic) or not value.has(sympy.Idx):
+        return []
+    indices = {
+        i: index(_label(i), symbolic_size(_label(i.upper)))
+        for i in _ranged_indices(value)
+        if i.upper.is_Symbol
+    }
+    return [
+        entry(_label(x.base), *(indices.get(i, ONE) for i in x.indices))
+        for x in value.atoms(sympy.Indexed)
+    ]
+
+
 def expression_draft(expression: Any) -> Node:
     """A sympy expression or Poly, or a Python or numpy number."""
     if isinstance(expression, sympy.Poly):
@@ -223,7 +276,7 @@ def truth_draft(relation: Any) -> Node:
             'expressions at once: write Eq(a, b) or Ne(a, b), or use text such as "a = b".'
         )
     if isinstance(relation, sympy.logic.boolalg.Boolean) and is_truth(truth := _draft(relation)):
-        return truth
+        return _over_ranges(truth, relation)
     raise InputError(
         f"Expected a relation such as p >= 0, or its text; got {type(relation).__name__}."
     )

@@ -105,6 +105,16 @@ def test_numeric_sizes_are_written_out_with_their_free_indices():
     )
 
 
+def test_an_idx_keeps_its_own_range():
+    short, long, plain = sympy.Idx("k", 2), sympy.Idx("k", (1, m)), sympy.Idx("k")
+    assert read("x[2] >= 0", x[short] >= 0) == "x[2] >= 0; x[0] >= 0; x[1] >= 0"
+    assert read("Σ x[i] >= 0", x[long] >= 0).startswith(summed("x[i]", size="m"))
+    with pytest.raises(InputError, match="two sizes"):
+        read(summed("x[i]") + " >= 0", x[long] >= 0)
+    claim = sympy.Sum(x[plain], (plain, 1, n)) >= 0
+    assert rules.assume(claim).claim == claim
+
+
 def test_assumptions_on_an_array_hold_for_all_of_it():
     P = sympy.IndexedBase("P", positive=True)
     assert read(sympy.Sum(P[i, i], (i, 1, n)) >= 1).endswith("; P[i, i1] > 0")

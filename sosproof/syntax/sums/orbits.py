@@ -6,7 +6,15 @@ from itertools import permutations
 
 from sosproof.errors import InputError
 from sosproof.kernel.terms import Term
-from sosproof.syntax.drafts import Node, drafts_in, folded, nodes_in, rewritten, two_readings
+from sosproof.syntax.drafts import (
+    Node,
+    drafts_in,
+    folded,
+    nodes_in,
+    replaced,
+    rewritten,
+    two_readings,
+)
 from sosproof.syntax.names import runs_of
 from sosproof.syntax.sums.indices import MAX_WRITTEN_OUT
 
@@ -18,10 +26,6 @@ def _variables(roots: Sequence[Node]) -> dict[str, Term]:
     return {term.value.name: term for term in terms if term.kind == "var"}
 
 
-def _renamed(body: Node, images: dict[Node, Node]) -> Node:
-    return rewritten([body], lambda each: images.get(each, each))[0]
-
-
 def _may_join(other: Term, row: Sequence[Term], given: Sequence[Node]) -> bool:
     """Whether a variable may be one of the row: a hypothesis has both, or treats them alike."""
     if "".join(term.value.name for term in (*row, other)) == "xyzt":
@@ -29,7 +33,7 @@ def _may_join(other: Term, row: Sequence[Term], given: Sequence[Node]) -> bool:
     swap: dict[Node, Node] = {other: row[0], row[0]: other}
     given = [each for each in given if each.kind != "real"]
     own = {each: set(nodes) for each in given if other in (nodes := nodes_in([each]))}
-    return any(_renamed(each, swap) in given or nodes & set(row) for each, nodes in own.items())
+    return any(replaced(each, swap) in given or nodes & set(row) for each, nodes in own.items())
 
 
 def _implied_row(
@@ -82,6 +86,6 @@ def without_orbits(roots: Sequence[Node], given: Sequence[Node]) -> list[Node]:
             {x: row[k] for row in own for x, k in zip(row, order)}
             for order in _arrangements(each.value.group, count)
         )
-        return folded(each.value.fold, [_renamed(body, dict(move)) for move in moves])
+        return folded(each.value.fold, [replaced(body, dict(move)) for move in moves])
 
     return rewritten(roots, written_out)

@@ -16,7 +16,7 @@ from sosproof.isolation.calls import isolated
 from sosproof.isolation.worker import report
 from sosproof.kernel.expansion import denominators
 from sosproof.kernel.relations import Relation, replace_in, sides
-from sosproof.kernel.terms import ZERO, Term, number, total, variables_of
+from sosproof.kernel.terms import ZERO, Term, is_variable, number, total, variables_of
 from sosproof.prover.goals import Goal, Search
 from sosproof.prover.points.grid import to_float
 from sosproof.prover.points.refutation import by_descent, on_grid
@@ -240,7 +240,7 @@ def find(
         as_list(claims), given, names + as_list(maximize)
     ).of_fixed_size()
     symbols, objective = list(dict.fromkeys(terms[: len(names)])), terms[len(names) :]
-    if not symbols or not wanted or any(term.kind != "var" for term in symbols):
+    if not symbols or not wanted or not all(map(is_variable, symbols)):
         raise InputError("find needs one or more symbols as unknowns, and one or more claims.")
     if odd := [x for x in map(to_symbol, symbols) if x.is_integer is not None]:
         raise InputError(f"The unknown {odd[0]} may assume only a sign: find returns rationals.")

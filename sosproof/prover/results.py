@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -29,7 +30,13 @@ def as_text(value: sympy.Expr) -> str:
 
 
 def _assignment(values: Values) -> str:
-    return ", ".join(f"{symbol} = {as_text(value)}" for symbol, value in values.items())
+    """Different symbols that print alike, as two dummies may, are told apart by primes."""
+    namesakes, parts = Counter[str](), []
+    for symbol, value in values.items():
+        name = str(symbol)
+        parts.append(name + "'" * namesakes[name] + f" = {as_text(value)}")
+        namesakes[name] += 1
+    return ", ".join(parts)
 
 
 class _Readable:

@@ -6,7 +6,7 @@ import pytest
 import sympy
 from flint import fmpq
 
-from sosproof import InputError, prove, psd, pseudo_expectation, rules, verify
+from sosproof import InputError, find, prove, psd, pseudo_expectation, rules, verify
 from sosproof.kernel.algebraic import nth_root, real_root
 from sosproof.syntax.reading import read_problem, read_terms
 from sosproof.syntax.symbolic import from_number, to_number, to_relational
@@ -175,6 +175,7 @@ def test_steps_of_a_proof_name_indices_and_sizes_in_text():
 
 def test_entries_are_variables_everywhere():
     assert list(prove("x[10] + x[2] > 0").counterexample) == [x[2], x[10]]
+    assert find([x[1]], [a**2 + x[1] >= 2 * a], maximize=-x[1]).values == {x[1]: 1}
     found = pseudo_expectation(x[1] * x[2], ["x[1]^2 + x[2]^2 = 1"], degree=2)
     assert found.variables == (x[1], x[2])
     assert found("x[1]*x[2]") == pytest.approx(0.5, abs=1e-5)

@@ -8,7 +8,7 @@ from flint import fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sosproof import InputError, rules, verify
+from sosproof import InputError, prove, rules, verify
 from sosproof.kernel.relations import Relation, formula
 from sosproof.kernel.terms import (
     ONE,
@@ -122,6 +122,11 @@ def test_a_long_statement_is_printed_whole():
     assert rules.square("10^5000*x").statement == f"(1{'0' * 5000}*x)^2 >= 0"
     name = variable("y" * 1000)
     assert len(rules.square(total(name + k for k in range(5000))).statement) < 100_000
+
+
+def test_namesakes_differ_in_a_counterexample():
+    assert "_d' = " in str(prove(sympy.Dummy("d") >= sympy.Dummy("d")))
+    assert len(prove(sympy.Wild("x") >= sympy.Symbol("x")).counterexample) == 2
 
 
 def test_nothing_passes_for_another_claim():

@@ -24,7 +24,7 @@ MOTZKIN = "u^4*v^2 + u^2*v^4 + 1 >= 3*u^2*v^2"
         (["x^3 >= x^2", "--given", "x >= 0"], 1, "refuted"),
         (["1 >= 2"], 1, "refuted"),
         ([MOTZKIN, "--degree", "6"], 3, "unknown"),
-        (["a^2 + b^2 >= 2ab"], 2, "error"),
+        (["a^2 + 1 >= 2ab"], 2, "error"),
         (["(x+y+z)^100000 >= 0"], 2, "error"),
         (["9^9^9^9 > 0"], 2, "error"),
         (["x > 0", "--timeout", "nan"], 2, "error"),

@@ -136,7 +136,7 @@ def test_any_sequence_will_do(kind):
         (lambda: am_gm(np.array(3)), "list"),
         (lambda: am_gm([None]), "polynomial"),
         (lambda: am_gm([1 / x]), "divides"),
-        (lambda: am_gm([sympy.sin(x)]), "sin"),
+        (lambda: am_gm([sympy.exp(x)]), "exp"),
         (lambda: am_gm(range(10**12)), "limit"),
         (lambda: am_gm([x**1000] * 50), "limit"),
         (lambda: holder_lift([x], 3, 2), "odd"),

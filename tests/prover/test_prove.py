@@ -206,8 +206,8 @@ def test_a_float_is_the_decimal_that_was_typed():
     [
         ((x == y,), {}, "Eq"),
         ((sympy.Symbol("r", real=True) ** 2 >= 0,), {}, "evaluate=False"),
-        ((sympy.sin(x) <= 1,), {}, "sin"),
-        (("a^2 + b^2 >= 2ab",), {}, r"a\*b"),
+        ((sympy.exp(x) >= 0,), {}, "exp"),
+        (("ab^2 >= 0",), {}, r"a\*b"),
         (("a^2 + 1 >= 2ab",), {}, r"a\*b"),
         (("sinx <= 1",), {}, "sin"),
         ((x**2,), {}, "relation"),

@@ -28,7 +28,7 @@ from sosproof.prover.proving import as_values, decide, respects_assumptions, sta
 from sosproof.prover.reductions.denominators import Obstacle
 from sosproof.prover.relaxations.program import Maximum
 from sosproof.prover.results import Minimum
-from sosproof.syntax.reading import read_problem
+from sosproof.syntax.reading import read_problem, require_rational
 from sosproof.syntax.symbolic import rational, to_symbol
 from sosproof.threads import one_blas_thread
 
@@ -244,6 +244,7 @@ def minimize(
     """
     deadline = start_clock(degree, timeout, solver)
     _, hypotheses, (objective,) = read_problem((), given, [p]).of_fixed_size()
+    require_rational([objective, *sides(hypotheses)], "minimize")
     return isolated(
         bound_below,
         objective,

@@ -20,7 +20,7 @@ from sosproof.prover.reductions.translation import origin, translated
 from sosproof.prover.relaxations.formulation import Formulation
 from sosproof.prover.results import Squares
 from sosproof.prover.witness import Witness, at_point, separate
-from sosproof.syntax.reading import read_problem
+from sosproof.syntax.reading import read_problem, require_rational
 from sosproof.syntax.symbolic import rational, to_expression
 from sosproof.threads import one_blas_thread
 
@@ -100,4 +100,5 @@ def sum_of_squares(p: Any, *, timeout: float | None = 60) -> Squares:
     """
     deadline = start_clock(None, timeout)
     (term,) = read_problem(expressions=[p]).of_fixed_size().expressions
+    require_rational([term], "sum_of_squares")
     return isolated(decompose_term, term, deadline=deadline, stopped=Squares.stopped)

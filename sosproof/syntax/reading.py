@@ -8,9 +8,10 @@ from flint import fmpq
 
 from sosproof.errors import InputError
 from sosproof.kernel.relations import Relation, asserted, sides
-from sosproof.kernel.terms import Term, entry, index, number, subterms, variables_of
+from sosproof.kernel.terms import ARITHMETIC, Term, entry, index, number, subterms, variables_of
 from sosproof.syntax import matrices
 from sosproof.syntax.drafts import Node, conjuncts, drafts_in, labels_in
+from sosproof.syntax.printing import show
 from sosproof.syntax.sums.expectations import without_expectations
 from sosproof.syntax.sums.indices import settled
 from sosproof.syntax.sums.orbits import without_orbits
@@ -21,6 +22,7 @@ from sosproof.syntax.text.functions import integer_combination
 from sosproof.syntax.text.reader import Reader
 
 MAX_VARIABLES = 100_000
+_RATIONAL = ARITHMETIC | {"const", "var", "entry", "inv"}
 
 
 class Problem(NamedTuple):
@@ -181,6 +183,16 @@ def read_problem(
         intent.check_arrays([term for term in nodes if term.kind == "var"], arrays, written)
     _check_angles(problem.terms, nodes)
     return problem._replace(given=list(dict.fromkeys(problem.given + _sign_hypotheses(nodes))))
+
+
+def require_rational(terms: Sequence[Term], caller: str) -> None:
+    """For a caller that would take a root, a function or a formula for a free variable."""
+    for term in subterms(terms) if any(term.kinds for term in terms) else ():
+        if term.kind not in _RATIONAL:
+            raise InputError(
+                f"{caller} takes rational coefficients and no root, function or formula, but got "
+                f"{show(term):.60}. Give it a variable of its own."
+            )
 
 
 def read_terms(values: Sequence[Any], known: Iterable[Term] = ()) -> list[Term]:

@@ -6,6 +6,7 @@ import pytest
 import sympy
 from flint import fmpq
 
+import sosproof
 from sosproof import InputError, find, prove, psd, pseudo_expectation, rules, verify
 from sosproof.kernel.algebraic import nth_root, real_root
 from sosproof.syntax.reading import read_problem, read_terms
@@ -171,6 +172,13 @@ def test_steps_of_a_proof_name_indices_and_sizes_in_text():
     ones = rules.substitute(at_m, {"x[i]": "z[i]^2", "y[i]": "1"})
     assert rules.rewrite(ones, "(Σ z[i]^2)^2 <= m Σ z[i]^4").degree == 4
     assert rules.instance(rules.square("x[i]"), {"i": "k"}).statement == "x[k]^2 >= 0"
+
+
+@pytest.mark.parametrize("call", [sosproof.sum_of_squares, sosproof.decompose])
+@pytest.mark.parametrize("text", ["abs(x)^4 + y^4", "sqrt(2)*x^4"])
+def test_a_function_is_not_taken_for_a_variable(call, text):
+    with pytest.raises(InputError, match="no root, function or formula"):
+        call(text)
 
 
 def test_entries_are_variables_everywhere():

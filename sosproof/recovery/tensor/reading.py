@@ -14,7 +14,7 @@ from sosproof.kernel.expansion import Budget, expand
 from sosproof.recovery.checks import numeric_array, real_array
 from sosproof.recovery.tensor.flattening import ROUNDING, Target
 from sosproof.sdp import forms
-from sosproof.syntax.reading import read_terms
+from sosproof.syntax.reading import read_terms, require_rational
 from sosproof.syntax.symbolic import to_symbol
 
 #: The most entries of the flattening: 370 variables at order 3, 100 at 4, 30 at 6 and 17 at 8.
@@ -127,6 +127,7 @@ def _read_polynomial(value: Any) -> InputTensor:
     if not isinstance(value, str) and (irrational := _irrational_numbers(value.as_expr())):
         value, source = value.as_expr().xreplace(irrational), None
     term, *gens = read_terms([value, *(variables or ())])
+    require_rational([term], "decompose")
     ring = Ring(gens) if gens else Ring.of([term])
     _check_size(len(ring.variables), term.degree)
     (poly,) = expand([term], ring.variables, Budget())

@@ -40,7 +40,7 @@ TWOFOLD = {(6, 3, 9), (4, 4, 8), (3, 6, 9)}
 #: A fit is judged among at most so many times its rank plus the dimension.
 GROWTH = 2
 #: About how many simulated errors of single coordinates go into each component's mean error.
-SIMULATED = 40
+SIMULATED = 30
 #: The damping that makes the normal equations definite, and the share of a probe that it may lose.
 DAMPING, MAX_LOST = 1e-12, 1e-5
 #: A residual shows the kind of noise if it has so many degrees of freedom for each one fitted.
@@ -61,12 +61,13 @@ def reliable(fit: Fit, rng: np.random.Generator, is_natural: bool = False) -> np
     if (fit.freedom <= 0 and fit.exact) or (target.order, target.n, fit.rank) in TWOFOLD:
         return np.zeros(fit.rank, dtype=bool)
     free = refine(fit_weights(target, fit.components, fit.shifted)) if fit.orthogonal else fit
-    if not is_natural:  # Missing components count as noise, and pull the others aside.
+    # At a rank that was asked for, the first sign of a blend calls for the natural rank.
+    errors = _error_bounds(free, rng, MAX_SPLIT if is_natural else MAX_ERROR)
+    if errors.max() > MAX_ERROR and not is_natural:
+        # Missing components count as noise, and idle ones split the others or cancel in pairs.
         free = selection.grown(free, GROWTH * (fit.rank + target.n), rng)
-    errors = _error_bounds(free, rng)
-    if errors.max(initial=0) > MAX_ERROR and not is_natural and not _is_drowned(free):
-        free = selection.pruned(free)  # Idle components split the others, or cancel in pairs.
-        errors = _error_bounds(free, rng)
+        free = free if _is_drowned(free) else selection.pruned(free)
+        errors = _error_bounds(free, rng, MAX_SPLIT)
     accurate = errors <= MAX_ERROR
     if accurate.any() and not free.exact:
         accurate &= _clears_outliers(free)
@@ -94,7 +95,7 @@ def _is_drowned(fit: Fit) -> bool:
     return bool(turn >= MAX_ERROR * np.max(fit.weights**2, initial=0))
 
 
-def _error_bounds(fit: Fit, rng: np.random.Generator) -> np.ndarray:
+def _error_bounds(fit: Fit, rng: np.random.Generator, max_split: float) -> np.ndarray:
     """A bound on each 1 − Cor; infinite for a component that may be idle, a pair or not unique."""
     bounds = np.full(fit.rank, np.inf)
     if _is_drowned(fit) or fit.freedom <= 0:
@@ -106,7 +107,9 @@ def _error_bounds(fit: Fit, rng: np.random.Generator) -> np.ndarray:
     # What a round trip loses lies in directions that leave the tensor unchanged.
     probe = rng.standard_normal(fit.components.shape)
     lost = probe - equations.solve(equations.times(probe) - DAMPING * probe, 1e-8)
-    is_sound = is_needed & _is_single(*_slice_spectra(fit)) & (row_dots(lost, lost) < MAX_LOST)
+    is_sound = (
+        is_needed & _is_single(*_slice_spectra(fit), max_split) & (row_dots(lost, lost) < MAX_LOST)
+    )
     return np.divide(CAUTION * variance * turns, squares, out=bounds, where=is_sound)
 
 
@@ -142,7 +145,7 @@ def _slice_spectra(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     return values, np.sqrt(fit.variance * kept / math.comb(order, 2)) / sizes
 
 
-def _is_single(values: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+def _is_single(values: np.ndarray, deviations: np.ndarray, max_split: float) -> np.ndarray:
     """Whether each slice rules out that its component stands for a pair.
 
     Noise lifts an eigenvalue θ to θ + s²/θ, and hides any below s (the transition of Baik, Ben
@@ -152,7 +155,7 @@ def _is_single(values: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     seen = np.maximum(values[:, -1], -values[:, 0] / 2) + SPLIT_DEVIATIONS * deviations
     hidden = (seen + np.sqrt(np.maximum(seen**2 - 2 * (n - 1) * deviations**2, 0))) / 2
     # Noise spreads the eigenvalues both ways, so what leans to one side is a split.
-    return (values[:, -1] + values[:, 0] <= MAX_SPLIT) & (hidden <= MAX_HIDDEN_SPLIT)
+    return (values[:, -1] + values[:, 0] <= max_split) & (hidden <= MAX_HIDDEN_SPLIT)
 
 
 def _absorbed(rows: np.ndarray, order: int) -> np.ndarray:
@@ -215,7 +218,8 @@ def _clears_outliers(fit: Fit) -> np.ndarray:
     target, cleared = fit.target, np.ones(fit.rank, dtype=bool)
     if target.order % 2:
         return cleared
-    plain, beside = (fit_weights(target, fit.components, shifted) for shifted in (False, True))
+    other = fit_weights(target, fit.components, not fit.shifted)
+    plain, beside = (other, fit) if fit.shifted else (fit, other)
     sizes = beside.weights * np.sign(beside.shift)
     if not (explains_more(beside, plain) and np.any(sizes > 0)):
         return cleared

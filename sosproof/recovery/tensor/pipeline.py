@@ -30,8 +30,8 @@ RESTARTS = 24
 GAP, WIDE_GAP = 2, 10
 #: Sweeps from a random start with spare components, and after these are dropped.
 SWEEPS, LATER_SWEEPS = 50, 15
-#: Weights so many times the size of the form cancel one another, as in a false minimum.
-CANCELLING = 1.5
+#: A residual is not noise if its squared spectral norm is so many times that of noise.
+STRUCTURED = 2
 #: Noise is heavy when its spectral norm is past this share of the components' heights.
 HEAVY_NOISE = 0.1
 
@@ -171,18 +171,18 @@ class _Multistart:
             return attempt >= 2
         if noiseless or not found.bears_out(fit.error):
             return not noiseless and attempt >= RESTARTS // 3
-        cancels = np.linalg.norm(fit.weights) > CANCELLING * np.linalg.norm(self.target.form)
-        if found.has_gap(WIDE_GAP) or (selection.is_clear(fit) and not cancels):
+        is_suspect = self._is_blind and _leaves_structure(fit)
+        if found.has_gap(WIDE_GAP) or (selection.is_clear(fit) and not is_suspect):
             return True
         # With no gap to go by, false minima are likely only at a high rank.
         is_hard = 2 * fit.rank >= found.length and not self._is_blind
-        return not is_hard and attempt >= (2 if cancels else 1)
+        return not is_hard and attempt >= (2 if is_suspect else 1)
 
     @property
     def _is_blind(self) -> bool:
         """Whether the rank may be past the flattening's, which has few rows at an odd order."""
         is_narrow = self.target.order % 2 == 1 or (self.rank or 0) > self.found.length
-        return is_narrow and not self.found.has_gap(GAP)
+        return is_narrow and not self.found.has_gap(WIDE_GAP)
 
     def _start(self, attempt: int) -> Fit:
         """A local minimum. Spectral and random starts take turns, the likelier one first."""
@@ -191,9 +191,11 @@ class _Multistart:
 
     def _from_spectrum(self) -> Fit:
         found, n, degree = self.found, self.target.n, self.target.rest
-        size = self.rank if self.rank and not found.has_gap(GAP) else found.rank
+        size = found.rank
+        if not found.has_gap(GAP):
+            size = self.rank or (found.length if self._is_blind else size)
         if self.rank is None:
-            size = min(found.length if self._is_blind else size, self.limit)
+            size = min(size, self.limit)
         values, basis = found.values[:size], found.vectors[:, :size]
         fit = self._fit(spanning_points(basis, n, degree, self.rng, found.blur(size)))
         if found.rank and not (fit.exact or found.bears_out(fit.error)):
@@ -202,9 +204,18 @@ class _Multistart:
         return fit
 
     def _from_random(self) -> Fit:
-        """A fit from random components. Without a rank, their number rises while that pays."""
-        if self.rank is not None:
-            return refine(self._swept(self.rank))
+        """A fit from random components, which may have another rank than was asked for."""
+        if self.rank is None:
+            return self._rising()
+        fit = refine(self._swept(self.rank))
+        if not (self._is_blind and _leaves_structure(fit)):
+            return fit
+        # Parts of heavy components have taken the places of light ones, so look past the rank.
+        wider = replace(self, rank=None, limit=2 * self.rank)
+        return min(fit, wider._searched(wider._rising()), key=lambda candidate: candidate.error)
+
+    def _rising(self) -> Fit:
+        """The best of the fits from more and more random components, while that pays."""
         target, best = self.target, self._fit(self._random_points(0))
         most = min(self.limit, max(1, (target.form.size - 1) // target.n))
         size = min(max(self.found.rank, 1), most)
@@ -244,6 +255,15 @@ class _Multistart:
         while not (fit := self._fit(self._random_points(size), steps=150)).exact and size < most:
             size = min(size + 1 + size // 8, most)
         return selection.pruned(fit) if fit.exact else fit
+
+
+def _leaves_structure(fit: Fit) -> bool:
+    """Whether the residual's spectrum reaches far past where that of noise would end."""
+    if fit.exact:
+        return False
+    rows, columns = fit.residual.shape
+    edge = fit.error / rows * (1 + np.sqrt(rows / columns)) ** 2
+    return bool(np.linalg.eigvalsh(fit.residual @ fit.residual.T)[-1] > STRUCTURED * edge)
 
 
 def _trimmed(fit: Fit) -> Fit:

@@ -64,12 +64,14 @@ def dropped(fit: Fit, count: int, loss: float = math.inf) -> Fit:
     """The fit after dropping up to `count` components in turn, while each costs at most `loss`."""
     inverse, weights = np.linalg.inv(fit.kernel), fit.weights.copy()
     kept = np.ones(fit.rank, dtype=bool)
+    cors = (fit.components @ fit.components.T) ** 2 - np.eye(fit.rank)
     for _ in range(count):
         alive = np.flatnonzero(kept)
         losses = weights[alive] ** 2 / np.abs(inverse[alive, alive])
         if losses.min() > loss:
             break
-        idle = alive[losses.argmin()]
+        # A near neighbour will move to make up for most of the loss.
+        idle = alive[np.argmin(losses * (1 - cors[alive][:, alive].max(axis=1)))]
         column = inverse[:, idle] / inverse[idle, idle]
         weights -= weights[idle] * column
         inverse -= np.outer(column, inverse[idle])

@@ -89,6 +89,12 @@ def test_overcomplete_order_three_under_noise(rank):
     assert (atoms @ found.components.T).max(axis=1).min() > 0.995
 
 
+@pytest.mark.parametrize("rank", [35, None])
+def test_light_components_of_an_overcomplete_cubic_are_not_lost(rank):
+    atoms, weights = models.random_dictionary(35, 20, 3), np.geomspace(1, 0.01, 35)
+    assert_recovers(decompose(power_sum(weights, atoms, 3), rank, random_state=0), weights, atoms)
+
+
 def test_an_odd_polynomial_has_no_certificates():
     found = decompose(x**3 - 8 * y**3, random_state=0)
     assert found.weights.round(9).tolist() == [8, 1]

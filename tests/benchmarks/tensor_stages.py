@@ -56,8 +56,8 @@ STAGES = {
     ),
     "Its whitened second try": (
         without(pipeline, "whitened_points", lambda values, basis, n, *_: np.empty((0, n))),
-        {"n": 6, "m": 8, "spread": 0.05},
-        True,
+        {"n": 6, "m": 10, "spread": 0.05},
+        False,
     ),
     "Alternating least squares": (
         without(als, "swept", lambda fit, *_: refine(fit)),
@@ -101,7 +101,7 @@ def score(case, has_rank):
 
 
 def relaxation_start(tensor, rng):
-    """The orthonormal fit from the moment relaxation, whose cap spreads it over all the peaks."""
+    """Points from the moment relaxation, whose cap spreads it over all the peaks."""
     target = read_tensor(tensor).target
     n = target.n
     moments = sphere.maximize(
@@ -109,8 +109,12 @@ def relaxation_start(tensor, rng):
     ).matrix
     points, values = subspace_power.ascend([moments], (2, 2), rng.standard_normal((10 * n, n)), 30)
     points = subspace_power.distinct(points[np.argsort(-values)], 2, n, 0.7)
-    rows = orthonormalised(np.vstack([points, 0.01 * rng.standard_normal((n, n))])[:n])
-    return refine(fit_weights(target, rows, orthogonal=True)).components
+    return np.vstack([points, 0.01 * rng.standard_normal((n, n))])[:n]
+
+
+def orthonormal_fit(tensor, rows):
+    start = fit_weights(read_tensor(tensor).target, orthonormalised(rows), orthogonal=True)
+    return refine(start).components
 
 
 def gaussian(n, rng):
@@ -139,10 +143,12 @@ def relaxation(n=12):
             atoms, noise = models.orthonormal_dictionary(n, rng), kind(n, rng)
             noise *= size / np.linalg.norm(forms.flatten(noise, n, 2, 2), 2)
             tensor = models.noisy_tensor(atoms) + forms.to_tensor(noise, n, 4)
-            answers = decompose(tensor, n, random_state=0).components, relaxation_start(tensor, rng)
+            starts = relaxation_start(tensor, rng), rng.standard_normal((n, n))
+            answers = [orthonormal_fit(tensor, start) for start in starts]
+            answers.append(decompose(tensor, n, random_state=0).components)
             shares.append([np.mean(best_cor(atoms, answer) > 0.9) for answer in answers])
         rows.append([kind.__name__.replace("_", " "), size, *np.mean(shares, axis=0).round(3)])
-    header = ["Noise", "τ", "`decompose`", "From the relaxation"]
+    header = ["Noise", "τ", "From the relaxation", "From a random start", "`decompose`"]
     publish("tensors.md", "relaxation", table(header, rows))
 
 

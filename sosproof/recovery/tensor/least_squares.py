@@ -20,6 +20,10 @@ DIRECT_UNKNOWNS = 1000
 QUICK_STEPS, MOST_STEPS = 100, 400
 #: Added to unit-diagonal Gram matrices, so that repeated components leave them definite.
 JITTER = 1e-13
+#: The damping that just makes the normal equations definite.
+LEAST_DAMPING = 1e-12
+#: The squared length that a random step may lose on a round trip through them.
+MAX_LOST = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,6 +220,14 @@ def pulls(fit: Fit, matrix: np.ndarray) -> np.ndarray:
     return fit.target.contracted(matrix, fit.components)
 
 
+def is_unique(fit: Fit, rng: np.random.Generator) -> np.ndarray:
+    """Whether each component is locally unique: no step that leaves the form unchanged moves it."""
+    equations = NormalEquations(fit, LEAST_DAMPING)
+    probe = rng.standard_normal(fit.components.shape)
+    lost = probe - equations.solve(equations.times(probe) - LEAST_DAMPING * probe, 1e-8)
+    return row_dots(lost, lost) < MAX_LOST
+
+
 def refine(fit: Fit, steps: int = 60) -> Fit:
     """Descend to a local minimum of the error. The weights stay optimal throughout."""
     if fit.rank == 0:
@@ -239,7 +251,7 @@ def _levenberg_marquardt(fit: Fit, steps: int) -> Fit:
         trial = fit.moved(_stepped(fit, damping, ridge), ridge)
         gain = cost(fit) - cost(trial)
         if gain > 0:
-            fit, damping = trial, max(damping / 10, 1e-12)
+            fit, damping = trial, max(damping / 10, LEAST_DAMPING)
             slow_steps = slow_steps + 1 if gain < _slow_gain(fit) else 0
         elif fit.exact:
             break

@@ -16,6 +16,7 @@ from sosproof.recovery.tensor.least_squares import (
     explains_more,
     fit_weights,
     is_better,
+    is_unique,
     orthonormalised,
     refine,
 )
@@ -166,7 +167,10 @@ class _Multistart:
     def _is_settled(self, fit: Fit, noiseless: bool, attempt: int) -> bool:
         found = self.found
         if fit.exact:
-            return self.rank is not None or fit.rank <= found.rank or not noiseless
+            if self.rank is not None or fit.rank <= found.rank:
+                return True
+            # An exact fit that is not unique most likely has components to spare.
+            return not noiseless and (attempt >= 2 or bool(is_unique(fit, self.rng).all()))
         if fit.rank == self.limit < found.rank:
             return attempt >= 2
         if noiseless or not found.bears_out(fit.error):

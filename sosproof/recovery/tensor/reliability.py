@@ -9,14 +9,16 @@ import math
 
 import numpy as np
 
-from sosproof.recovery.rows import row_dots, unit_rows
+from sosproof.recovery.rows import unit_rows
 from sosproof.recovery.tensor import selection
 from sosproof.recovery.tensor.least_squares import (
+    LEAST_DAMPING,
     Fit,
     NormalEquations,
     chance_gain,
     explains_more,
     fit_weights,
+    is_unique,
     pulls,
     refine,
 )
@@ -41,8 +43,6 @@ TWOFOLD = {(6, 3, 9), (4, 4, 8), (3, 6, 9)}
 GROWTH = 2
 #: About how many simulated errors of single coordinates go into each component's mean error.
 SIMULATED = 30
-#: The damping that makes the normal equations definite, and the share of a probe that it may lose.
-DAMPING, MAX_LOST = 1e-12, 1e-5
 #: A residual shows the kind of noise if it has so many degrees of freedom for each one fitted.
 AMPLE = 2
 #: The most energy of white noise along the tensor's main axes, over its mean along all axes.
@@ -101,21 +101,13 @@ def _error_bounds(fit: Fit, rng: np.random.Generator, max_split: float) -> np.nd
     if _is_drowned(fit) or fit.freedom <= 0:
         return bounds
     target, variance, squares = fit.target, fit.variance_bound(VARIANCE_RISK), fit.weights**2
-    equations = NormalEquations(fit, DAMPING)
-    turns, stretches = _sensitivity(fit, equations, rng)
+    turns, stretches = _sensitivity(fit, rng)
     is_needed = squares > chance_gain(target.order, target.n) * variance * stretches
-    # What a round trip loses lies in directions that leave the tensor unchanged.
-    probe = rng.standard_normal(fit.components.shape)
-    lost = probe - equations.solve(equations.times(probe) - DAMPING * probe, 1e-8)
-    is_sound = (
-        is_needed & _is_single(*_slice_spectra(fit), max_split) & (row_dots(lost, lost) < MAX_LOST)
-    )
+    is_sound = is_needed & _is_single(*_slice_spectra(fit), max_split) & is_unique(fit, rng)
     return np.divide(CAUTION * variance * turns, squares, out=bounds, where=is_sound)
 
 
-def _sensitivity(
-    fit: Fit, equations: NormalEquations, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
+def _sensitivity(fit: Fit, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The mean squared change under unit noise, of each direction times its weight and each weight.
 
     All the components move together, so near neighbours make one another uncertain.
@@ -123,7 +115,8 @@ def _sensitivity(
     target, rows = fit.target, fit.components
     draws = 2 + SIMULATED // target.n
     noises = (target.flatten(rng.standard_normal(target.form.size)) for _ in range(draws))
-    steps = equations.solve(np.stack([pulls(fit, noise) for noise in noises]))
+    right = np.stack([pulls(fit, noise) for noise in noises])
+    steps = NormalEquations(fit, LEAST_DAMPING).solve(right)
     moves, radial = np.vecdot(steps, steps).mean(0), np.mean(np.vecdot(steps, rows) ** 2, axis=0)
     return moves - radial, target.order**2 * radial
 

@@ -8,7 +8,7 @@ from sosproof import RecoveryError, decompose
 from tests.benchmarks.harness import publish, table
 from tests.recovery.tensor import families
 
-SEEDS = range(1000, 1040)
+SEEDS = range(2000, 2040)
 FAMILIES = {
     "Order 4": families.planted,
     "Order 3": partial(families.planted, order=3),

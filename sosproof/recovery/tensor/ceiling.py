@@ -38,7 +38,8 @@ MAX_MULTIPLIERS = 10_000
 MARGIN = 0.004
 #: A t nearer to 0 than this share of the form's size gets the room of one that far away.
 NEAR_ZERO = 1e-3
-TOLERANCE = 2e-5
+#: The tolerance of SCS. A tighter one gains under 1% in t, in several times as long.
+TOLERANCE = 1e-4
 #: The multipliers' coefficients are multiples of one over this.
 DENOMINATOR = 10**5
 

@@ -104,6 +104,10 @@ def _error_bounds(fit: Fit, rng: np.random.Generator, max_split: float) -> np.nd
     turns, stretches = _sensitivity(fit, rng)
     is_needed = squares > chance_gain(target.order, target.n) * variance * stretches
     is_sound = is_needed & _is_single(*_slice_spectra(fit), max_split) & is_unique(fit, rng)
+    if not is_sound.all():
+        # Loose components carry their neighbours further than a linearised fit shows, and the
+        # more so the fewer coefficients are left to hold them.
+        turns *= (target.form.size / fit.freedom) ** 2
     return np.divide(CAUTION * variance * turns, squares, out=bounds, where=is_sound)
 
 

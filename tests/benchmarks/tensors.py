@@ -158,7 +158,7 @@ def plot():
 
 
 SECTIONS = {
-    "heavy": partial(compare, "heavy", HEAVY, [(16, 16, 1.5, 30), (24, 24, 2.0, 10)]),
+    "heavy": partial(compare, "heavy", HEAVY, [(16, 16, 1.5, 30), (24, 24, 2.0, 30)]),
     "oblique": partial(
         compare, "oblique", HEAVY, [(16, 16, 1.0, 10), (16, 16, 1.5, 10)], oblique=True
     ),

@@ -13,7 +13,13 @@ from sosproof.recovery.tensor import reliability, selection
 from sosproof.recovery.tensor.flattening import Target, power_sum
 from sosproof.recovery.tensor.least_squares import Fit, fit_weights, refine
 from sosproof.recovery.tensor.pipeline import MAX_RANK, best_fit
-from sosproof.recovery.tensor.reading import InputTensor, dense, read_tensor
+from sosproof.recovery.tensor.reading import (
+    MAX_CERTIFIED,
+    InputTensor,
+    check_certifiable,
+    dense,
+    read_tensor,
+)
 from sosproof.sdp import forms
 from sosproof.threads import one_blas_thread
 
@@ -23,8 +29,6 @@ if TYPE_CHECKING:
 
 _THREADED_SIZE = 100_000  # distinct entries, from which more BLAS threads pay
 METHODS = ("sos", "paper")
-#: The most rows of a Gram matrix in `certify`: 20 variables at order 4, 9 at 6 and 7 at 8.
-MAX_CERTIFIED = 210
 #: A form with at most this many coefficients is too small to tell noise from components.
 TINY_FORM = 35
 #: The chance that such a form, under `max_rank`, gets a component that only fits noise.
@@ -95,20 +99,6 @@ class Decomposition:
                 "rationals. Expand it if they cancel, or else replace them with rationals."
             )
         return self._source
-
-
-def check_certifiable(n: int, order: int) -> None:
-    """Refuse a shape of tensor for which `certify` and `ceiling` have no certificate."""
-    if order % 2:
-        raise InputError(
-            f"T has order {order}, which is odd, and certificates about a decomposition are sums "
-            "of squares of its own degree. They need an even order."
-        )
-    if (rows := forms.dimension(n, order // 2)) > MAX_CERTIFIED:
-        raise InputError(
-            f"A certificate for this tensor needs Gram matrices of {rows:,} rows, and the "
-            f"limit is {MAX_CERTIFIED}. Project the tensor on fewer dimensions first."
-        )
 
 
 def decompose(

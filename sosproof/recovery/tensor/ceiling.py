@@ -28,6 +28,7 @@ from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.recovery import checks
 from sosproof.recovery.tensor.rational import FormRing, Squares, decade, decimal, rounded_up
+from sosproof.recovery.tensor.reading import check_certifiable
 from sosproof.sdp import backends, forms
 from sosproof.sdp.conic import Conic, triangle, unpack
 from sosproof.syntax.symbolic import rational
@@ -116,6 +117,7 @@ def prove_ceiling(
 
 
 def _check(ring: FormRing, count: int, cor: Any) -> None:
+    check_certifiable(ring.n, ring.order)
     if not 0 < checks.nonnegative_number(cor, "cor") <= 1:
         raise InputError(f"cor={cor} is out of range. Pass a squared cosine in (0, 1].")
     entries = count * math.comb(forms.dimension(ring.n, ring.order // 2 - 1) + 1, 2)

@@ -22,6 +22,8 @@ MAX_FLATTENING = 5050**2
 MAX_ORDER = 32
 #: The most entries of a tensor as an array: 1 GB of doubles.
 MAX_ENTRIES = 2**27
+#: The most rows of a Gram matrix in a certificate: 20 variables at order 4, 9 at 6 and 7 at 8.
+MAX_CERTIFIED = 210
 
 _UNSYMMETRIC = (
     "Here every axis has the same components. A tensor whose axes differ needs a general CP "
@@ -67,6 +69,20 @@ def _check_entries(n: int, order: int) -> None:
         raise InputError(
             f"As an array the tensor has {n**order:,} entries, and the limit is {MAX_ENTRIES:,}. "
             "Keep it as a polynomial, which the default method takes."
+        )
+
+
+def check_certifiable(n: int, order: int) -> None:
+    """Refuse a shape of tensor for which `certify` and `ceiling` have no certificate."""
+    if order % 2:
+        raise InputError(
+            f"T has order {order}, which is odd, and certificates about a decomposition are sums "
+            "of squares of its own degree. They need an even order."
+        )
+    if (rows := forms.dimension(n, order // 2)) > MAX_CERTIFIED:
+        raise InputError(
+            f"A certificate for this tensor needs Gram matrices of {rows:,} rows, and the "
+            f"limit is {MAX_CERTIFIED}. Project the tensor on fewer dimensions first."
         )
 
 

@@ -88,6 +88,12 @@ def exactly(value: float) -> fmpq:
     return fmpq(*float(value).as_integer_ratio())
 
 
+def reading_budget(terms: Iterable[Term]) -> Budget:
+    """For multiplying out input. What was written out at length may take time in proportion."""
+    written = min(sum(term.size for term in terms), 1_000_000)
+    return Budget(INPUT_WORK + 2 * NODE_WORK * written)
+
+
 class Ring:
     """Polynomials in a list of atoms. It remembers the terms that it has read and written."""
 
@@ -104,9 +110,7 @@ class Ring:
 
     def polys(self, terms: Sequence[Term]) -> list[Poly]:
         """The terms multiplied out; InputError for a fraction or past the limit of size."""
-        # What was written out at length may take time in proportion.
-        written = min(sum(term.size for term in terms), 1_000_000)
-        return expand(terms, self.variables, Budget(INPUT_WORK + 2 * NODE_WORK * written))
+        return expand(terms, self.variables, reading_budget(terms))
 
     def poly(self, term: Term) -> Poly:
         if term not in self._polys:

@@ -71,45 +71,72 @@ def keys(exponents: np.ndarray) -> np.ndarray:
     return exponents @ _salt(exponents.shape[-1])
 
 
-class Relaxation:
+def sparse_keys(monomials: Sequence[Sequence[int]], count: int) -> np.ndarray:
+    """As `keys`, for monomials that list their variables, each as often as its exponent."""
+    owners = np.repeat(np.arange(len(monomials)), [len(monomial) for monomial in monomials])
+    found = np.zeros(len(monomials), dtype=np.int64)
+    np.add.at(found, owners, _salt(count)[[i for monomial in monomials for i in monomial]])
+    return found
+
+
+class KeyedBlock(NamedTuple):
+    """A block by the keys of its monomials, so that its size does not depend on the ring's."""
+
+    weight: np.ndarray
+    coefficients: np.ndarray
+    basis: np.ndarray
+
+
+class Equations:
+    """`whole` has a row for each monomial and a column for each packed Gram entry, with block k
+    from column `starts[k]`. A single polynomial is laid out as a block on the monomial 1."""
+
+    def __init__(self, blocks: Sequence[KeyedBlock]) -> None:
+        weights, coefficients, bases = map(np.concatenate, zip(*blocks))
+        lengths, sizes = np.array([(len(block.weight), len(block.basis)) for block in blocks]).T
+        entries = sizes * (sizes + 1) // 2
+        self.starts = np.append(0, entries.cumsum())
+        # A smaller triangle is the start of a larger one, so all blocks are laid out at once.
+        i, j, scale = triangle(int(sizes.max()))
+        counts = lengths * entries
+        owner = np.repeat(np.arange(len(blocks)), counts)
+        place = np.arange(len(owner)) - (counts.cumsum() - counts)[owner]
+        term, entry = np.divmod(place, entries[owner])
+        term += (lengths.cumsum() - lengths)[owner]
+        left, right = (side[entry] + (sizes.cumsum() - sizes)[owner] for side in (i, j))
+        self._keys, sample, rows = np.unique(
+            weights[term] + bases[left] + bases[right], return_index=True, return_inverse=True
+        )
+        # Each row's monomial is the product of these, in the joined weights and bases.
+        self._factors = term[sample], left[sample], right[sample]
+        cells = (coefficients[term] * scale[entry], (rows, self.starts[owner] + entry))
+        self.whole = sp.csc_array(cells, shape=(len(self._keys), self.starts[-1]))
+
+    def rows_of(self, wanted: np.ndarray) -> np.ndarray:
+        """The row of each key, or −1 where the relaxation does not involve its monomial."""
+        found = np.minimum(np.searchsorted(self._keys, wanted), len(self._keys) - 1)
+        return np.where(self._keys[found] == wanted, found, -1)
+
+
+class Relaxation(Equations):
     """`matrix` has a row for each of `monomials`, and a column for each free polynomial and then
     for each packed Gram entry. `offsets` bound the blocks' columns."""
 
     def __init__(self, target: Poly, blocks: Sequence[Block], free: Sequence[Poly] = ()) -> None:
         self.blocks, self.free = tuple(blocks), tuple(free)
         one = np.zeros((1, target.context().nvars()), dtype=np.int64)
-        # The target and the free polynomials are laid out like blocks on the monomial 1.
         parts = [Block(poly, one) for poly in (target, *free)] + list(blocks)
-        hashes, columns, values, factors = [], [], [], []
-        starts = np.cumsum([0] + [len(b.basis) * (len(b.basis) + 1) // 2 for b in parts])
-        table, used = [], 0
-        for start, (weight, basis) in zip(starts, parts):
-            exponents, coefficients = numeric(weight)
-            i, j, scale = triangle(len(basis))
-            term, entry = np.divmod(np.arange(len(exponents) * len(i)), len(i))
-            own = keys(basis)
-            hashes.append(keys(exponents)[term] + (own[i] + own[j])[entry])
-            columns.append(start + entry)
-            values.append(coefficients[term] * scale[entry])
-            first = used + len(exponents)
-            factors.append(np.stack([used + term, first + i[entry], first + j[entry]]))
-            table += [exponents, basis]
-            used = first + len(basis)
-        self._keys, sample, rows = np.unique(
-            np.concatenate(hashes), return_index=True, return_inverse=True
-        )
-        self.monomials = np.concatenate(table)[np.concatenate(factors, axis=1)[:, sample]].sum(0)
-        entries = (np.concatenate(values), (rows, np.concatenate(columns)))
-        whole = sp.csc_array(entries, shape=(len(self._keys), starts[-1]))
-        self.target = whole[:, :1].toarray().ravel()
-        self.matrix = whole[:, 1:]
-        self.offsets = starts[1 + len(free) :] - 1
+        weights, coefficients = zip(*(numeric(part.weight) for part in parts))
+        bases = [part.basis for part in parts]
+        super().__init__([*map(KeyedBlock, map(keys, weights), coefficients, map(keys, bases))])
+        (term, left, right), joined = self._factors, np.concatenate(bases)
+        self.monomials = np.concatenate(weights)[term] + joined[left] + joined[right]
+        self.target = self.whole[:, :1].toarray().ravel()
+        self.matrix = self.whole[:, 1:]
+        self.offsets = self.starts[1 + len(free) :] - 1
 
     def rows(self, exponents: np.ndarray) -> np.ndarray:
-        """The row of each monomial, or −1 where the relaxation does not involve it."""
-        wanted = keys(exponents)
-        found = np.minimum(np.searchsorted(self._keys, wanted), len(self._keys) - 1)
-        return np.where(self._keys[found] == wanted, found, -1)
+        return self.rows_of(keys(exponents))
 
     def conic(self, cost: Sequence[float]) -> Conic:
         c = np.zeros(self.matrix.shape[1])

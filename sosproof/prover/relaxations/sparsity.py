@@ -1,11 +1,13 @@
 """Which monomials a Gram matrix needs, and how it falls apart into smaller ones."""
 
-from collections.abc import Iterable, Sequence
+import heapq
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import scipy.sparse as sp
 
-from sosproof.exact.rings import Poly
+from sosproof.exact.rings import Poly, sparse_monomials, variables_in
 from sosproof.sdp.conic import triangle
 from sosproof.sdp.relaxation import support
 
@@ -50,32 +52,50 @@ class SignSymmetry:
         return [basis[rows] for rows in classes.values()]
 
 
-def cliques(adjacent: np.ndarray) -> list[np.ndarray]:
+def chordal_cliques(neighbours: Sequence[Iterable[int]]) -> list[list[int]]:
     """The maximal cliques of a chordal extension of a graph, by least-degree elimination."""
-    graph = adjacent | np.eye(len(adjacent), dtype=bool)
-    remaining = np.ones(len(graph), dtype=bool)
-    found: list[set[int]] = []
-    degrees = graph.sum(axis=1)
-    while remaining.any():
-        node = int(np.argmin(np.where(remaining, degrees, len(graph) + 1)))
-        members = np.flatnonzero(graph[node] & remaining)
-        if not any(other.issuperset(members.tolist()) for other in found if node in other):
-            found.append(set(members.tolist()))
-        if len(members) == remaining.sum():
+    graph = {node: {node, *others} for node, others in enumerate(neighbours)}
+    queue = sorted((len(members), node) for node, members in graph.items())
+    found: list[list[int]] = []
+    holding: dict[int, list[set[int]]] = defaultdict(list)
+    while graph:
+        degree, node = heapq.heappop(queue)
+        if node not in graph or len(graph[node]) != degree:
+            continue
+        members = graph.pop(node)
+        if not any(members <= other for other in holding.pop(node, ())):
+            found.append(sorted(members))
+            for other in members:
+                holding[other].append(members)
+        if len(members) > len(graph):
             break
-        graph[np.ix_(members, members)] = True
-        remaining[node] = False
-        degrees[members] = (graph[members] & remaining).sum(axis=1)
-    return [np.array(sorted(members)) for members in found]
+        for other in members - {node}:
+            graph[other] |= members
+            graph[other].remove(node)
+            heapq.heappush(queue, (len(graph[other]), other))
+    return found
+
+
+def cliques(adjacent: np.ndarray) -> list[np.ndarray]:
+    """As `chordal_cliques`, from an adjacency matrix."""
+    return [*map(np.array, chordal_cliques([np.flatnonzero(row).tolist() for row in adjacent]))]
+
+
+def covering_cliques(count: int, groups: Iterable[Collection[int]]) -> list[list[int]]:
+    """Cliques among `count` variables such that each group is within one."""
+    neighbours: list[set[int]] = [set() for _ in range(count)]
+    for group in groups:
+        for i in group:
+            neighbours[i].update(group)
+    return chordal_cliques(neighbours)
 
 
 def variable_cliques(
     count: int, claims: Sequence[Poly], others: Sequence[Poly]
 ) -> list[np.ndarray]:
     """Groups of variables that cover each monomial of the claims and each of the others whole."""
-    used = [support(poly) for poly in claims] + [support(p).sum(axis=0)[None] for p in others]
-    incidence = np.concatenate([np.zeros((0, count)), *used])
-    return cliques(incidence.T @ incidence > 0)
+    groups = [[i for i, _ in monomial] for poly in claims for monomial in sparse_monomials(poly)]
+    return [*map(np.array, covering_cliques(count, [*groups, *map(variables_in, others)]))]
 
 
 class Pattern:

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 
 from sosproof.deadline import Deadline
 from sosproof.errors import InputError
-from sosproof.sdp.backends import clarabel, picos, schur, scs
+from sosproof.sdp.backends import clarabel, inequality, picos, schur, scs
 from sosproof.sdp.conic import Conic, Solution, Stopping
 
-_BACKENDS = {"clarabel": clarabel, "schur": schur, "cvxopt": picos, "scs": scs}
+_BACKENDS = {"clarabel": clarabel, "schur": schur, "inequality": inequality, "cvxopt": picos, "scs": scs}
 
 FOR_PROOFS = ("clarabel", "schur")
 """Rounding needs a point well inside the cone, which only an interior-point method gives."""
+FOR_BOUNDS = (*FOR_PROOFS, "inequality")
+"""A bound is rounded with room to spare, so its equations need not hold to the last digits."""
 FOR_MOMENTS = ("cvxopt", "scs")
 """These accept dependent and inconsistent equalities, as a user's constraints may be."""
 
@@ -26,8 +28,12 @@ def check_solver(solver: object, allowed: Sequence[str] = ("cvxopt",)) -> None:
         raise InputError(f"solver={solver!r} is unknown. Use {names}, or None to choose by size.")
 
 
+def step_seconds(problem: Conic, name: str) -> float:
+    return float(_BACKENDS[name].step_seconds(problem))
+
+
 def choose(problem: Conic, candidates: Sequence[str]) -> str:
-    return min(candidates, key=lambda name: _BACKENDS[name].step_seconds(problem))
+    return min(candidates, key=lambda name: step_seconds(problem, name))
 
 
 def solve(

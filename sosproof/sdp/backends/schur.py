@@ -1,7 +1,7 @@
 """CVXOPT's interior-point method on the moment side, with each step solved by a Schur complement.
 
 That matrix is as large as the equations, which beats Clarabel once a block has more than about
-fifteen rows. Only free variables may have a cost.
+fifteen rows.
 """
 
 from collections.abc import Callable
@@ -150,8 +150,7 @@ class _KktSolver:
 def _conelp(problem: Conic, stopping: Stopping, tolerance: float) -> Solution:
     from cvxopt import matrix, solvers
 
-    if problem.c[problem.free :].any():
-        raise ValueError("Only free variables may have a cost.")
+    costs = [unpack(problem.c[span], size).ravel() for span, size in problem.blocks()]
     schur = _KktSolver(problem, stopping.deadline)
     ends = np.cumsum([problem.nonneg, *(size**2 for size in problem.psd)])
     options = dict.fromkeys(("abstol", "reltol", "feastol"), tolerance)
@@ -161,7 +160,7 @@ def _conelp(problem: Conic, stopping: Stopping, tolerance: float) -> Solution:
         result = solvers.conelp(
             matrix(-problem.b),
             schur.cone_map,
-            matrix(0.0, (int(ends[-1]), 1)),
+            matrix(np.concatenate([problem.c[problem.free :][: problem.nonneg], *costs])),
             {"l": problem.nonneg, "q": [], "s": list(problem.psd)},
             schur.free_map,
             matrix(problem.c[: problem.free]),

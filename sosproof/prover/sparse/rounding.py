@@ -1,0 +1,155 @@
+"""From a solved relaxation to a certificate, one block at a time.
+
+Each Gram matrix is factored and the factor rounded, which gives exact squares. What they leave of
+the objective is tiny, and is absorbed term by term: 2pq·ab ≥ −p²a² − q²b², and each −a² is paid for
+by a's bound in the box, or else out of the margin. No equation has to be solved exactly.
+"""
+
+from collections import defaultdict
+from itertools import combinations_with_replacement
+
+import numpy as np
+from flint import fmpq, fmpz_mat
+
+from sosproof.deadline import Deadline
+from sosproof.exact.rings import exactly
+from sosproof.proof import rules
+from sosproof.proof.certificate import Certificate
+from sosproof.prover.points.snapping import below
+from sosproof.prover.sparse.box import Box
+from sosproof.prover.sparse.hierarchy import Multiple
+from sosproof.prover.sparse.problem import Factors, SparsePoly, SparseProblem, multiplied, times
+from sosproof.prover.sparse.program import Margin
+from sosproof.prover.sparse.scaling import Scaling, log2, two_to
+from sosproof.prover.sparse.terms import halves
+
+BITS = 40  # after the point, in the scaled problem
+_UNUSED = 1e-11  # an eigenvalue or a multiplier under this is only the solver's way of saying 0
+_SHORT = fmpq(1, 10**9)  # relative: what the bound gives up to be a short decimal
+
+
+class Rounding:
+    """Throughout, the objective is the sum of the `facts` and the `rest`.
+
+    `shift` is that of the scaled objective.
+    """
+
+    def __init__(self, problem: SparseProblem, box: Box, scaling: Scaling, shift: int) -> None:
+        self._problem, self._box, self._scaling, self._shift = problem, box, scaling, shift
+        self._facts: list[Certificate] = []
+        self._rest: SparsePoly = defaultdict(fmpq, problem.objective)
+        self._pairs: dict[Factors, tuple[Factors, Factors]] = {}
+
+    def _take(self, fact: Certificate, poly: SparsePoly, factor: fmpq | int = 1) -> None:
+        self._facts.append(fact)
+        for monomial, c in poly.items():
+            self._rest[monomial] -= factor * c
+
+    def take_square(self, weight: fmpq, root: SparsePoly) -> None:
+        self._take(self._problem.square(weight, root), multiplied(root, root), weight)
+
+    def take(self, multiple: Multiple, values: np.ndarray) -> None:
+        """Round a multiple, given its Gram matrix or its coefficients."""
+        g, basis = multiple
+        shift = self._shift - (self._scaling[g].shift if g else 0)
+        shifts = np.array([self._scaling.shift(monomial) for monomial in basis])
+        if not g and not all(map(self._box.holds, basis)):
+            for a, b in combinations_with_replacement(basis, 2):
+                self._pairs.setdefault(times(a, b), (a, b))
+        if np.abs(values).max() < _UNUSED:
+            return
+        if g and (multiple.is_free or basis == [()]):
+            whole = np.rint(np.ldexp(values.ravel(), BITS))
+            units = [two_to(shift - BITS - int(k)) for k in shifts]
+            factor = {m: int(c) * unit for m, c, unit in zip(basis, whole, units) if c}
+            if multiple.is_free:
+                fact = rules.equality(g.proof(), self._problem.term(factor))
+                self._take(fact, multiplied(factor, g.poly))
+            elif factor[()] > 0:
+                self._take(g.scaled(factor[()]), g.poly, factor[()])
+            return
+        eigenvalues, axes = np.linalg.eigh(values)
+        if not (kept := eigenvalues > _UNUSED / 2).any():
+            return
+        triangle = np.linalg.qr((axes[:, kept] * np.sqrt(eigenvalues[kept])).T, mode="r")
+        whole = np.ldexp(np.rint(np.ldexp(triangle, BITS)), shifts.max() - shifts)
+        self._take_rows(multiple, whole, two_to(shift - 2 * (BITS + int(shifts.max()))))
+
+    def _take_rows(self, multiple: Multiple, whole: np.ndarray, weight: fmpq) -> None:
+        """The constraint times weight·Σ (row·basis)², for rows of whole numbers."""
+        (g, basis), rows = multiple, [[int(c) for c in row] for row in whole.tolist()]
+        factor = fmpz_mat(rows)
+        gram = (factor.transpose() * factor).tolist()
+        poly: SparsePoly = defaultdict(fmpq)
+        for i, j in combinations_with_replacement(range(len(basis)), 2):
+            poly[times(basis[i], basis[j])] += gram[i][j] * (1 if i == j else 2)
+        squares = rules.add(*(rules.square(self._problem.term(dict(zip(basis, r)))) for r in rows))
+        if g:
+            squares, poly = rules.multiply(squares, g.proof()), multiplied(poly, g.poly)
+        self._take(rules.scale(weight, squares), poly, weight)
+
+    def finish(self, margin: Margin, deadline: Deadline) -> tuple[fmpq, Certificate] | None:
+        """The bound and its proof, unless the rest is more than the box and the margin absorb."""
+        size, shift = exactly(margin.size), self._scaling.shift
+        centres = {m: exactly(c) * two_to(shift(m)) for m, c in margin.centres.items()}
+        spare = {m: size * two_to(self._shift - 2 * shift(m)) for m in centres}
+        for m, centre in centres.items():
+            for monomial, c in ((times(m, m), 1), (m, -2 * centre), ((), centre**2)):
+                self._rest[monomial] -= spare[m] * c
+        if (form := self._as_form(centres)) is None:
+            return None
+        diagonal: SparsePoly = defaultdict(fmpq, spare)
+
+        def centred(m: Factors, factor: fmpq | int) -> SparsePoly:
+            return {m: fmpq(factor), (): -factor * centres[m]} if m in centres else {m: fmpq(factor)}
+
+        for (a, b), c in form.items():
+            deadline.check()
+            if a == b:
+                diagonal[a] += c
+            elif c:
+                # A linear term takes a fixed part of the margin, and so costs only its own square.
+                wanted = log2(c / 2) + shift(a) - shift(b) if a or b not in spare else log2(spare[b] / 4)
+                q = two_to(round(wanted / 2))
+                p = c / (2 * q)
+                root = centred(b, q)
+                for monomial, coefficient in centred(a, p).items():
+                    root[monomial] = root.get(monomial, 0) + coefficient
+                self._facts.append(rules.square(self._problem.term(root)))
+                diagonal[a] -= p**2
+                diagonal[b] -= q**2
+        bound = diagonal.pop((), fmpq(0))
+        for m, c in diagonal.items():
+            if c > 0:
+                self._facts.append(self._problem.square(c, centred(m, 1)))
+            elif c < 0:
+                if not self._box.holds(m):
+                    return None
+                ceiling = self._box.ceiling(m)
+                self._facts.append(ceiling.scaled(-c))
+                bound += c * ceiling.poly.get((), 0)
+        lower = _shortened(bound, two_to(self._shift))
+        whole = rules.add(*self._facts, rules.constant(bound - lower))
+        return lower, rules.rewrite(whole, self._problem.at_least(lower))
+
+    def _as_form(self, centres: SparsePoly) -> dict[tuple[Factors, Factors], fmpq] | None:
+        """The rest as a quadratic form in monomials less their centres, with 1 first in a pair."""
+        form: dict[tuple[Factors, Factors], fmpq] = defaultdict(fmpq)
+        for monomial, c in self._rest.items():
+            if not c:
+                continue
+            pair = halves(monomial) if self._box.holds(monomial) else self._pairs.get(monomial)
+            if pair is None:
+                return None
+            a, b = sorted(pair)
+            form[a, b] += c
+            if centres:
+                form[(), a] += c * centres.get(b, 0)
+                form[(), b] += c * centres.get(a, 0)
+                form[(), ()] += c * centres.get(a, 0) * centres.get(b, 0)
+        return form
+
+
+def _shortened(bound: fmpq, unit: fmpq) -> fmpq:
+    """The bound if it is short, or else a decimal just under it."""
+    return bound if bound.q <= 1000 else below(bound, _SHORT * max(abs(bound), min(unit, 1)))

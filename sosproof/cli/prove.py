@@ -1,6 +1,7 @@
 """The commands `prove` and `bound`."""
 
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,10 @@ from sosproof.cli.claims import (
 from sosproof.cli.console import DONE, UNKNOWN, json_option, print_json
 from sosproof.cli.paths import check_output
 from sosproof.cli.saving import remove_if_stale, save
+from sosproof.cli.sources import reading
+from sosproof.errors import InputError
+
+MAX_POEMA_BYTES = 200_000_000
 
 
 def _show(result: Any, saved: Path | None) -> None:
@@ -88,16 +93,43 @@ def prove(
     sys.exit(STATUSES[result.status])
 
 
+def _read_optimisation(path: Path) -> Any:
+    from sosproof.syntax.poema import read_poema
+
+    with reading(path):
+        if path.stat().st_size > MAX_POEMA_BYTES:
+            raise InputError(f"It is past the limit of {MAX_POEMA_BYTES:,} bytes.")
+        return read_poema(path.read_bytes())
+
+
 @click.command(cls=ClaimCommand)
-@click.argument("polynomial", metavar="P")
+@click.argument("polynomial", metavar="P", required=False)
 @given_option
 @click.option(
     "-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Save the certificate."
 )
 @search_options
+@click.option(
+    "--file",
+    type=click.Path(path_type=Path, dir_okay=False, exists=True),
+    help="A problem in the POEMA format (JSON), in place of P.",
+)
+@click.option(
+    "--jobs",
+    "n_jobs",
+    type=int,
+    default=1,
+    metavar="N",
+    help="Processes for parts that share no variable; -1 is one a core. [1]",
+)
 @json_option
 def bound(
-    polynomial: str, given: tuple[str, ...], output: Path | None, as_json: bool, **options: Any
+    polynomial: str | None,
+    given: tuple[str, ...],
+    output: Path | None,
+    file: Path | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Find a certified lower bound on P, and the best points.
 
@@ -105,28 +137,45 @@ def bound(
     Examples:
       sosproof bound "x^4 + y^4 - 4*x*y"
       sosproof bound "-x*y" --given "x^2 + y^2 <= 1"
+      sosproof bound --file power_flow.json --timeout 20
     """
-    check_output(output)
+    if (polynomial is None) == (file is None):
+        raise click.UsageError("Give either a polynomial P or --file.")
+    check_output(output, [file])
     from sosproof import minimize
     from sosproof.prover.results import as_text
 
+    start = time.monotonic()
+    objective, constraints, negated = _read_optimisation(file) if file else (polynomial, [], False)
+    options["timeout"] = max(
+        options["timeout"] - (time.monotonic() - start), options["timeout"] / 2
+    )
     with searching("Bounding"):
-        result = minimize(polynomial, given, **options)
+        result = minimize(objective, [*constraints, *given], **options)
     if not (saved := save(result.certificate, output)):
         remove_if_stale(output)
+    ends = [result.lower, result.upper]
+    if negated:
+        ends = [None if end is None else -end for end in ends[::-1]]
+    lower, upper = (None if end is None else as_text(end) for end in ends)
     if as_json:
-        lower, upper = (None if b is None else as_text(b) for b in (result.lower, result.upper))
         print_json(
             {
                 "status": result.status,
                 "reason": result.reason,
+                "sense": "maximum" if negated else "minimum",
                 "lower": lower,
                 "upper": upper,
+                "gap": result.gap,
                 "attained": result.attained,
+                "approximate": result.approximate,
                 "points": [exact(point) for point in result.points],
                 "certificate": describe(result.certificate, saved),
             }
         )
     else:
+        if negated:
+            proved = f"The maximum is at most {upper}. " * (result.status == "bounded")
+            click.echo(f"{proved}The objective is maximised by minimising its negative:")
         _show(result, saved)
     sys.exit(UNKNOWN if result.status == "unknown" else DONE)

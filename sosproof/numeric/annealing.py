@@ -15,7 +15,7 @@ COLD_SWEEPS = 10
 
 
 class BoxQuadratic(NamedTuple):
-    """½·xᵀ·hessian·x + slopes·x, for x from `low` to `high`, and at one of them where `discrete`."""
+    """½·xᵀ·hessian·x + slopes·x, for x from `low` to `high`, at an end where `discrete`."""
 
     hessian: sp.csr_array
     slopes: np.ndarray

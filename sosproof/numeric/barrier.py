@@ -62,7 +62,7 @@ class _Iterate:
     def _solver(
         self, hessian: sp.csr_array, jacobian: sp.csr_array
     ) -> Callable[[np.ndarray], np.ndarray] | None:
-        """For the Newton equations, with the Hessian raised until it is convex on the constraints."""
+        """For the Newton equations, with the Hessian made convex along the constraints."""
         n, give = self.polys.n, np.zeros(len(self.forces))
         give[self.above] = self.slacks / self.forces[self.above]
         system = sp.block_array([[hessian, jacobian.T], [jacobian, sp.diags_array(-give)]])

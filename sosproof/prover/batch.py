@@ -5,7 +5,6 @@ costs only its own answer, and no process outlives the caller.
 """
 
 import logging
-import numbers
 import pickle
 import warnings
 from collections.abc import Generator, Iterable
@@ -21,7 +20,7 @@ from sosproof.errors import CertificateError, InputError, SosproofError
 from sosproof.isolation.calls import CRASHED, Cancellation, isolated, start_workers
 from sosproof.kernel.claims import refutes
 from sosproof.proof.certificate import Certificate, require_statement
-from sosproof.prover.proving import as_values, prove, start_clock
+from sosproof.prover.proving import as_values, check_jobs, prove, start_clock
 from sosproof.prover.results import ProofResult
 from sosproof.syntax.reading import Problem, as_list, read_problem
 
@@ -175,8 +174,7 @@ def answer_each(
 ) -> Generator[tuple[int, Answer], None, None]:
     """Each problem's index and answer, as it ends. Bad input is answered with its error."""
     start_clock(**options)
-    if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs):
-        raise InputError(f"n_jobs={n_jobs!r} is not a number of workers. Use -1 for one a core.")
+    check_jobs(n_jobs)
     if isinstance(problems, str) or not isinstance(problems, Iterable):
         raise InputError(f"Expected a list of (claim, given) pairs, got {problems!r:.60}.")
     pairs = list(problems)

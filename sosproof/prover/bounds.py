@@ -15,8 +15,9 @@ from sosproof.deadline import Deadline, OutOfTime
 from sosproof.exact.rings import Ring
 from sosproof.isolation.calls import isolated
 from sosproof.isolation.worker import report
+from sosproof.kernel.expansion import MAX_VARIABLES
 from sosproof.kernel.relations import Relation, sides
-from sosproof.kernel.terms import Term, Variable, number, variable
+from sosproof.kernel.terms import Term, Variable, number, variable, variables_of
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import IMPOSSIBLE
 from sosproof.prover.finding import program_of
@@ -24,12 +25,14 @@ from sosproof.prover.goals import Counterexample, Search
 from sosproof.prover.points.curves import Curve, descending_curve
 from sosproof.prover.points.incumbent import Incumbent
 from sosproof.prover.points.snapping import below, just_below, simple_near
-from sosproof.prover.proving import as_values, decide, respects_assumptions, start_clock
+from sosproof.prover.proving import as_values, check_jobs, decide, respects_assumptions, start_clock
 from sosproof.prover.reductions.denominators import Obstacle
 from sosproof.prover.relaxations.program import Maximum
-from sosproof.prover.results import Minimum
+from sosproof.prover.results import NOT_TIGHT, Minimum
+from sosproof.prover.sparse.minimum import sparse_minimum
+from sosproof.prover.sparse.problem import is_large, is_polynomial
 from sosproof.syntax.reading import read_problem, require_rational
-from sosproof.syntax.symbolic import rational, to_symbol
+from sosproof.syntax.symbolic import from_number, from_symbol, rational, to_symbol
 from sosproof.threads import one_blas_thread
 
 logger = logging.getLogger(__name__)
@@ -38,6 +41,12 @@ _ROUNDS = (4, 15, 60)  # rungs for each bound that a round tries
 _GAP = fmpq(4, 10**7)  # relative, between the best value and the bound that is tried under it
 _DEEP = 10**4  # under minus this, a curve to −∞ is sought before a bound
 _SIMPLE = 10**6  # a bound with a larger denominator is only under the minimum
+_DENSE_VARIABLES, _DENSE_DEGREE = (
+    30,
+    200,
+)  # up to which the dense relaxations go on from the sparse ones
+_EXACT_VARIABLES = 200  # up to which a simple minimum is proved exactly, once the gap is closed
+_SPARSE_SHARE, _SECURING_SHARE, _EXACT_SHARE = 0.5, 0.05, 0.1  # of the time that is left
 _BOUND = variable(Variable("bound", dummy=2**62))  # the unknown of the program for the best bound
 
 
@@ -49,6 +58,22 @@ class _Bounding:
         self.lower: fmpq | None = None
         self.certificate: Certificate | None = None
         self._relaxed = self._relaxation_values()
+        self._sparse: Minimum | None = None
+
+    def start_from(self, sparse: Minimum) -> None:
+        """Take over what the sparse relaxations have found."""
+        self._sparse = sparse
+        if sparse.certificate and (self.lower is None or sparse.lower > rational(self.lower)):
+            self.lower, self.certificate = from_number(sparse.lower), sparse.certificate
+        for point in sparse.points:
+            values = {from_symbol(x): from_number(value) for x, value in point.items()}
+            self.incumbent.offer(tuple(values[x] for x in self.ring.variables))
+
+    def _secure(self) -> None:
+        """Have some bound, should time run out."""
+        if not self._sparse and is_polynomial([self.objective, *sides(self.given)]):
+            search = replace(self.search, deadline=self.search.deadline.share(_SECURING_SHARE))
+            self.start_from(sparse_minimum(self.objective, self.given, search, 1))
 
     def _decide(self, claim: Relation, tries: int, share: float) -> Certificate | None:
         """A proof of the claim. A counterexample becomes a start for the local search."""
@@ -69,7 +94,8 @@ class _Bounding:
             logger.info("Trying the lower bound %s", bound)
             if proof := self._decide(Relation(self.objective, ">=", number(bound)), tries, share):
                 self.lower, self.certificate = bound, proof
-                report(self.result("the timeout was reached"))
+                report(result := self.result("the timeout was reached"))
+                logger.info("%s", result.progress())
         return self.lower is not None and bound <= self.lower
 
     def _exact_guesses(self, estimate: fmpq) -> list[fmpq]:
@@ -135,6 +161,8 @@ class _Bounding:
                 return None
             if self.search.effort.obstacle:
                 return None
+            if self.lower is None and not runs_off:
+                self._secure()
             self.relax(3, tries)
             if self.is_tight():
                 return None
@@ -199,6 +227,8 @@ class _Bounding:
             # No rational point is near, as on x² = 2. Floats show that this one is not exact.
             points = [{to_symbol(v): sympy.Float(c) for v, c in zip(ring.variables, x)}]
             upper = rational(value).evalf()
+        if upper is None and self._sparse:
+            upper, points = self._sparse.upper, self._sparse.points
         if self.lower is None:
             return Minimum(
                 "unknown",
@@ -207,10 +237,23 @@ class _Bounding:
                 points,
                 reason=self.search.effort.obstacle or stopped or self._why_no_bound(),
             )
-        reason = "" if self.is_tight() else stopped or "no relaxation within reach closes the gap"
+        reason = "" if self.is_tight() else stopped or NOT_TIGHT
         lower = rational(self.lower)
         attained = True if lower == upper else None
         return Minimum("bounded", lower, upper, points, self.certificate, reason, attained)
+
+
+def _made_exact(found: Minimum, objective: Term, given: list[Relation], search: Search) -> Minimum:
+    """The minimum itself in place of a bound just under it, if it is simple and soon proved."""
+    if found.attained or not found.upper.is_Rational or found.upper.q > _SIMPLE:
+        return found
+    report(found)
+    claim = Relation(objective, ">=", number(from_number(found.upper)))
+    with suppress(OutOfTime):
+        brief = replace(search, deadline=search.deadline.share(_EXACT_SHARE))
+        if proof := decide(claim, given, brief, _ROUNDS[1]):
+            return replace(found, lower=found.upper, certificate=proof, attained=True)
+    return found
 
 
 @one_blas_thread()
@@ -219,11 +262,26 @@ def bound_below(
     given: list[Relation],
     degree: int | None,
     solver: str | None,
+    n_jobs: int | None,
     deadline: Deadline,
 ) -> Minimum:
     """`minimize`, on a problem that has been read."""
-    bounding = _Bounding(objective, given, Search(deadline, degree, solver))
+    search, found = Search(deadline, degree, solver), None
+    if is_large(objective, given):
+        count = len(variables_of([objective, *sides(given)]))
+        dense = count <= _DENSE_VARIABLES and objective.degree <= _DENSE_DEGREE
+        own = replace(search, deadline=deadline.share(_SPARSE_SHARE if dense else 1))
+        found = sparse_minimum(objective, given, own, n_jobs)
+        if not found.reason:
+            exact = count <= _EXACT_VARIABLES
+            return _made_exact(found, objective, given, search) if exact else found
+        if (found.certificate and not dense) or count > MAX_VARIABLES or deadline.left <= 0:
+            return found
+        report(found)
+    bounding = _Bounding(objective, given, search)
     with suppress(OutOfTime):
+        if found:
+            bounding.start_from(found)
         return bounding.run() or bounding.not_attained() or bounding.result("")
     return bounding.result("the timeout was reached")
 
@@ -235,14 +293,19 @@ def minimize(
     degree: int | None = None,
     timeout: float | None = 60,
     solver: str | None = None,
+    n_jobs: int | None = None,
 ) -> Minimum:
     """A certified lower bound on p where `given` holds, and the best feasible points found.
+
+    Both improve until they meet or `timeout` is reached. `n_jobs` processes of joblib share the
+    parts of a large problem that have no variable in common.
 
     >>> print(minimize("x^2 + y^2", given="x + y = 1"))
     The minimum is 1/2.
     It is reached at x = 1/2, y = 1/2.
     """
     deadline = start_clock(degree, timeout, solver)
+    check_jobs(n_jobs)
     _, hypotheses, (objective,) = read_problem((), given, [p]).of_fixed_size()
     require_rational([objective, *sides(hypotheses)], "minimize")
     return isolated(
@@ -251,6 +314,7 @@ def minimize(
         hypotheses,
         degree,
         solver,
+        n_jobs,
         deadline=deadline,
         stopped=Minimum.stopped,
     )

@@ -40,6 +40,11 @@ def start_clock(degree: Any, timeout: Any, solver: Any = None) -> Deadline:
     return Deadline(float("inf") if timeout is None else float(timeout))
 
 
+def check_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs):
+        raise InputError(f"n_jobs={n_jobs!r} is not a number of workers. Use -1 for one a core.")
+
+
 def as_values(values: Mapping[Term, fmpq]) -> dict[Any, Any]:
     return {to_symbol(x): rational(values[x]) for x in sorted(values, key=natural_order)}
 

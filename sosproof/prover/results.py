@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 import sympy
 from flint import fmpq
+
+from sosproof.isolation.calls import TIMED_OUT as TIMED_OUT
 
 if TYPE_CHECKING:
     from sosproof.kernel.evaluation import Point
@@ -15,6 +18,9 @@ if TYPE_CHECKING:
     from sosproof.prover.witness import Witness
 
     Values = dict[sympy.Symbol, sympy.Rational]
+
+NOT_TIGHT = "no relaxation within reach closes the gap"
+_MOST_SHOWN = 40  # coordinates of a minimiser
 
 
 class _AnyLength(sympy.StrPrinter):
@@ -97,6 +103,22 @@ class Minimum(_Readable):
     reason: str = ""
     attained: bool | None = None
 
+    @property
+    def approximate(self) -> bool:
+        """Whether the points are floats, which satisfy the hypotheses only to within rounding."""
+        return any(value.is_Float for point in self.points for value in point.values())
+
+    @property
+    def gap(self) -> float | None:
+        """`upper` − `lower`, as a share of |`upper`| or of 1, if both are known."""
+        if self.status != "bounded" or self.upper is None:
+            return None
+        return float((self.upper - self.lower) / max(abs(self.upper), 1))
+
+    def progress(self) -> str:
+        lower, upper = ("?" if b is None else b.evalf(8) for b in (self.lower, self.upper))
+        return f"{lower} ≤ minimum ≤ {upper}" + (f", gap {100 * self.gap:.2g}%" if self.gap else "")
+
     def __str__(self) -> str:
         if self.attained is False:
             return f"The infimum is {as_text(self.lower)}. It is not attained: {self.reason}."
@@ -113,9 +135,18 @@ class Minimum(_Readable):
                 if self.lower == self.upper
                 else f"The value is {as_text(_decimal(self.upper))}"
             )
-            places = [_assignment({x: _decimal(v) for x, v in p.items()}) for p in self.points]
+            places = list(map(_place, self.points))
             lines += [f"{value} at {'; '.join(places)}."] * any(places)
+            if self.approximate:
+                lines += ["That is approximate: the hypotheses hold there to within rounding."]
+            if self.reason and self.gap:
+                lines += [f"The gap is {100 * self.gap:.2g}%."]
         return "\n".join(lines)
+
+
+def _place(point: Values) -> str:
+    shown = {x: _decimal(value) for x, value in islice(point.items(), _MOST_SHOWN)}
+    return _assignment(shown) + f", … ({len(point):,} variables)" * (len(point) > len(shown))
 
 
 def _decimal(value: sympy.Expr) -> sympy.Expr:

@@ -51,12 +51,15 @@ def _solve(piece: Piece, deadline: Deadline, tolerance: float) -> Solution:
         return backends.solve(piece.conic, deadline, piece.backend, tolerance=tolerance)
 
 
-def solve(pieces: list[Piece], deadline: Deadline, tolerance: float, n_jobs: int = 1) -> Solution:
+def solve(
+    pieces: list[Piece], deadline: Deadline, tolerance: float, n_jobs: int | None = None
+) -> Solution:
     """The solution of the program that was split."""
+    if len(pieces) == 1:
+        return _solve(pieces[0], deadline, tolerance)
     from joblib import Parallel, delayed
 
-    jobs = Parallel(n_jobs if len(pieces) > 1 else 1)
-    found = jobs(delayed(_solve)(piece, deadline, tolerance) for piece in pieces)
+    found = Parallel(n_jobs)(delayed(_solve)(piece, deadline, tolerance) for piece in pieces)
     if failed := [solution for solution in found if not len(solution.x)]:
         return Solution.failed(failed[0].status)
     x = np.zeros(sum(len(piece.columns) for piece in pieces))

@@ -73,7 +73,9 @@ def _relations(record: Any, variables: list[Term]) -> list[Relation]:
             return [Relation(poly, op, ZERO)]
         case [low, high]:
             ends = zip((low, high), (">=", "<="))
-            return [Relation(poly, op, number(_rational(end))) for end, op in ends if end is not None]
+            return [
+                Relation(poly, op, number(_rational(end))) for end, op in ends if end is not None
+            ]
     raise InputError(f'The set {record["set"]!s:.40} is not ">=0", "<=0", "=0" or [low, high].')
 
 

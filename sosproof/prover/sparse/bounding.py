@@ -10,6 +10,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.deadline import Deadline, OutOfTime
+from sosproof.exact.rings import exactly
 from sosproof.kernel.terms import Term
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.goals import Search
@@ -22,7 +23,6 @@ from sosproof.prover.sparse.problem import SparseProblem, value_at
 from sosproof.prover.sparse.program import Margin, Solved, SparseProgram
 from sosproof.prover.sparse.rounding import Rounding
 from sosproof.prover.sparse.scaling import Scaling, two_to
-from sosproof.exact.rings import exactly
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +44,11 @@ class SparseBounding:
     """`lower` is proved by `certificate`, and `points.best` is the best point so far."""
 
     def __init__(
-        self, objective: Term, given: Sequence[Certificate], search: Search, n_jobs: int = 1
+        self,
+        objective: Term,
+        given: Sequence[Certificate],
+        search: Search,
+        n_jobs: int | None = None,
     ) -> None:
         self.problem, self._search, self._n_jobs = SparseProblem(objective, given), search, n_jobs
         self._box = Box(self.problem)
@@ -127,7 +131,7 @@ class SparseBounding:
         return min(programs, key=lambda program: program.step_seconds)
 
     def improve(self) -> Iterator[float]:
-        """Narrow the gap while that can be done. Between rounds it yields the next one's seconds."""
+        """Narrow the gap while that can be done. It yields the seconds of what it does next."""
         limit = math.inf if self._search.degree is None else self._search.degree // 2 * 2
         if max(map(len, self.problem.objective), default=0) > limit or limit < 2:
             return
@@ -156,7 +160,12 @@ class SparseBounding:
             self._credit += seconds
             pace = max(seconds / (_ITERATIONS * program.step_seconds + 0.1), 0.5)
             moments = solved.moments if isinstance(solved, Solved) else None
-            logger.debug("Solved in %.2f s (%.2f): %s", seconds, expected, float(self._unscaled(solved)) if moments else solved)
+            logger.debug(
+                "Solved in %.2f s (%.2f): %s",
+                seconds,
+                expected,
+                float(self._unscaled(solved)) if moments else solved,
+            )
             moved = moments is not None and self._look_near(moments, not rounds)
             rounds += 1
             if not self._accept(solved) and program.needs_margin and len(margins) > 1:
@@ -187,4 +196,8 @@ class SparseBounding:
         if self._pending is None or solved.value > self._pending.value:
             self._pending = solved
         urgent = known is None or solved.margin.centres or self._is_closed(value)
-        return self._certify(self._pending) if urgent or self._credit > 2 * self._rounding_seconds else True
+        return (
+            self._certify(self._pending)
+            if urgent or self._credit > 2 * self._rounding_seconds
+            else True
+        )

@@ -59,10 +59,9 @@ class Box:
             (self._read_linear if g.degree == 1 else self._read_ellipsoid)(g, fmpq(sign))
         self.products = []
         for i, low in self.sides[1].items():
-            if (high := self.sides[-1].get(i)) and 1 in (low.degree, high.degree):
-                if low.degree == high.degree or i not in self.within:
-                    self.within[i] = side_product(low, high)
-                    self.products.append(self.within[i])
+            if (high := self.sides[-1].get(i)) and low.degree == high.degree == 1:
+                self.within[i] = side_product(low, high)
+                self.products.append(self.within[i])
         self._ends = {i: self._roots(i) for i in self.within}
 
     def _fact(self, poly: SparsePoly, parts: Callable[[], list[Certificate]]) -> Constraint:

@@ -158,7 +158,9 @@ class Hierarchy:
 
     def _covers(self, group: Group) -> bool:
         others = self._groups_with[min(group.variables)]
-        return any(group.variables <= each.variables and group.order <= each.order for each in others)
+        return any(
+            group.variables <= each.variables and group.order <= each.order for each in others
+        )
 
     def _add(self, group: Group, multiples: list[Multiple]) -> None:
         self._groups[group] = multiples
@@ -222,9 +224,9 @@ class Hierarchy:
         """First the variables alone, then their clique, and then higher orders."""
         order, clique = max(2, (degree + 1) // 2), self._joint_cliques.around(variables)
         for group in [Group(variables, order), *(Group(clique, order + k) for k in range(3))]:
-            if 2 * group.order <= self._limit and group.size <= _MAX_BASIS:
-                if not self._covers(group):
-                    return group
+            allowed = 2 * group.order <= self._limit and group.size <= _MAX_BASIS
+            if allowed and not self._covers(group):
+                return group
         return None
 
     def raise_degree(self, moments: Moments | None, wanted: float, most: float) -> bool:
@@ -244,7 +246,9 @@ class Hierarchy:
                 break
             if group := self._next_group(variables, max(map(len, part.poly))):
                 multiples = self._multiples(group)
-                if spent + (cost := step_seconds(multiples)) <= (min(2 * wanted, most) if spent else most):
+                if spent + (cost := step_seconds(multiples)) <= (
+                    min(2 * wanted, most) if spent else most
+                ):
                     self._add(group, multiples)
                     spent, least = spent + cost, least or _NEGLIGIBLE * errors[k]
         return spent > 0

@@ -70,9 +70,13 @@ class LocalSearch:
         if self._polys.degree > 2 or any(len(g.variables) > 1 for g in active):
             return None
         zero, first = np.zeros(self._polys.n), np.eye(1, self._polys.count).ravel()
-        discrete = np.isin(np.arange(len(zero)), [min(g.variables) for g in active if g.sign == "=="])
+        discrete = np.isin(
+            np.arange(len(zero)), [min(g.variables) for g in active if g.sign == "=="]
+        )
         hessian = sp.csr_array(self._polys.hessian(zero + 1, first))
-        return BoxQuadratic(hessian, self._polys.gradient(zero, first), self._low, self._high, discrete)
+        return BoxQuadratic(
+            hessian, self._polys.gradient(zero, first), self._low, self._high, discrete
+        )
 
     def simple_start(self) -> np.ndarray:
         """The best of the points with all variables 0, 1 or −1, moved into the box."""
@@ -95,7 +99,7 @@ class LocalSearch:
     def search(
         self, starts: np.ndarray, steps: int, rng: np.random.Generator, deadline: Deadline
     ) -> bool:
-        """Whether a better point is reached from the first column, or by annealing from them all."""
+        """Whether a better point is reached from the first column, or by annealing from all."""
         before, x = self.best, starts[:, 0].clip(self._low, self._high)
         with np.errstate(all="ignore"):
             if self._quadratic:

@@ -21,6 +21,7 @@ Factors = tuple[int, ...]  # x₀²x₃ is (0, 0, 3)
 SparsePoly = dict[Factors, fmpq]
 
 MAX_FACTORS = 10_000_000  # in all the terms of one polynomial
+_MANY_CONSTRAINTS, _HIGH_HALF_DEGREE, _FEW_VARIABLES, _LARGE_BASIS = 10, 30, 6, 30
 
 
 def times(*monomials: Factors) -> Factors:
@@ -47,6 +48,19 @@ def value_at(poly: Mapping[Factors, Any], point: Any) -> Any:
 
 def is_polynomial(terms: Iterable[Term]) -> bool:
     return all(term.kinds <= {"entry"} for term in terms)
+
+
+def is_large(polynomial: Term, given: Sequence[Relation]) -> bool:
+    """Whether these are polynomials for which the dense relaxations would be slow to start."""
+    terms = [polynomial, *sides(given)]
+    if not is_polynomial(terms):
+        return False
+    count, half = len(variables_of(terms)), (max(term.degree for term in terms) + 1) // 2
+    return count > 0 and (
+        len(given) > _MANY_CONSTRAINTS
+        or half > _HIGH_HALF_DEGREE
+        or (count > _FEW_VARIABLES and math.comb(count + half, half) > _LARGE_BASIS)
+    )
 
 
 class Constraint:

@@ -122,7 +122,7 @@ class SparseProgram:
         self._pieces = pieces.split(conic, solver)
         self.step_seconds = sum(backends.step_seconds(p.conic, p.backend) for p in self._pieces)
 
-    def solve(self, deadline: Deadline, n_jobs: int = 1) -> Solved | Status:
+    def solve(self, deadline: Deadline, n_jobs: int | None = None) -> Solved | Status:
         solution = pieces.solve(self._pieces, deadline, TOLERANCE, n_jobs)
         if not len(solution.x):
             return solution.status

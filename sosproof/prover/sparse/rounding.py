@@ -101,7 +101,9 @@ class Rounding:
         diagonal: SparsePoly = defaultdict(fmpq, spare)
 
         def centred(m: Factors, factor: fmpq | int) -> SparsePoly:
-            return {m: fmpq(factor), (): -factor * centres[m]} if m in centres else {m: fmpq(factor)}
+            return (
+                {m: fmpq(factor), (): -factor * centres[m]} if m in centres else {m: fmpq(factor)}
+            )
 
         for (a, b), c in form.items():
             deadline.check()
@@ -109,7 +111,9 @@ class Rounding:
                 diagonal[a] += c
             elif c:
                 # A linear term takes a fixed part of the margin, and so costs only its own square.
-                wanted = log2(c / 2) + shift(a) - shift(b) if a or b not in spare else log2(spare[b] / 4)
+                wanted = (
+                    log2(c / 2) + shift(a) - shift(b) if a or b not in spare else log2(spare[b] / 4)
+                )
                 q = two_to(round(wanted / 2))
                 p = c / (2 * q)
                 root = centred(b, q)

@@ -11,7 +11,13 @@ from sosproof.errors import InputError
 from sosproof.sdp.backends import clarabel, inequality, picos, schur, scs
 from sosproof.sdp.conic import Conic, Solution, Stopping
 
-_BACKENDS = {"clarabel": clarabel, "schur": schur, "inequality": inequality, "cvxopt": picos, "scs": scs}
+_BACKENDS = {
+    "clarabel": clarabel,
+    "schur": schur,
+    "inequality": inequality,
+    "cvxopt": picos,
+    "scs": scs,
+}
 
 FOR_PROOFS = ("clarabel", "schur")
 """Rounding needs a point well inside the cone, which only an interior-point method gives."""

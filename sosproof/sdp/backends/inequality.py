@@ -1,7 +1,7 @@
 """One large matrix that its equations fix entry by entry, as in max-cut's relaxation.
 
-The matrix is then an affine function of the few scalar unknowns. Solving for those, as a linear
-matrix inequality, takes a Schur complement as large as they are many, not as the matrix has entries.
+The matrix is then an affine function of the few scalar unknowns. Solved for those, as a linear
+matrix inequality, the Schur complement has a row for each of them, not for each entry.
 """
 
 import math

@@ -1,6 +1,6 @@
 """The degree of a proof: the least at which it holds for pseudo-distributions, or a bound on it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from sosproof.errors import CertificateError
 from sosproof.kernel.expansion import NODE_WORK, Budget
@@ -18,12 +18,22 @@ def _is_plain(step: Theorem) -> bool:
     )
 
 
-def _entry_degree(term: Term, weights: Mapping[Term, int]) -> int:
-    """The largest degree of an image that may stand for this entry."""
-    keys = [key for key in weights if key.kind == "entry" and key.value == term.value]
-    replaced = any(key is term or (key.free and len(key.args) == len(term.args)) for key in keys)
-    degrees = [weights[key] for key in keys if key is term or key.free or term.free]
-    return max(degrees + [1] * (not replaced))
+def _entry_degrees(weights: Mapping[Term, int]) -> Callable[[Term], int]:
+    """For an entry, the largest degree of an image that may stand for it."""
+    whole: dict[object, int] = {}  # by array, for the images of all its entries at once
+    single: dict[object, int] = {}  # and for those of one entry
+    for key, weight in weights.items():
+        if key.kind == "entry":
+            table, array = whole if key.free else single, (key.value, len(key.args))
+            table[array] = max(weight, table.get(array, 0))
+
+    def degree(term: Term) -> int:
+        array = term.value, len(term.args)
+        if term.free:
+            return max(whole.get(array, 1), single.get(array, 0))
+        return max(weights[term], whole.get(array, 0)) if term in weights else whole.get(array, 1)
+
+    return degree
 
 
 def sos_degree(theorem: Theorem, budget: Budget | None = None) -> int | None:
@@ -51,10 +61,10 @@ def sos_degree(theorem: Theorem, budget: Budget | None = None) -> int | None:
         order = subterms(used + sides(assumed))
         work.spend(NODE_WORK / 4 * (len(steps) + len(order) + len(weights)))
         of: dict[object, int] = {}
+        entry_degree = _entry_degrees(weights)
         for term in order:
             own = term_degree(term.kind, term.value, [of[arg] for arg in term.args])
-            is_entry = term.kind == "entry"
-            of[term] = _entry_degree(term, weights) if is_entry else weights.get(term, own)
+            of[term] = entry_degree(term) if term.kind == "entry" else weights.get(term, own)
         for step in steps:
             inputs = [of[premise] for premise in step.premises[step.rule == "substitute" :]]
             if step.rule == "assume":

@@ -66,7 +66,7 @@ def _connected(factors: Factors) -> Iterator[Factors]:
     left = set(factors)
     for first in factors:
         if first in left:
-            group = postorder([first], lambda f: [g for label in f[1] for g in holding[label]])
+            group = postorder([first], lambda f: [g for i in f[1] for g in holding.pop(i, ())])
             left.difference_update(group)
             yield Counter({factor: factors[factor] for factor in group})
 
@@ -151,7 +151,7 @@ class NormalForm:
                 factors[atom.value, tuple(image.get(i, i) for i in atom.args)] += exponent
             elif atom in self._factors and not atom.free.isdisjoint(image):
                 for _ in range(exponent):
-                    factors += self._opened(atom, image, numbers)
+                    factors.update(self._opened(atom, image, numbers))
             elif atom.kind != "delta":
                 result[atom] += exponent
         used = {label for _, indices in factors for label in indices}

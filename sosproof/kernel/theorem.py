@@ -48,6 +48,8 @@ class Theorem:
         try:
             _require(all(r.op in COMPARE for r in self.relations), "unknown comparison")
             budget.spend(10 * sum(len(premise.hypotheses) for premise in self.premises))
+            # The difference of a relation between two numbers is computed at each use.
+            budget.fold(sides(chain(self.relations, *[p.conclusions for p in self.premises])))
             conclusions, hypotheses = rule.check(self, budget)
         except (CertificateError, InputError) as error:
             raise CertificateError(f"{self.rule}: {error}") from error
@@ -124,7 +126,6 @@ def _add(step: Theorem, budget: Budget) -> Outcome:
     facts = [premise.relation for premise in step.premises]
     signs = {fact.sign for fact in facts}
     _require("!=" not in signs, "a fact with != cannot be added")
-    budget.fold(sides(facts))
     sign = "==" if signs == {"=="} else ">" if ">" in signs else ">="
     return _follows(step, Relation(total(fact.difference for fact in facts), sign, ZERO))
 
@@ -134,7 +135,6 @@ def _multiply(step: Theorem, budget: Budget) -> Outcome:
     facts = [premise.relation for premise in step.premises]
     signs = {fact.sign for fact in facts}
     _require("==" in signs or not signs >= {">=", "!="}, "a product of >= and != has no sign")
-    budget.fold(sides(facts))
     sign = next(sign for sign in ("==", ">=", "!=", ">") if sign in signs)
     return _follows(step, Relation(product(fact.difference for fact in facts), sign, ZERO))
 

@@ -211,6 +211,13 @@ BOMBS = {
         ],
         expanding(38),
     ),
+    "differences": (
+        ["3/7", ["pow", 0, 10_000], ["pow", 1, 10], "1/11", ["pow", 3, 9]],
+        [
+            {"rule": "assume", "relations": [[2, ">", 4]]},
+            *[{"rule": "strict", "premises": [0, 0]}] * 1000,
+        ],
+    ),
     "substitution": (
         [X, ["add", 0, 0, 0, 0], ["pow", 1, 9]],
         [

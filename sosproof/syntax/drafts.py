@@ -43,10 +43,11 @@ Node: TypeAlias = Term | Draft
 
 
 class Series(NamedTuple):
-    """`fold` is "add" for a sum, and "mul" for a product."""
+    """`fold` is "add" for a sum, or "mul". Norms and inner products are `of_vector`."""
 
     fold: str
     bound: Variable
+    of_vector: bool = False
 
 
 def node(kind: str, value: Any, *args: Node) -> Node:

@@ -30,6 +30,9 @@ _GLUED_FUNCTION = re.compile(r"(sin|cos|tan|sqrt|exp|log|ln)([abcxyzABCα-ω])")
 _SHORT_FUNCTIONS = frozenset(
     {"abs", "arg", "gcd", "lcm", "lg", "ln", "max", "sgn", "tan", "tg", "tr"}
 )
+FUNCTION_WORDS = _SHORT_FUNCTIONS.union(
+    {"min", "sqrt", "sin", "cos", "exp", "log", "det", "floor", "sign", "norm", "var", "cov", "pr"}
+)
 _LONGEST_SPLIT = 60
 # Cyrillic and Greek letters that are drawn as Latin ones.
 _LOOK_ALIKES = str.maketrans(

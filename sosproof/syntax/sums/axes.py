@@ -8,6 +8,7 @@ from sosproof.kernel.terms import ONE, Term, Variable, subterms, symbolic_size
 from sosproof.syntax.drafts import Draft, Node, drafts_in, fresh, labels_in
 
 DEFAULT_SIZE = "n"
+_DIMENSIONS = "dnD"
 OUTCOMES = "Ω"  # the number of outcomes of a distribution, which is never the default size
 Axis = Hashable  # an array with the number of an axis, or a draft whose indices share one size
 Stands = dict[Variable, list[Axis]]  # the axes on which each index stands
@@ -129,9 +130,12 @@ class Axes:
             self._fix(axis, size)
         return size
 
+    def _stated_sizes(self) -> list[Term]:
+        return [size for label, size in self.sizes.items() if not label.name.startswith(OUTCOMES)]
+
     def _default(self, axis: Axis, index: Variable) -> Term:
         """The only size there is, or n. Beside a sum with no limits, a symbol n is that size."""
-        sizes = [size for label, size in self.sizes.items() if not label.name.startswith(OUTCOMES)]
+        sizes = self._stated_sizes()
         usual = [label for label in self._labels if label.name == DEFAULT_SIZE]
         if len(sizes) == 1:
             return sizes[0]
@@ -144,8 +148,24 @@ class Axes:
             return symbolic_size(usual[0])
         return symbolic_size(fresh(DEFAULT_SIZE + "md", self._labels)[0].value)
 
+    def _size_vectors(self) -> None:
+        """The limit in Σ_{i=1}^m ‖a_i‖² counts the vectors, and says nothing of their dimension."""
+        unsized = [each for each in self._series if each.value.of_vector and not self.size(each)]
+        classes = set(map(self.find, unsized))
+        counts = [
+            self.size((array, k))
+            for array, rank in self._ranks.items()
+            if self.find((array, rank - 1)) in classes
+            for k in range(rank - 1)
+        ]
+        if len(sizes := self._stated_sizes()) == 1 and sizes[0] in counts:
+            dimension = symbolic_size(fresh(_DIMENSIONS, self._labels)[0].value)
+            for series in unsized:
+                self._fix(series, dimension)
+
     def size_sums(self) -> None:
         """Give a size to each sum that has no limits."""
+        self._size_vectors()
         for series in self._series:
             if len(series.args) == 1:
                 self.size_or_default(series, series.value.bound)

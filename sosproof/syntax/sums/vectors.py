@@ -92,7 +92,7 @@ class _Vectors:
         else:
             base = node("abs", None, *entries) if each.value % 2 else entries[0]
             body = node("pow", each.value, base)
-        return node("series", Series("add", i.value), body)
+        return node("series", Series("add", i.value, of_vector=True), body)
 
 
 def without_vectors(roots: Sequence[Node], known: Sequence[Term]) -> list[Node]:

@@ -251,6 +251,14 @@ def _factors(value: Any) -> list[tuple[bool, Any]]:
     return value.items if isinstance(value, _Factors) else [(False, _number(value))]
 
 
+def _is_clear_divisor(value: Any, before: list[tuple[bool, Any]]) -> bool:
+    """Whether just its first factor divides: it has no other, or is a Σ, or is as in 1/n Σ x_i."""
+    if not isinstance(value, _Factors):
+        return True
+    is_weight = len(before) == 1 and _is_constant(before[0][1])
+    return any(isinstance(x, Orbit | Range) for _, x in value.items[: 1 + is_weight])
+
+
 class _Builder(lark.Transformer[Any, Any]):
     """Builds terms and drafts as the parser reduces, so that nothing recurses."""
 
@@ -310,10 +318,7 @@ class _Builder(lark.Transformer[Any, Any]):
     def term(self, items: list[Any]) -> Any:
         factors = _factors(items[0] if _has_sum(items[0]) else _number(items[0]))
         for op, value in zip(items[1::2], items[2::2]):
-            is_run = isinstance(value, _Factors) and not isinstance(
-                value.items[0][1], Orbit | Range
-            )
-            if op.text == "/" and is_run:
+            if op.text == "/" and not _is_clear_divisor(value, factors):
                 raise two_readings("A product with no * after /, as in 1/2x,", "x/2", "1/(2*x)")
             (_, first), *rest = _factors(value if _has_sum(value) else _number(value))
             factors += [(op.text == "/", first), *rest]

@@ -12,7 +12,8 @@ from itertools import pairwise
 from sosproof.errors import InputError
 from sosproof.kernel.terms import Term, variables_of
 from sosproof.syntax.drafts import two_readings
-from sosproof.syntax.names import appearance, is_word, stem
+from sosproof.syntax.names import FUNCTION_WORDS, INDEX_LETTERS, appearance, is_word, stem
+from sosproof.syntax.text.spelling import NAME
 from sosproof.syntax.text.tokens import ENDS, STARTS, Token, quoted
 
 _FUNCTION_LETTERS = "fghE"
@@ -33,15 +34,20 @@ def _starts_anew(token: Token, following: Token) -> bool:
     return bool(token.gap) and (token.type in STARTS or is_prefix)
 
 
+def _past_power(tokens: Sequence[Token], place: int) -> list[Token]:
+    """The three tokens after a name and its exponent, if it has one such as ², ^2 or ^{-1}."""
+    following = [*tokens[place + 1 : place + 9], *[_NOTHING] * 8]
+    skipped = int(following[0].type == "SUPERSCRIPT")
+    if following[0].type == "POWER":
+        is_bracketed = following[1].type == "OPEN"
+        skipped = 2 + 2 * is_bracketed + (following[1 + is_bracketed].type == "SIGN")
+    return following[skipped : skipped + 3]
+
+
 def _stands_apart(tokens: Sequence[Token], place: int) -> bool:
     """Whether a name could be a word: beside an operand as in `log^2 x`, or alone by a comma."""
     before = tokens[place - 1] if place else _NOTHING
-    following = [*tokens[place + 1 : place + 7], *[_NOTHING] * 6]
-    if following[0].type == "SUPERSCRIPT":
-        del following[0]
-    elif following[0].type == "POWER":
-        del following[: 4 if following[1].type == "OPEN" else 2]
-    after, beyond, *_ = following
+    after, beyond, _ = _past_power(tokens, place)
     is_alone = {before.type, after.type} <= {"END", "_COMMA", "_SEMICOLON"} and len(tokens) > 1
     follows = before.type in ENDS and bool(tokens[place].gap)
     return is_alone or follows or after.type in STARTS or _starts_anew(after, beyond)
@@ -56,13 +62,35 @@ def names_in_use(tokens: Sequence[Token]) -> set[str]:
     return names
 
 
-def _check_name(window: Sequence[Token], closer: Token, in_use: Collection[str]) -> None:
-    before, token, after, _ = window
+def _check_operator(window: Sequence[Token], in_use: Collection[str]) -> None:
+    """An expectation or a function that would pass for a factor or an array: E X, or Abs[x]."""
+    _, token, after, inside = window
     name = token.text
+    if name[0] == "𝔼" or (name == "E" and name not in in_use and after.text in ("X", "Y", "Z")):
+        raise InputError(
+            "An expectation needs its brackets and no subscript, as in E[X^2]. For a variable E, "
+            "write a * beside it."
+        )
+    if after.type == "_AT" and name.lower() in FUNCTION_WORDS:
+        is_position = inside.text in INDEX_LETTERS or (inside.type == "NUMBER" and name.islower())
+        if not is_position:
+            raise two_readings(
+                f"{name}[...]",
+                "a function, which takes round brackets if it is supported",
+                f'an entry of an array, "{name}" in quotes',
+            )
+
+
+def _check_name(window: Sequence[Token], rest: Sequence[Token], in_use: Collection[str]) -> None:
+    """`rest` is what follows the name and its exponent."""
+    before, token, after, _ = window
+    name, closer = token.text, rest[2]
     if before.type == "NUMBER" and not token.gap and re.match("_[0-9]", name):
         raise InputError(f"{before.text}{name} has an underscore inside a number. Leave it out.")
     if name in in_use:
         return
+    if stem(name) in _FUNCTION_LETTERS and closer.type == "CLOSE":  # as in f²(x)
+        after = rest[0]
     if after.type == "OPEN" and after.text == "(" and not (is_word(name) and after.gap):
         is_letter = len(appearance(stem(name))) == 1 and stem(name) not in _FUNCTION_LETTERS
         if closer.type == "CLOSE" or not (is_letter or after.gap):
@@ -134,6 +162,10 @@ def _check_bracket(tokens: Sequence[Token], first: int, last: int, text: str) ->
     trails = before.type in ENDS and opener.gap and (after is _NOTHING or after.type in _SEPARATORS)
     if (leads or trails) and inside <= 2 and re.fullmatch(r"[\w.']+", shown[1:-1].strip()):
         raise two_readings(shown, "a label, to be left out", f"a factor, *{shown[1:-1]}")
+    if before.type == "NUMBER" and "." in before.text and not opener.gap and shown[1:-1].isdigit():
+        raise two_readings(
+            before.text + shown, "a repeating decimal (write a fraction)", "a product (write a *)"
+        )
     if opener.text == "(":
         return
     # Square brackets and braces group only where a group is needed.
@@ -189,7 +221,8 @@ def check_tokens(
     for k, window in enumerate(_windows(tokens)):
         kind = window[1].type
         if kind == "NAME":
-            _check_name(window, tokens[k + 3] if k + 3 < len(tokens) else _NOTHING, in_use)
+            _check_operator(window, in_use)
+            _check_name(window, _past_power(tokens, k), in_use)
         elif kind == "NUMBER":
             _check_number(window, names)
         elif kind == "POWER":
@@ -203,6 +236,23 @@ def check_tokens(
     _check_chain(tokens, text, is_latex)
     if "|" in text:
         _check_bars(tokens)
+
+
+def check_vectors(tokens: Sequence[Token], vectors: Collection[str]) -> None:
+    """A letter that is set as a vector must not be read as a number."""
+    opened: list[bool] = []  # for each open bracket, whether it takes vectors
+    for _, token, after, _ in _windows(tokens) if vectors else ():
+        if token.type in ("OPEN", "CALL", "_AT"):
+            opened.append(token.text in ("norm", "inner product"))
+        elif token.type == "CLOSE":
+            opened.pop()
+        elif token.type in ("NAME", "MONOMIAL") and after.type != "_AT" and not any(opened):
+            for name in re.findall(NAME, token.text):
+                if stem(name) in vectors:
+                    raise InputError(
+                        f"{name} is set as a vector, but stands where a number does. Write "
+                        r"\langle x, y \rangle for a dot product, and \|x\| for a length."
+                    )
 
 
 def check_pi(stated: Iterable[Term], assumed: Iterable[Term], written: Collection[str]) -> None:

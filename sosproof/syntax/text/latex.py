@@ -57,6 +57,7 @@ _FONT = re.compile(
     r"\\(text(?:rm|it|normal)?|mbox|operatorname|math(?:rm|it|bf|bb|sf)|boldsymbol|bm|vec)"
     r"(?:\s*\{([^{}]*)\}|\s+([A-Za-z])\b)"
 )
+_VECTOR_FONTS = ("mathbf", "boldsymbol", "bm", "vec")
 _BOLD = {"R": "ℝ", "E": "𝔼"}
 _SCRIPT = re.compile(r"\s*([_^])\s*(cyc|sym|[0-9]+|[A-Za-z]|\\(?![dt]?frac|sqrt)[a-zA-Z]+)")
 _PIECE = re.compile(r"\\sqrt\s*\[[^\]]*\]|\\[a-zA-Z]+|\\.|[_^]\{|\s+|.", re.DOTALL)
@@ -80,6 +81,12 @@ def _in_font(found: re.Match[str]) -> str:
     if font == "mathit" and content.isalnum():
         return f' "{content}"'
     raise InputError(f"{found[0]!r:.60} is not supported. Pass the formulas alone.")
+
+
+def set_as_vectors(text: str) -> set[str]:
+    """The letters that are bold, or have an arrow."""
+    fonts = (found for found in _FONT.finditer(text) if found[1] in _VECTOR_FONTS)
+    return {(found[2] or found[3] or "").strip(" \\") for found in fonts}
 
 
 def _check_prose(text: str) -> None:

@@ -13,7 +13,7 @@ from sosproof.syntax.constants import numbered_root
 from sosproof.syntax.drafts import Node, label_of, nodes_in
 from sosproof.syntax.names import CONSTANTS, check_look_alikes, factors_of
 from sosproof.syntax.text import grammar, intent
-from sosproof.syntax.text.latex import from_latex, is_latex
+from sosproof.syntax.text.latex import from_latex, is_latex, set_as_vectors
 from sosproof.syntax.text.operators import operator
 from sosproof.syntax.text.spelling import NAME, QUOTED, respelled, with_entries
 from sosproof.syntax.text.tokens import Token, tokenised
@@ -145,6 +145,7 @@ class Reader:
         source = self._sources[text]
         tokens = list(self._split(source.tokens))
         intent.check_tokens(tokens, source.text, source.is_latex, self._names, self._in_use)
+        intent.check_vectors(tokens, set_as_vectors(text))
         for token in tokens:
             match token.type:
                 case "MONOMIAL":

@@ -41,6 +41,8 @@ _OPERAND = rf"{NAME}(?:(?<=_)\{{[^{{}}]*\}})?(?:\[[^][]*\])?"
 _BARE_ROOT = re.compile(
     rf"(√|∛|∜|(?<![^\W\d])(?:sqrt|cbrt)(?=[\s0-9]))\s*([0-9]+(?:\.[0-9]+)?|{_OPERAND})(?=(.?))"
 )
+_RAISED_ORDER = re.compile(r"(?<![\w.)\]}|‖⟩⟯])([0-9.]*)([³⁴-⁹])√")
+_RAISED_LABEL = re.compile(r"\^\{\s*\(\s*(\w+)\s*\)\s*\}")
 _BARE_ANGLE = re.compile(
     rf"(?<![^\W\d])((?:sin|cos){_POWER}?)(?:\s+|(?<![a-z])|(?=[0-9α-ω]))"
     rf"([0-9]*\s*[α-ω]|[0-9]*\s*{_OPERAND})(?=\s*(.{{0,3}}))"
@@ -79,6 +81,16 @@ def _root(found: re.Match[str]) -> str:
     return f"{found[1]}({base})"
 
 
+def _ordered_root(found: re.Match[str]) -> str:
+    """³√x is a cube root where the ³ has no base, and 3³√x may be one."""
+    factor, order = found.groups()
+    sign = {"³": "∛", "⁴": "∜"}.get(order)
+    if factor:
+        root = sign or f"*root(…, {_plain_script(order)})"
+        raise two_readings(found[0], factor + root, f"{factor}{order}*√")
+    return sign or found[0]
+
+
 def _angle(found: re.Match[str]) -> str:
     function, angle, after = found.groups()
     if angle in ("frac", "sqrt") or (re.match(r"[\w^/(]", after) and after not in _AFTER_ANGLE):
@@ -94,7 +106,8 @@ def _outside_quotes(change: Callable[[str], str], text: str) -> str:
 
 def respelled(text: str) -> str:
     """The text with plain signs and scripts, and brackets around each function's argument."""
-    return _outside_quotes(_respelled, text).rstrip().rstrip(".,;")
+    text = _outside_quotes(_respelled, text).rstrip()
+    return text if text.endswith("..") else text.rstrip(".,;")
 
 
 def _respelled(text: str) -> str:
@@ -105,6 +118,10 @@ def _respelled(text: str) -> str:
             raise two_readings("ℝ_+", "> 0", ">= 0")
         for pattern, plain in _SETS.items():
             text = re.sub(pattern, plain, text)
+        text = _RAISED_ORDER.sub(_ordered_root, text) if "√" in text else text
+    if found := _RAISED_LABEL.search(text):
+        label = found[1]
+        raise two_readings(found[0], f"the power ^{label}", f"a label, to be written _{label}")
     if re.search("[√∛∜]|sqrt|cbrt", text):
         text = _BARE_ROOT.sub(_root, text)
     if "sin" in text or "cos" in text:

@@ -117,9 +117,9 @@ def unexpected(text: str, place: int) -> InputError:
         return InputError(f"Cannot read {quoted(text)}: it ends too early.")
     hint = {
         "±": " It may mean + or -: write both relations, joined by 'or'.",
-        "…": " Write each term, or a sum such as Sum(x[i], (i, 1, n)).",
+        "…": " Write each term or digit, or a sum such as Sum(x[i], (i, 1, n)).",
         ":": " Pass the relation alone, with no label.",
-    }.get(text[place], "")
+    }.get("…" if text.startswith("..", place) else text[place], "")
     return InputError(
         f"Cannot read {quoted(text)}: unexpected {text[place : place + 8]!r} "
         f"at character {place + 1}.{hint}"

@@ -22,7 +22,9 @@ from .prover.proving import prove as prove
 from .prover.results import Found as Found
 from .prover.results import Minimum as Minimum
 from .prover.results import ProofResult as ProofResult
+from .prover.results import SatResult as SatResult
 from .prover.results import Squares as Squares
+from .prover.satisfiability import check_sat as check_sat
 from .prover.squares import sum_of_squares as sum_of_squares
 from .recovery import models as models
 from .recovery.decomposition import Decomposition as Decomposition

@@ -8,17 +8,20 @@ import click
 
 from sosproof.cli.claims import describe
 from sosproof.cli.console import BAD_INPUT, DONE, REFUTED, json_option, note, print_json, working
+from sosproof.cli.smt import read_script
 from sosproof.errors import CertificateError, InputError
 
 _STATUSES = {"verified": DONE, "rejected": REFUTED, "error": BAD_INPUT}
 
 
-def _check(file: Path, claim: str | None, given: tuple[str, ...]) -> dict[str, Any]:
+def _check(
+    file: Path, claim: str | None, given: tuple[str, ...], script: str | None
+) -> dict[str, Any]:
     from sosproof import verify
 
     try:
         with working(f"Checking {file}"):
-            theorem = verify(file, claim, given or None)
+            theorem = verify(file, claim, given or None, script=script)
     except (CertificateError, InputError) as error:
         status = "rejected" if isinstance(error, CertificateError) else "error"
         return {"status": status, "file": str(file), "reason": str(error)}
@@ -31,9 +34,16 @@ def _check(file: Path, claim: str | None, given: tuple[str, ...]) -> dict[str, A
 @click.option(
     "-g", "--given", multiple=True, metavar="G", help="A hypothesis that the proof may use."
 )
+@click.option(
+    "--script", type=Path, metavar="FILE", help="Also check that each refutes this SMT-LIB script."
+)
 @json_option
 def verify(
-    files: tuple[Path, ...], claim: str | None, given: tuple[str, ...], as_json: bool
+    files: tuple[Path, ...],
+    claim: str | None,
+    given: tuple[str, ...],
+    script: Path | None,
+    as_json: bool,
 ) -> None:
     """Check certificate files, and print what each proves.
 
@@ -41,15 +51,17 @@ def verify(
     Examples:
       sosproof verify proof.json certificates/*.json
       sosproof verify proof.json --claim "x^3 >= 1" --given "x >= 1"
+      sosproof verify proof.json --script problem.smt2
     """
-    records = []
+    records, text = [], script and read_script(script)
     for file in files:
-        records.append(record := _check(file, claim, given))
+        records.append(record := _check(file, claim, given, text))
         if record["status"] != "verified":
             note(f"{file}: {record['status']}: {record['reason']}")
         elif not as_json:
             degree = "" if record["degree"] is None else f" (SOS degree {record['degree']})"
-            click.echo(f"{file}: proves {record['statement']}{degree}")
+            proved = f"refutes {script}" if script else f"proves {record['statement']}{degree}"
+            click.echo(f"{file}: {proved}")
     if as_json:
         print_json(records)
     sys.exit(max(_STATUSES[record["status"]] for record in records))

@@ -50,18 +50,19 @@ class ClaimCommand(click.Command):
 given_option = click.option(
     "-g", "--given", multiple=True, metavar="G", help="A hypothesis; repeat it for several."
 )
+timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=60,
+    metavar="SECONDS",
+    help="The time allowed for one problem. [60]",
+)
 
 
 def search_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--solver", metavar="NAME", help="The SDP solver, such as cvxopt. [chosen]"),
-        click.option(
-            "--timeout",
-            type=click.FloatRange(0, min_open=True),
-            default=60,
-            metavar="SECONDS",
-            help="The time allowed for one problem. [60]",
-        ),
+        timeout_option,
         click.option(
             "--degree",
             type=click.IntRange(0),

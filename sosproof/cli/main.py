@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from sosproof import __version__
-from sosproof.cli import certificates, demo, paper, prove, recover
+from sosproof.cli import certificates, demo, paper, prove, recover, smt
 from sosproof.cli.console import (
     BAD_INPUT,
     CLOSED_PIPE,
@@ -105,6 +105,7 @@ for command in (
     paper.paper,
     prove.prove,
     prove.bound,
+    smt.smt,
     certificates.verify,
     certificates.export,
     recover.decompose,

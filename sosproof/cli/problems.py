@@ -32,15 +32,21 @@ def _line(number: int, text: str) -> Line:
     return Line(number, name.strip(), claim, tuple(map(str.strip, given)))
 
 
-def read_problems(path: Path) -> list[Line]:
+def read_text(path: Path, limit: int) -> str:
     with reading(path):
         # A stray byte spoils only its own line, which is then reported by number.
         with path.open(encoding="utf-8-sig", errors="replace") as stream:
-            text = stream.read(MAX_PROBLEM_BYTES + 1)
-        if len(text) > MAX_PROBLEM_BYTES:
-            raise InputError(f"It is past the limit of {MAX_PROBLEM_BYTES:,} characters. Split it.")
+            text = stream.read(limit + 1)
+        if len(text) > limit:
+            raise InputError(f"It is past the limit of {limit:,} characters. Split it.")
         if "\0" in text:
             raise InputError("It is not UTF-8 text. Save it again as UTF-8.")
+    return text
+
+
+def read_problems(path: Path) -> list[Line]:
+    text = read_text(path, MAX_PROBLEM_BYTES)
+    with reading(path):
         contents = (line.partition("#")[0].strip() for line in text.split("\n"))
         lines = [_line(number, content) for number, content in enumerate(contents, 1) if content]
         if not lines:

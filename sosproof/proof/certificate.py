@@ -16,7 +16,7 @@ from sosproof.kernel import files
 from sosproof.kernel.claims import mismatch
 from sosproof.kernel.degree import sos_degree
 from sosproof.kernel.relations import Relation, sides
-from sosproof.kernel.terms import subterms
+from sosproof.kernel.terms import ZERO, subterms
 from sosproof.kernel.theorem import Theorem
 from sosproof.output import whole_file
 from sosproof.proof import version1
@@ -167,11 +167,14 @@ def load(path: Path) -> Certificate:
     return from_bytes(data)
 
 
-def verify(certificate: Theorem | Path, claim: Any = None, given: Any = None) -> Certificate:
+def verify(
+    certificate: Theorem | Path, claim: Any = None, given: Any = None, *, script: str | None = None
+) -> Certificate:
     """Check a certificate, or a file, from its first step, and return the theorem.
 
     With `claim`, also check that this is what was proved, from no more than `given`. With
-    `given` alone, check that the proof assumes no more.
+    `given` alone, check that the proof assumes no more. With the text of an SMT-LIB `script`,
+    check that it refutes the assertions in force at some `check-sat`.
     Raises CertificateError otherwise.
 
     >>> from sosproof.proof import rules
@@ -179,6 +182,8 @@ def verify(certificate: Theorem | Path, claim: Any = None, given: Any = None) ->
     >>> verify(proof, "2*x*y <= x^2 + y^2").degree
     2
     """
+    if script is not None and (claim is not None or given is not None or type(script) is not str):
+        raise InputError("A script is text, and states the claim and the hypotheses by itself.")
     if isinstance(certificate, str | os.PathLike):
         theorem = load(certificate)
     elif isinstance(certificate, Theorem):
@@ -198,7 +203,23 @@ def verify(certificate: Theorem | Path, claim: Any = None, given: Any = None) ->
         # Not read with the theorem's symbols, whose sign assumptions would then count as given.
         problem = read_problem([] if claim is None else [claim], given)
         require_statement(theorem, problem.claims, problem.given)
+    if script is not None:
+        _require_refutation(theorem, script)
     return theorem
+
+
+def _require_refutation(theorem: Certificate, script: str) -> None:
+    from sosproof.syntax.smtlib.commands import queries
+    from sosproof.syntax.smtlib.query import Query
+
+    rejection = None
+    for query in map(Query, list(queries(script))[::-1]):
+        given = [*query.hypotheses, *query.congruences_among(theorem.hypotheses)]
+        try:
+            return require_statement(theorem, [Relation(ZERO, ">", ZERO)], given)
+        except CertificateError as error:
+            rejection = rejection or error
+    raise rejection or InputError("The script has no (check-sat).")
 
 
 def require_statement(theorem: Certificate, claims: list[Relation], given: list[Relation]) -> None:

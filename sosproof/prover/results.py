@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import sympy
 from flint import fmpq
 
 from sosproof.isolation.calls import TIMED_OUT as TIMED_OUT
+from sosproof.syntax.constants import to_number
 
 if TYPE_CHECKING:
+    from sosproof.kernel.algebraic import Real
     from sosproof.kernel.evaluation import Point
     from sosproof.proof.certificate import Certificate
     from sosproof.prover.witness import Witness
@@ -193,3 +196,28 @@ class Found(_Readable):
 
     def __str__(self) -> str:
         return f"Found {_assignment(self.values)}." if self else f"Unknown: {self.reason}."
+
+
+@dataclass(frozen=True, repr=False)
+class SatResult(_Readable):
+    """The outcome of `check_sat`: a `model` for "sat", and a `certificate` for "unsat".
+
+    `values` is the model in the kernel's numbers, and `point` also has the fresh variables.
+    """
+
+    status: Literal["sat", "unsat", "unknown"]
+    certificate: Certificate | None = None
+    reason: str = ""
+    values: dict[str, Real | bool] | None = field(default=None, kw_only=True, compare=False)
+    point: Point | None = field(default=None, kw_only=True, compare=False)
+
+    @cached_property
+    def model(self) -> dict[str, sympy.Expr | bool] | None:
+        """For each declared name, a bool or an exact sympy number."""
+        if self.values is None:
+            return None
+        return {name: x if isinstance(x, bool) else to_number(x) for name, x in self.values.items()}
+
+    def __str__(self) -> str:
+        details = _assignment(self.model) if self.model else self.reason
+        return f"{self.status}: {details}" if details else self.status

@@ -27,10 +27,12 @@ from sosproof.prover.points.cells import in_cells
 from sosproof.prover.points.refutation import by_descent, on_grid
 from sosproof.prover.points.step_arrays import among_step_arrays
 from sosproof.prover.reductions.as_written import as_written
+from sosproof.prover.reductions.clause_learning import split_many_disjunctions
 from sosproof.prover.reductions.contradiction import by_contradiction
 from sosproof.prover.reductions.denominators import clear_denominators
 from sosproof.prover.reductions.equations import from_both_sides
 from sosproof.prover.reductions.evident import evidently
+from sosproof.prover.reductions.exact_search import search_exactly_later
 from sosproof.prover.reductions.flag_relaxation import by_its_square, relax_with_flags
 from sosproof.prover.reductions.linear import eliminate_linear
 from sosproof.prover.reductions.logic import split_claim, split_conjunctions, split_disjunction
@@ -59,6 +61,7 @@ REDUCTIONS: list[Reduction] = [
     split_conjunctions,
     split_claim,
     name_terms,
+    split_many_disjunctions,
     split_disjunction,
     # On terms
     as_written,
@@ -78,6 +81,7 @@ REDUCTIONS: list[Reduction] = [
     from_both_sides,
     split_zero_product,
     by_contradiction,
+    search_exactly_later,
 ]
 POINT_FINDERS: list[PointFinder] = [on_grid, by_descent, in_cells]
 
@@ -225,6 +229,19 @@ def solve_all(goals: Sequence[Goal], tries: float = math.inf) -> list[Outcome]:
 def solve(goal: Goal, tries: float = math.inf) -> Certificate | Counterexample | None:
     """A proof or a counterexample, if there is one within reach. Raises OutOfTime."""
     return solve_all([goal], tries)[0]
+
+
+def run_to_end(steps: Generator[object, None, Result]) -> Result:
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
+
+
+def solve_with(goal: Goal, reductions: Sequence[Reduction]) -> Outcome:
+    """As `solve`, with these reductions in place of the usual ones and of the point finders."""
+    return run_to_end(_search(Subgoal(goal, refutable=False, only=reductions)))
 
 
 def finish(work: Work[Result]) -> Result:

@@ -39,13 +39,17 @@ def _as_sympy(poly: fmpq_poly) -> sympy.Poly:
     return sympy.Poly([int(c) for c in poly.numer().coeffs()[::-1]], _X)
 
 
+def place_among_roots(value: Algebraic) -> int:
+    """How many real roots of its polynomial are less."""
+    return int(_as_sympy(value.poly).count_roots(None, rational(value.low)))
+
+
 def to_number(value: Real) -> sympy.Expr:
     """A rational, a radical for a number of degree 2, and otherwise a CRootOf."""
     if not isinstance(value, Algebraic):
         return rational(value)
     poly = _as_sympy(value.poly)
-    below = poly.count_roots(None, rational(value.low))
-    return sympy.rootof(poly, below, radicals=poly.degree() == 2)
+    return sympy.rootof(poly, place_among_roots(value), radicals=poly.degree() == 2)
 
 
 def real_term(value: Real) -> Term:
@@ -104,5 +108,4 @@ def term_number(term: Term) -> sympy.Expr:
             return getattr(sympy, name)
     if not isinstance(value, Algebraic):
         return rational(value)
-    poly = _as_sympy(value.poly)
-    return sympy.CRootOf(poly, poly.count_roots(None, rational(value.low)))
+    return sympy.CRootOf(_as_sympy(value.poly), place_among_roots(value))

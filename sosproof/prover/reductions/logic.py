@@ -13,7 +13,7 @@ from sosproof.prover.goals import Attempt, Counterexample, Goal, Subgoal, briefl
 _TRIES_UNSPLIT = 2  # for a proof that needs no further case
 
 
-def _either(parts: list[Relation]) -> Relation:
+def either(parts: list[Relation]) -> Relation:
     return parts[0] if len(parts) == 1 else formula("or", *parts)
 
 
@@ -56,7 +56,7 @@ def split_claim(goal: Goal) -> Attempt:
                 return rules.logic(claim, proof)
         return None
     rest = [part for part in parts if part not in cases] or [cases.pop()]
-    otherwise = goal.assuming(*(case.negation() for case in cases)).claiming(_either(rest))
+    otherwise = goal.assuming(*(case.negation() for case in cases)).claiming(either(rest))
     if not (outcome := (yield Subgoal(otherwise, replaces=True))):
         return None
     proof = rules.logic(claim, outcome)
@@ -105,7 +105,7 @@ def by_cases(goal: Goal, choice: Certificate) -> Attempt:
     """The goal in each case of an "or", of which some part is defined everywhere."""
     cases = list(dict.fromkeys(_total_parts(choice.relation)))
     rest = [part for part in choice.relation.parts()[1] if part not in cases] or [cases.pop()]
-    last = rules.logic(_either(rest), choice, *(rules.assume(case.negation()) for case in cases))
+    last = rules.logic(either(rest), choice, *(rules.assume(case.negation()) for case in cases))
     outcomes = []
     for fact in [*map(rules.assume, cases), last]:
         outcomes.append((yield Subgoal(goal.knowing(fact))))

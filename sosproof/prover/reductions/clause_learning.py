@@ -1,0 +1,180 @@
+"""Many disjunctions at once: a SAT solver picks the cases, and learns from each that is proved.
+
+A case is a set of comparisons that makes every formula among the facts true. Its proof uses only
+some of them, and so settles every other case that has those.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flint import fmpq
+
+from sosproof.exact.sat import Clause, SatSolver
+from sosproof.kernel.relations import Relation, sides
+from sosproof.kernel.terms import ZERO, Term, postorder, variables_of
+from sosproof.proof import rules
+from sosproof.proof.certificate import Certificate
+from sosproof.prover.facts import FALSE
+from sosproof.prover.goals import Attempt, Counterexample, Goal, Reduction, Subgoal, Work
+from sosproof.prover.reductions.logic import either
+from sosproof.prover.reductions.roots.naming import needs_names
+
+_MANY = 4  # formulas among the facts
+_CONFLICTS, _CONFLICT_SECONDS = 50, 2e-4  # between two pauses, and for each
+
+
+class _Round(NamedTuple):
+    """The `tries` for each case, and how many cases may stay open before the next round."""
+
+    tries: float
+    patience: float
+
+
+_ROUNDS = (_Round(4, 8), _Round(30, 16), _Round(200, 64), _Round(math.inf, math.inf))
+
+
+def _parts(relation: Relation) -> list[Relation]:
+    return relation.parts()[1] if relation.is_formula else []
+
+
+class _Search:
+    """Each relation is a literal, and a formula's literal implies its parts as its connective says.
+
+    Each clause that is proved also has the claim as a last literal, unless that is false.
+    """
+
+    def __init__(self, goal: Goal, methods: Sequence[Reduction] | None) -> None:
+        self.goal, self.methods = goal, methods
+        self.plain = [proof for proof in goal.given if not proof.relation.is_formula]
+        self.roots = [each for each in goal.hypotheses if each.is_formula]
+        self.literals: dict[Relation, int] = {}
+        nodes = postorder(self.roots, _parts)
+        for relation in nodes:
+            if relation not in self.literals:
+                literal = len(self.literals) // 2 + 1
+                self.literals |= {relation: literal, relation.negation(): -literal}
+        self.relations = {literal: relation for relation, literal in self.literals.items()}
+        self.shapes = {each: each.parts() for each in nodes if each.is_formula}
+        # The kernel knows what formulas mean, so their clauses need no proof.
+        self.clauses: dict[Clause, Certificate | None] = {}
+        for relation, (kind, parts) in self.shapes.items():
+            for group in [parts] if kind == "or" else ([part] for part in parts):
+                own = map(self.literals.__getitem__, group)
+                self.clauses[Clause([-self.literals[relation], *own])] = None
+        known = {proof.relation: proof for proof in goal.given if proof.relation in self.literals}
+        self.clauses |= {Clause([self.literals[each]]): proof for each, proof in known.items()}
+        self.switches = self._switches([*nodes, *goal.hypotheses, goal.claim])
+        self.settled = {proof.relation for proof in self.plain}
+
+    def _switches(self, relations: list[Relation]) -> set[Term]:
+        """The variables that occur only as x > 0, and so are mere Booleans."""
+        comparisons = [each for each in relations if not each.is_formula]
+        signs = {
+            r for r in comparisons if r.lhs.kind == "var" and r.rhs is ZERO and r.op in (">", "<=")
+        }
+        candidates = {each.lhs for each in signs if each in self.literals} - {self.goal.claim.lhs}
+        others = (each for each in comparisons if each not in signs)
+        return candidates and candidates.difference(variables_of(sides(others)))
+
+    def _case(self, solver: SatSolver) -> list[Relation]:
+        """The comparisons that the solver's assignment needs to make the formulas true."""
+
+        def needed(relation: Relation) -> list[Relation]:
+            kind, parts = self.shapes.get(relation, ("and", []))
+            if kind == "and":
+                return parts
+            true = [part for part in parts if self.literals[part] in solver.true]
+            return [next((part for part in true if part in self.settled), true[0])]
+
+        reached = postorder(self.roots, needed)
+        return [each for each in reached if not each.is_formula and each not in self.settled]
+
+    def _stated(self, clause: Clause) -> Relation:
+        parts, claim = [self.relations[literal] for literal in clause.literals], self.goal.claim
+        return either([*parts, claim] if claim != FALSE or not parts else parts)
+
+    def _lemma(self, proof: Certificate, case: list[Relation]) -> Clause:
+        used = [each for each in case if each in proof.hypotheses]
+        clause = Clause(-self.literals[each] for each in used)
+        if used:
+            stated = self._stated(clause)
+            is_false = self.goal.claim == FALSE
+            proof = rules.absurd(proof, stated) if is_false else rules.logic(stated, proof)
+            for each in used:
+                otherwise = rules.assume(each.negation())
+                otherwise = (
+                    otherwise if len(used) == 1 and is_false else rules.logic(stated, otherwise)
+                )
+                proof = rules.cases(each, proof, otherwise)
+        self.clauses[clause] = proof
+        return clause
+
+    def _proof(self, empty: Clause) -> Certificate | None:
+        """None if the refutation passes over a case that is open."""
+        proofs = dict(self.clauses)
+        order = postorder([empty], lambda clause: clause.sources)
+        if not all(clause.sources or clause in proofs for clause in order):
+            return None
+        for clause in order:
+            if clause.sources:
+                premises = [proof for source in clause.sources if (proof := proofs[source])]
+                proofs[clause] = rules.logic(self._stated(clause), *premises)
+        return proofs[empty]
+
+    def _solved(self, solver: SatSolver) -> Work[Clause | None]:
+        steps, conflicts = solver.solve(), 0
+        while True:
+            try:
+                next(steps)
+            except StopIteration as end:
+                return end.value
+            if (conflicts := conflicts + 1) % _CONFLICTS == 0:
+                yield _CONFLICTS * _CONFLICT_SECONDS
+
+    def run(self, tries: float, patience: float) -> Attempt:
+        solver, goal = SatSolver(len(self.literals) // 2), self.goal
+        for clause in self.clauses:
+            solver.add(clause)
+        plain = [proof for proof in self.plain if proof.relation.lhs not in self.switches]
+        while patience and (empty := (yield from self._solved(solver))) is None:
+            whole = self._case(solver)
+            case = [each for each in whole if each.lhs not in self.switches]
+            subgoal = goal.claiming(goal.claim, [*plain, *map(rules.assume, case)])
+            outcome = yield Subgoal(subgoal, tries, refutable=not self.methods, only=self.methods)
+            if outcome:
+                clause = self._lemma(outcome, case)
+                if not clause.literals:
+                    return outcome
+            else:
+                if outcome is not None:
+                    on = [
+                        r.lhs
+                        for r in (*whole, *self.settled)
+                        if r.lhs in self.switches and r.op == ">"
+                    ]
+                    yield Counterexample(outcome.values | dict.fromkeys(on, fmpq(1)))
+                clause, patience = Clause(-self.literals[each] for each in case), patience - 1
+            solver.add(clause)
+        return self._proof(empty) if patience and empty else None
+
+
+def learn_clauses(goal: Goal, methods: Sequence[Reduction] | None = None) -> Attempt:
+    """The formulas must be total. `methods` are the reductions for each case, in place of all
+    others and of the point finders.
+    """
+    search = _Search(goal, methods)
+    for tries, patience in _ROUNDS:
+        if proof := (yield from search.run(tries, patience)):
+            return proof
+    return None
+
+
+def split_many_disjunctions(goal: Goal) -> Attempt:
+    """A few read better as plain cases, but the number of those grows exponentially."""
+    formulas = [each for each in goal.hypotheses if each.is_formula]
+    if len(formulas) < _MANY or goal.claim.is_formula or goal.search.degree is not None:
+        return None
+    if goal.has_sizes or any(map(needs_names, [goal.claim, *goal.hypotheses])):
+        return None
+    return (yield Subgoal(goal.claiming(goal.claim), replaces=True, only=[learn_clauses])) or None

@@ -1,0 +1,204 @@
+"""Splitting a box until some constraint fails throughout each piece, by its Bernstein form.
+
+A variable may also range between two constraints that are linear in it, as x does in 0 < x < y.
+The pieces then follow those faces, and so can reach a corner at which everything vanishes.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import product
+from typing import NamedTuple
+
+from flint import fmpq
+
+from sosproof.exact.rings import Poly, variables_in
+from sosproof.prover.systems.bernstein import Dense, Interval
+from sosproof.prover.systems.constraints import (
+    Assignment,
+    Constraint,
+    Split,
+    Steps,
+    Verdict,
+    multiple,
+    plus,
+    restated,
+    times,
+)
+from sosproof.prover.systems.elimination import coefficients_in, degree_in
+from sosproof.prover.systems.one_variable import middle
+from sosproof.prover.systems.system import System, Undecided
+
+_MAX_PROOF = 40_000  # coefficients in all the pieces
+_MAX_CUTS = 60  # of one variable
+_FORM_SECONDS, _ENTRY_SECONDS = 1e-4, 2e-6
+
+
+class Slant(NamedTuple):
+    """Variable i in terms of the coordinate t of an interval whose `top` is linear in it.
+
+    `scale` says that top′·unit − top·unit′ is positive, where ′ is the derivative in the variable.
+    """
+
+    i: int
+    interval: Interval
+    scale: Constraint
+    faces: tuple[Constraint, ...]
+
+    def fraction(self, t: Poly) -> tuple[Poly, Poly]:
+        """The variable's numerator and denominator."""
+        i, top, unit = self.i, self.interval.top, self.interval.unit.poly
+        return t * unit.subs({i: 0}) - top.subs({i: 0}), top.derivative(i) - t * unit.derivative(i)
+
+
+class _Row(NamedTuple):
+    """`constraint` is the table's polynomial in the coordinates, times powers of their units."""
+
+    constraint: Constraint
+    table: Dense
+
+
+def _slants_of(system: System, i: int) -> Iterator[Slant]:
+    """The ways to put the variable between two faces, of which one is not a mere bound."""
+    whole = Interval.whole(system.others[0].poly.context().gen(i))
+    bounds = system.box[i].bounds if i in system.box else []
+    faces: dict[bool, list[tuple[Constraint, Constraint]]] = {True: [], False: []}
+    for each in [*(c for c in system.others if len(c.variables) > 1), *bounds]:
+        if ">" in each.sign and degree_in(each, i) == 1:
+            with suppress(Undecided):
+                slope = system.signed(coefficient := each.poly.derivative(i))
+                faces[slope.poly == coefficient] += [(each, slope)] * (slope.sign == ">")
+    zero, one = fmpq(0), fmpq(1)
+    for (lower, a), (upper, b) in product(faces[True], faces[False]):
+        if ">" in (lower.sign, upper.sign) and not (lower in bounds and upper in bounds):
+            interval = Interval(lower.poly, restated(plus(lower, upper)), zero, one, lower, upper)
+            scale = restated(plus(times(a, upper), times(b, lower)))
+            yield Slant(i, interval, scale, (lower, upper))
+    for face, slope in faces[True] if not faces[False] else faces[False] if not faces[True] else ():
+        if face not in bounds:
+            if faces[True]:
+                interval = whole._replace(top=face.poly, low=zero, lower=face)
+            else:
+                interval = whole._replace(top=-face.poly, high=zero, upper=face)
+            yield Slant(i, interval, slope, (face,))
+
+
+def slantings(system: System) -> list[list[Slant]]:
+    """Lists of slants, whose faces have no variable of an earlier one. The first is empty."""
+    singles = [slant for i in system.variables for slant in _slants_of(system, i)]
+    singles.sort(key=lambda slant: max(face.size[1:] for face in slant.faces))
+
+    def may_follow(later: Slant, earlier: Slant) -> bool:
+        return all(earlier.i not in face.variables for face in later.faces)
+
+    pairs = [[a, b] for a in singles for b in singles if may_follow(b, a)]
+    return [[], *([slant] for slant in singles), *pairs]
+
+
+def _row(constraint: Constraint, slants: Sequence[Slant]) -> _Row | None:
+    poly, degrees = constraint.poly, {}
+    for slant in slants:
+        *lower, poly = coefficients_in(poly, slant.i)
+        top, bottom = slant.fraction(poly.context().gen(slant.i))
+        for k, coefficient in enumerate(lower[::-1], 1):
+            poly = poly * top + coefficient * bottom**k
+        constraint = times(constraint, *[slant.scale] * len(lower))
+        degrees |= {slant.i: len(lower)} if lower else {}
+    own = {i: int(poly.degrees()[i]) for i in variables_in(poly)}
+    table = Dense.of(poly, own | degrees)
+    return table and _Row(constraint, table)
+
+
+@dataclass
+class _Piece:
+    box: dict[int, Interval]
+    rows: list[_Row]
+    cuts: dict[int, int]
+    false: Constraint | None = None
+    split: Split | None = None
+    halves: list[_Piece] = field(default_factory=list)
+
+    def examine(self) -> int:
+        """Drop the rows that hold throughout, or find one that fails. Returns the work done."""
+        undecided, work = [], 0
+        for row in self.rows:
+            constraint, table = row
+            if not all(self.box[i].bounds for i in table.variables):
+                undecided.append(row)
+                continue
+            work += len(table.entries)
+            seen = table.on(self.box).sign(constraint.poly)
+            if seen is None:
+                undecided.append(row)
+            elif seen.poly == constraint.poly and constraint.sign != "==":
+                continue
+            elif ">" not in (seen.sign, constraint.sign):
+                undecided.append(row)
+            else:
+                facing = multiple(constraint, -1) if seen.poly == constraint.poly else constraint
+                self.false, self.rows = plus(facing, seen), [row]
+                return work
+        self.rows = undecided
+        return work
+
+    def halve(self) -> bool:
+        """Along the variable that has been cut the least."""
+        variables = {i for row in self.rows for i in row.table.variables}
+        if len(self.rows) == 1 and self.rows[0].constraint.sign != "==":
+            # A form is exact in a variable of degree 1.
+            table = self.rows[0].table
+            curved = zip(table.variables, table.shape)
+            variables = {
+                i for i, length in curved if length > 2 or not self.box[i].bounds
+            } or variables
+        if not variables:
+            return False
+        i = min(sorted(variables), key=lambda i: (bool(self.box[i].bounds), self.cuts[i]))
+        self.split, *parts = self.box[i].cut(middle(self.box[i]))
+        cuts = self.cuts | {i: self.cuts[i] + 1}
+        self.halves = [_Piece(self.box | {i: part}, self.rows, cuts) for part in parts]
+        return cuts[i] <= _MAX_CUTS
+
+    def centre(self, slants: Sequence[Slant], count: int) -> list[fmpq] | None:
+        point = [middle(self.box[i]) if i in self.box else fmpq(0) for i in range(count)]
+        for slant in slants[::-1]:
+            t = slant.scale.poly.context().constant(point[slant.i])
+            top, bottom = (poly(*point) for poly in slant.fraction(t))
+            if not bottom:
+                return None
+            point[slant.i] = top / bottom
+        return point
+
+
+def split_box(system: System, slants: Sequence[Slant]) -> Steps[Verdict]:
+    context, constraints = system.others[0].poly.context(), system.constraints
+    box = {i: system.box.get(i) or Interval.whole(context.gen(i)) for i in system.variables}
+    box |= {slant.i: slant.interval for slant in slants}
+    faces = [face for slant in slants for face in slant.faces]
+    bounds = [c for slant in slants if slant.i in system.box for c in system.box[slant.i].bounds]
+    usable = [c for c in (*bounds, *system.others) if c.sign != "!=" and c not in faces]
+    rows = [row for each in usable if (row := _row(each, slants))]
+    pieces = [_Piece(box, rows, dict.fromkeys(box, 0))]
+    queue, length = deque(pieces), 0
+    has_interior = all(each.sign != "==" for each in constraints)
+    while queue:
+        piece = queue.popleft()
+        yield _FORM_SECONDS * (1 + len(piece.rows)) + _ENTRY_SECONDS * piece.examine()
+        if piece.false:
+            length += len(piece.rows[0].table.entries)
+            continue
+        point = piece.centre(slants, context.nvars()) if has_interior else None
+        if point and all(each.holds_at(point) for each in constraints):
+            found: Assignment = {i: point[i] for i in box}
+            return found
+        if length > _MAX_PROOF or not piece.halve():
+            return None
+        pieces += piece.halves
+        queue += piece.halves
+    for piece in pieces[::-1]:
+        if piece.split:
+            piece.false = piece.split.joined(*(half.false for half in piece.halves if half.false))
+    return pieces[0].false

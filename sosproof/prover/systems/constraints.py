@@ -1,0 +1,239 @@
+"""Constraints, and the ways to derive one from others.
+
+A search derives many constraints and needs few, so the kernel sees a derivation only when its
+`proof` is asked for.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Generator, Iterable, Sequence
+from functools import cached_property
+from typing import TypeAlias, TypeVar
+
+from flint import fmpq
+
+from sosproof.exact.rings import Poly, Ring, degree, variables_in
+from sosproof.kernel.algebraic import Real
+from sosproof.kernel.relations import COMPARE
+from sosproof.kernel.terms import postorder
+from sosproof.proof import rules
+from sosproof.proof.certificate import Certificate
+from sosproof.prover import facts
+from sosproof.prover.facts import FALSE, ex_falso, stating
+
+_OPPOSITE = {">": ">=", ">=": ">", "==": "!=", "!=": "=="}
+
+
+class Constraint:
+    """`poly sign 0`. `step` makes its proof from a ring and the proofs of the `premises`.
+
+    `cases` are the assumptions that it may rest on.
+    """
+
+    def __init__(
+        self, poly: Poly, sign: str, step: Callable[..., Certificate], *premises: Constraint
+    ) -> None:
+        self.poly, self.sign, self._step, self._premises = poly, sign, step, premises
+        self.cases: frozenset[Constraint] = _cases_of(premises)
+        self._proof: Certificate | None = None
+
+    @cached_property
+    def variables(self) -> list[int]:
+        return variables_in(self.poly)
+
+    @cached_property
+    def size(self) -> tuple[int, int, int]:
+        """A sort key that puts simple constraints first."""
+        return len(self.variables), degree(self.poly), len(self.poly)
+
+    @property
+    def is_bound(self) -> bool:
+        return ">" in self.sign and self.size[:2] == (1, 1)
+
+    @property
+    def is_false(self) -> bool:
+        return self.poly.is_constant() and not COMPARE[self.sign](sum(self.poly.coeffs()), 0)
+
+    def holds_at(self, point: Sequence[fmpq]) -> bool:
+        return bool(COMPARE[self.sign](self.poly(*point), 0))
+
+    def proof(self, ring: Ring) -> Certificate:
+        if self._proof is None:
+            for each in postorder([self], lambda c: () if c._proof else c._premises):
+                each._proof = each._proof or each._step(ring, *(p._proof for p in each._premises))
+        assert self._proof is not None
+        return self._proof
+
+
+Assignment: TypeAlias = dict[int, Real]  # by the variables' places in the ring
+Verdict: TypeAlias = Constraint | Assignment | None  # a false constraint, a point, or neither
+Answer = TypeVar("Answer")
+Steps: TypeAlias = Generator[float, None, Answer]  # yields the seconds that its work should take
+
+
+def _cases_of(constraints: Iterable[Constraint]) -> frozenset[Constraint]:
+    return frozenset().union(*[each.cases for each in constraints])
+
+
+def given(poly: Poly, proof: Certificate) -> Constraint:
+    return Constraint(poly, proof.relation.sign, lambda _: proof)
+
+
+def deferred(
+    poly: Poly, sign: str, sources: Iterable[Constraint], prove: Callable[[Ring], Certificate]
+) -> Constraint:
+    """A constraint that is known to follow from some of the sources."""
+    constraint = Constraint(poly, sign, prove)
+    constraint.cases = _cases_of(sources)
+    return constraint
+
+
+def positive(value: Poly) -> Constraint:
+    """That a constant polynomial is positive."""
+    return Constraint(value, ">", lambda _: rules.constant(value.leading_coefficient()))
+
+
+def square(poly: Poly) -> Constraint:
+    return Constraint(poly**2, ">=", lambda ring: rules.square(ring.term(poly)))
+
+
+def positive_square(nonzero: Constraint) -> Constraint:
+    return Constraint(nonzero.poly**2, ">", lambda _, p: facts.positive_square(p), nonzero)
+
+
+def times(*factors: Constraint, scale: fmpq | int = 1) -> Constraint:
+    """The product of constraints and a positive number."""
+    signs = {each.sign for each in factors}
+    factors = tuple(each for each in factors if not each.poly.is_one()) or factors[:1]
+    if len(factors) == 1 and scale == 1:
+        return factors[0]
+    sign = next(sign for sign in ("==", ">=", "!=", ">") if sign in signs)
+    poly = math.prod((each.poly for each in factors[1:]), start=scale * factors[0].poly)
+    return Constraint(poly, sign, lambda _, *proofs: facts.times(scale, proofs), *factors)
+
+
+def plus(first: Constraint, *others: Constraint) -> Constraint:
+    signs = {each.sign for each in (first, *others)}
+    sign = next(sign for sign in (">", ">=", "==") if sign in signs)
+    poly = sum((each.poly for each in others), first.poly)
+    return Constraint(poly, sign, lambda _, *proofs: facts.plus(proofs), first, *others)
+
+
+def multiple(zero: Constraint, factor: Poly | fmpq | int) -> Constraint:
+    """Any multiple of an equality."""
+    poly = 0 * zero.poly + factor
+    return Constraint(poly * zero.poly, "==", lambda r, p: rules.equality(p, r.term(poly)), zero)
+
+
+def restated(constraint: Constraint) -> Constraint:
+    """The same, multiplied out, so that later steps do not expand its history again."""
+    poly, sign = constraint.poly, constraint.sign
+
+    def step(ring: Ring, proof: Certificate) -> Certificate:
+        relation = stating(ring, poly, sign)
+        return proof if proof.relation == relation else rules.rewrite(proof, relation)
+
+    return Constraint(poly, sign, step, constraint)
+
+
+def sides_of(constraint: Constraint) -> list[Constraint]:
+    """What it gives that can be added: itself, both signs of an equality, or nothing for ≠."""
+    if constraint.sign == "==":
+        return [constraint, multiple(constraint, -1)]
+    return [constraint] * (constraint.sign != "!=")
+
+
+def clash(nonzero: Constraint, zero: Constraint) -> Constraint:
+    """The contradiction between p > 0 or p ≠ 0, and an equality that divides p."""
+    above = nonzero if nonzero.sign == ">" else positive_square(nonzero)
+    return plus(above, multiple(zero, -above.poly / zero.poly))
+
+
+def shifted(constraint: Constraint, zero: Constraint) -> Constraint:
+    """The constraint with an equality added to it."""
+    if constraint.sign != "!=":
+        return plus(constraint, zero)
+    poly = constraint.poly + zero.poly
+    return by_contradiction(poly, "!=", lambda c: clash(constraint, plus(c, multiple(zero, -1))))
+
+
+def as_false(false: Constraint, ring: Ring) -> Certificate:
+    """0 > 0, from a false constraint."""
+    return ex_falso(restated(false).proof(ring), FALSE)
+
+
+class Split:
+    """Two assumptions, of which one holds: `poly sign 0`, and its negation."""
+
+    def __init__(self, poly: Poly, sign: str) -> None:
+        def stated(ring: Ring) -> Certificate:
+            return rules.assume(stating(ring, poly, sign))
+
+        def denied(ring: Ring) -> Certificate:
+            return rules.assume(stating(ring, poly, sign).negation())
+
+        self.holds = Constraint(poly, sign, stated)
+        self.fails = Constraint(-poly if ">" in sign else poly, _OPPOSITE[sign], denied)
+        self.holds.cases, self.fails.cases = frozenset([self.holds]), frozenset([self.fails])
+
+    def joined(self, if_holds: Constraint, if_fails: Constraint) -> Constraint:
+        """What both cases give: the same constraint, or a contradiction."""
+        if self.holds not in if_holds.cases:
+            return if_holds
+        if self.fails not in if_fails.cases:
+            return if_fails
+        is_false = if_fails.is_false
+
+        def step(ring: Ring, *_: Certificate) -> Certificate:
+            both = (as_false(c, ring) if is_false else c.proof(ring) for c in ends)
+            return rules.cases(self.holds.proof(ring).relation, *both)
+
+        ends = [c if is_false else restated(c) for c in (if_holds, if_fails)]
+        poly, sign = (0 * if_holds.poly, ">") if is_false else (if_holds.poly, if_holds.sign)
+        joined = Constraint(poly, sign, step, *ends)
+        joined.cases -= {self.holds, self.fails}
+        return joined
+
+
+def by_contradiction(
+    poly: Poly, sign: str, refute: Callable[[Constraint], Constraint]
+) -> Constraint:
+    """`poly sign 0`, if `refute` derives a false constraint from its negation."""
+    split = Split(poly, sign)
+    false = refute(split.fails)
+
+    def step(ring: Ring, _: Certificate) -> Certificate:
+        return rules.by_contradiction(stating(ring, poly, sign), restated(false).proof(ring))
+
+    result = Constraint(poly, sign, step, false)
+    result.cases -= {split.fails}
+    return result
+
+
+def divided(constraint: Constraint, divisors: Sequence[Constraint]) -> Constraint:
+    """The constraint without some of its factors, which are positive."""
+    if not divisors:
+        return constraint
+    divisor, sign = times(*divisors), constraint.sign
+    poly = constraint.poly / divisor.poly
+
+    def step(ring: Ring, whole: Certificate, factor: Certificate) -> Certificate:
+        return rules.cancel(whole, factor, stating(ring, poly, sign))
+
+    return Constraint(poly, sign, step, constraint, divisor)
+
+
+def nonzero_factor(constraint: Constraint, factor: Poly) -> Constraint:
+    """From p > 0 or p ≠ 0, that a factor of p is not 0."""
+    return by_contradiction(factor, "!=", lambda zero: clash(constraint, zero))
+
+
+def strict(weak: Constraint, nonzero: Constraint) -> Constraint:
+    """From p ≥ 0 and ±p ≠ 0, that p > 0."""
+    return Constraint(weak.poly, ">", lambda _, *proofs: rules.strict(*proofs), weak, nonzero)
+
+
+def squeezed(above: Constraint, below: Constraint) -> Constraint:
+    """From p ≥ 0 and −p ≥ 0, that p = 0."""
+    return by_contradiction(above.poly, "==", lambda other: plus(strict(above, other), below))

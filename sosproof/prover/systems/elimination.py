@@ -1,0 +1,185 @@
+"""Removing a variable of low degree, so that what is left has a solution just if the system has.
+
+An equality reduces the other constraints to a lower degree, and one of degree 2 is then removed by
+squaring. With no equality, Fourier and Motzkin pair each lower bound with each upper bound, and one
+quadratic with the bounds that it rises towards. The coefficients are polynomials, so a step may
+raise `Undecided` for the caller to split cases.
+"""
+
+from collections.abc import Sequence
+
+from flint import fmpq
+
+from sosproof.exact.rings import Poly, degree
+from sosproof.prover.systems.constraints import (
+    Constraint,
+    multiple,
+    plus,
+    restated,
+    shifted,
+    square,
+    times,
+)
+from sosproof.prover.systems.system import System
+
+_MAX_PAIRS = 60
+_MAX_DEGREE = 120  # of what one step gives
+_SPLIT_COST = 4  # for a coefficient whose sign may be unknown, in degrees
+
+_Face = tuple[Constraint, Constraint]  # linear in the variable, and its slope's size
+
+
+def coefficients_in(poly: Poly, i: int) -> list[Poly]:
+    """As a polynomial in variable i, with the constant term first."""
+    x, found = poly.context().gen(i), []
+    while not poly.is_zero():
+        poly, rest = divmod(poly, x)
+        found.append(rest)
+    return found
+
+
+def degree_in(constraint: Constraint, i: int) -> int:
+    return int(constraint.poly.degrees()[i])
+
+
+def _involving(system: System, i: int) -> list[Constraint]:
+    bounds = system.box[i].bounds if i in system.box else []
+    return [*bounds, *(each for each in system.others if i in each.variables)]
+
+
+def _pivot(constraints: Sequence[Constraint], i: int) -> Constraint | None:
+    equalities = [each for each in constraints if each.sign == "=="]
+    return min(equalities, key=lambda each: (degree_in(each, i), each.size), default=None)
+
+
+def cost_of(system: System, i: int) -> float | None:
+    """Roughly the sum of the degrees that removing the variable gives, if it can be removed."""
+    own = _involving(system, i)
+    if (pivot := _pivot(own, i)) is None:
+        own = [each for each in own if each.sign != "!="]
+        excess = sum(degree_in(each, i) - 1 for each in own)
+        if not own or len(own) ** 2 > 4 * _MAX_PAIRS or excess > 1:
+            return None
+        splits = sum(not coefficients_in(each.poly, i)[-1].is_constant() for each in own)
+        pairs = sum(degree(each.poly) for each in own) * len(own) / 2
+        return (1 + 2 * excess) * (pairs + _SPLIT_COST * splits)
+    order, others = degree_in(pivot, i), [each for each in own if each is not pivot]
+    if order > 2 and all(degree_in(each, i) < order for each in others):
+        return None
+    degrees = []
+    for each in others:
+        is_odd = order > 1 and any(c != 0 for c in coefficients_in(each.poly, i)[1::2])
+        raised = degree(each.poly) + degree_in(each, i) * (degree(pivot.poly) / order - 1)
+        degrees.append((2 * raised + _SPLIT_COST) if is_odd else raised)
+    splits = not coefficients_in(pivot.poly, i)[-1].is_constant()
+    return sum(degrees) + _SPLIT_COST * splits if max(degrees, default=0) <= _MAX_DEGREE else None
+
+
+def _without_leading(constraint: Constraint, zero: Constraint, i: int) -> Constraint:
+    x = constraint.poly.context().gen(i)
+    return restated(shifted(constraint, multiple(zero, -(x ** degree_in(constraint, i)))))
+
+
+def _reduced(constraint: Constraint, pivot: Constraint, lead: Constraint, i: int) -> Constraint:
+    """The pseudo-remainder. `lead` says that ± the pivot's leading coefficient is positive."""
+    x, (*lower, own) = pivot.poly.context().gen(i), coefficients_in(pivot.poly, i)
+    rest, quotient, power = constraint.poly, 0 * x, 0
+    while (excess := int(rest.degrees()[i]) - len(lower)) >= 0:
+        top = rest // x ** (excess + len(lower))
+        if top % own != 0:
+            rest, quotient, top, power = (
+                *(p * lead.poly for p in (rest, quotient, top)),
+                power + 1,
+            )
+        rest, quotient = rest - top / own * x**excess * pivot.poly, quotient + top / own * x**excess
+    return restated(shifted(times(constraint, *[lead] * power), multiple(pivot, -quotient)))
+
+
+def _squared(
+    system: System, pivot: Constraint, lead: Constraint, others: Sequence[Constraint], i: int
+) -> list[Constraint]:
+    """Without the variable, which has degree 2 in the pivot and 1 in the others.
+
+    The pivot's derivative s is a root of its discriminant, and each of the others is As + B.
+    """
+    a = coefficients_in(pivot.poly, i)[2]
+    s = system.signed(pivot.poly.derivative(i))
+    if s.sign == "==":
+        return [*others, s, _reduced(pivot, s, times(lead, scale=2), i)]
+    on_curve = multiple(pivot, -4 * a)  # s² plus this is the discriminant
+    found = [plus(times(s, s), on_curve)]
+    for each in (each for each in others if each.sign != "!="):
+        slope = system.signed(coefficients_in(each.poly, i)[1])
+        if slope.sign == "==":
+            found.append(_without_leading(each, slope, i))
+            continue
+        scaled, sloped = times(each, lead, scale=2), times(slope, s)  # 2|a|p, and |A|s
+        is_rising = degree_in(plus(scaled, sloped), i) > 0
+        level = scaled.poly - sloped.poly if is_rising else scaled.poly + sloped.poly  # B
+        if not is_rising:
+            above = plus(scaled, sloped)
+            found += [
+                above,
+                plus(times(scaled, plus(above, sloped)), multiple(on_curve, -(slope.poly**2))),
+            ]
+        elif (below := system.signed(level)).poly != level:
+            found.append(
+                plus(times(scaled, plus(below, sloped)), multiple(on_curve, slope.poly**2))
+            )
+    return list(map(restated, found))
+
+
+def _paired(system: System, constraints: Sequence[Constraint], i: int) -> list[Constraint]:
+    """Without the variable, in which the inequalities are linear, but for one quadratic."""
+    faces: dict[bool, list[_Face]] = {True: [], False: []}
+    leads = [system.signed(coefficients_in(each.poly, i)[-1]) for each in constraints]
+    if any(lead.sign == "==" for lead in leads):
+        pairs = zip(constraints, leads)
+        return [_without_leading(c, lead, i) if lead.sign == "==" else c for c, lead in pairs]
+    for each, lead in zip(constraints, leads):
+        if degree_in(each, i) == 1:
+            faces[lead.poly == each.poly.derivative(i)].append((each, lead))
+    found = [plus(times(p, b), times(q, a)) for p, a in faces[True] for q, b in faces[False]]
+    for each, lead in zip(constraints, leads):
+        if degree_in(each, i) == 2:
+            found += _at_faces(system, each, lead, faces, i)
+    return list(map(restated, found))
+
+
+def _at_faces(
+    system: System, quadratic: Constraint, lead: Constraint, faces: dict[bool, list[_Face]], i: int
+) -> list[Constraint]:
+    """On one side of its vertex a quadratic is monotone, so it also holds where it rises to."""
+    derivative = quadratic.poly.derivative(i)
+    slope, is_convex = system.signed(derivative), 2 * lead.poly == derivative.derivative(i)
+    found = [] if is_convex else [plus(square(derivative), times(lead, quadratic, scale=4))]
+    for face, weight in faces[slope.poly != derivative]:
+        here, turn = times(weight, slope), times(lead, face, scale=2)
+        # The slope on the face, times the weight. A concave one may have turned down before it.
+        there = plus(here, turn) if is_convex else system.signed(level := here.poly - turn.poly)
+        if is_convex or there.poly == level:
+            rise = times(face, plus(here, there), scale=fmpq(1, 2))
+            found.append(plus(times(weight, weight, quadratic), rise))
+    return found
+
+
+def eliminated(system: System, i: int) -> System:
+    """The system without the variable, or with it at a lower degree. Raises Undecided.
+
+    A constraint with ≠ may be lost, so a point of the result must be checked.
+    """
+    own = _involving(system, i)
+    if (pivot := _pivot(own, i)) is None:
+        found = _paired(system, [each for each in own if each.sign != "!="], i)
+    else:
+        order, others = degree_in(pivot, i), [each for each in own if each is not pivot]
+        lead = system.signed(coefficients_in(pivot.poly, i)[-1])
+        if lead.sign == "==":
+            found = [*others, _without_leading(pivot, lead, i)]
+        elif order == 1 or any(degree_in(each, i) >= order for each in others):
+            found = [_reduced(c, pivot, lead, i) if degree_in(c, i) >= order else c for c in others]
+            found += [pivot] * (order > 1)
+        else:
+            found = _squared(system, pivot, lead, others, i)
+    box = {k: interval for k, interval in system.box.items() if k != i}
+    return System([*found, *(each for each in system.others if i not in each.variables)], box)

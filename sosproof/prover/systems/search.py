@@ -1,0 +1,218 @@
+"""The order of the methods: the quick ones in turn, and then the others side by side."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sosproof.exact.rings import Poly, degree
+from sosproof.kernel.terms import postorder
+from sosproof.prover.systems.boxes import slantings, split_box
+from sosproof.prover.systems.constraints import Answer, Constraint, Split, Steps, Verdict
+from sosproof.prover.systems.elimination import cost_of, eliminated
+from sosproof.prover.systems.farkas import solve_linearised
+from sosproof.prover.systems.one_variable import Line
+from sosproof.prover.systems.propagation import tighter_bounds
+from sosproof.prover.systems.sampling import holds, sample
+from sosproof.prover.systems.system import System, Undecided, factors_of
+from sosproof.prover.systems.walk import walk
+
+_PROPAGATIONS = 3
+_MAX_DEPTH = 60  # of cases and eliminations
+_MAX_SLANTINGS = 6
+_MAX_DROPPING = 30  # constraints, among which a few that suffice are sought
+_MAX_VARIABLES = 12  # for the methods whose cost is exponential in them
+_FEW = 4  # variables, among which sampling needs no help
+_BRIEF = 0.01  # seconds for the boxes and samples of a case, before it is reduced further
+_SYSTEM_SECONDS, _TERM_SECONDS = 3e-4, 2e-5
+
+
+def race(
+    tasks: Iterable[Steps[Answer | None]], limit: float = float("inf")
+) -> Steps[Answer | None]:
+    """The first answer of tasks that share the time equally, for at most `limit` seconds."""
+    spent = dict.fromkeys(tasks, 0.0)
+    while spent and limit > 0:
+        task = min(spent, key=spent.__getitem__)
+        try:
+            cost = next(task)
+        except StopIteration as end:
+            if end.value is not None:
+                return end.value
+            del spent[task]
+            continue
+        spent[task] += cost
+        limit -= cost
+        yield cost
+    return None
+
+
+def decide(constraints: Sequence[Constraint]) -> Steps[Verdict]:
+    """A point or a contradiction. A variable that the point leaves out may be 0."""
+    if false := next((each for each in constraints if each.is_false), None):
+        return false
+    constraints = [each for each in constraints if each.variables]
+    if (point := (yield from sample(constraints, {}, detours=0))) is not None:
+        return point
+    return (yield from _Node(System(constraints, {})).decide())
+
+
+def _components(system: System) -> list[System]:
+    """The parts that share no variable, the simplest first."""
+    links: dict[Any, list[Any]] = {each: each.variables for each in system.others}
+    for each in system.others:
+        for i in each.variables:
+            links.setdefault(i, []).append(each)
+    parts, seen = [], set()
+    for each in system.others[::-1]:
+        if each not in seen:
+            seen.update(reached := set(postorder([each], links.__getitem__)))
+            parts.append(system.restricted([other for other in system.others if other in reached]))
+    return parts[::-1]
+
+
+class _Node:
+    """A system in the tree of cases. `focus` is a variable whose removal has begun.
+
+    A node `is_main` if nothing but steps that lose nothing led to it. It gets every method in full.
+    """
+
+    def __init__(
+        self, system: System, depth: int = 0, is_main: bool = True, focus: int | None = None
+    ) -> None:
+        self.system, self.depth, self.is_main, self.focus = system, depth, is_main, focus
+
+    def _child(self, system: System, is_main: bool = False, focus: int | None = None) -> "_Node":
+        return _Node(system, self.depth + 1, is_main, focus)
+
+    def decide(self) -> Steps[Verdict]:
+        for _ in range(_PROPAGATIONS):
+            system = self.system
+            yield _SYSTEM_SECONDS + _TERM_SECONDS * sum(len(each.poly) for each in system.others)
+            if system.false or len(system.variables) < 2 or not (bounds := tighter_bounds(system)):
+                break
+            self.system = system.including(*bounds)
+        if (system := self.system).false or self.depth > _MAX_DEPTH:
+            return system.false
+        parts = [_Node(part, self.depth, self.is_main, self.focus) for part in _components(system)]
+        point = yield from self._together([part._connected() for part in parts])
+        if isinstance(point, dict):
+            return (yield from sample(system.constraints, point, detours=0))
+        return point
+
+    def _together(self, tasks: list[Steps[Verdict]]) -> Steps[Verdict]:
+        """A contradiction in any part, or a point of each."""
+        points = []
+
+        def refuting(task: Steps[Verdict]) -> Steps[Constraint | None]:
+            if isinstance(verdict := (yield from task), dict):
+                points.append(verdict)
+                return None
+            return verdict
+
+        if false := (yield from race(map(refuting, tasks))):
+            return false
+        return (
+            {i: x for each in points for i, x in each.items()}
+            if len(points) == len(tasks)
+            else None
+        )
+
+    def _connected(self) -> Steps[Verdict]:
+        system = self.system
+        variables, constraints = system.variables, system.constraints
+        if len(variables) == 1:
+            line = Line(constraints, *variables)
+            return {variables[0]: line.point()} if line.cells else line.contradiction()
+        is_linear = all(degree(each.poly) == 1 for each in system.others)
+        if is_linear or sum(len(each.variables) > 1 for each in system.others) > 1:
+            values = yield from solve_linearised(constraints)
+            if isinstance(values, Constraint):
+                return values
+            if is_linear:
+                return (yield from self._checked({i: x for ((i, _),), x in values.items()}))
+        for each in system.others:
+            if each.sign == "==" and degree(each.poly) == 1 and len(each.variables) <= 2:
+                i = min(each.variables, key=lambda i: cost_of(system, i) or 0)
+                return (yield from self._eliminating(i, self.is_main))
+        if len(variables) > _MAX_VARIABLES:
+            return (yield from race([sample(constraints, {}), walk(system)]))
+        tasks = [sample(constraints, {}), self._in_boxes()]
+        tasks += [walk(system)] * (self.is_main and len(variables) > _FEW)
+        if self.is_main:
+            return (yield from race([*tasks, self._reducing(), self._dropping()]))
+        brief = race(tasks, _BRIEF)
+        if (verdict := (yield from brief)) is not None:
+            return verdict
+        if (verdict := (yield from self._reducing())) is not None:
+            return verdict
+        return (yield from race(tasks))
+
+    def _in_boxes(self) -> Steps[Verdict]:
+        yield 0
+        options = slantings(self.system)[:_MAX_SLANTINGS]
+        return (yield from race(split_box(self.system, slants) for slants in options))
+
+    def _checked(self, point: dict[int, Any]) -> Steps[Verdict]:
+        """The point, or if it breaks a constraint with ≠, the verdict on that one's two sides."""
+        for each in self.system.others:
+            if each.sign == "!=" and not holds(each.poly, each.sign, point):
+                return (yield from self._by_sign(each.poly))
+        return point
+
+    def _reducing(self) -> Steps[Verdict]:
+        """Remove the cheapest variable, or else take apart a product."""
+        system = self.system
+        costs = {i: cost for i in system.variables if (cost := cost_of(system, i)) is not None}
+        if self.focus not in costs:
+            for each in system.others:
+                factors = [factor for factor, _ in factors_of(each.poly)]
+                if len(factors) > 1 or factors[0].total_degree() < each.poly.total_degree():
+                    return (yield from self._by_sign(self._unsigned(factors)))
+        if not costs:
+            return None
+        i = self.focus if self.focus in costs else min(costs, key=costs.__getitem__)
+        return (yield from self._eliminating(i, is_main=False))
+
+    def _unsigned(self, factors: list[Poly]) -> Poly:
+        known = {k: self.system.known(factor) for k, factor in enumerate(factors)}
+        return min(
+            (factors[k] for k, c in known.items() if not c or c.sign in (">=", "!=")), key=len
+        )
+
+    def _eliminating(self, i: int, is_main: bool) -> Steps[Verdict]:
+        try:
+            smaller = eliminated(self.system, i)
+        except Undecided as undecided:
+            return (yield from self._by_sign(undecided.factor, i))
+        verdict = yield from self._child(smaller, is_main, i).decide()
+        if not isinstance(verdict, dict):
+            return verdict
+        if (point := (yield from sample(self.system.constraints, verdict, detours=2))) is not None:
+            return point
+        lost = [each for each in self.system.others if each.sign == "!=" and i in each.variables]
+        return (yield from self._by_sign(lost[0].poly, i)) if lost else None
+
+    def _by_sign(self, factor: Poly, focus: int | None = None) -> Steps[Verdict]:
+        """Two cases that say more about the sign of an irreducible polynomial than is known."""
+        known = self.system.known(factor)
+        split = Split(known.poly if known else factor, ">")
+        found = []
+        for case in (split.holds, split.fails):
+            verdict = yield from self._child(self.system.including(case), focus=focus).decide()
+            if isinstance(verdict, dict) or (verdict and case not in verdict.cases):
+                return verdict
+            found += [verdict] if verdict else []
+        return split.joined(*found) if len(found) == 2 else None
+
+    def _dropping(self) -> Steps[Verdict]:
+        """Only the constraints that are needed: each is one that a point of the others breaks."""
+        left = sorted(self.system.others, key=lambda each: each.size[1:])
+        kept: list[Constraint] = []
+        while 0 < len(left) <= _MAX_DROPPING:
+            point = yield from self._child(System(kept, self.system.box)).decide()
+            if not isinstance(point, dict):
+                return point
+            broken = [each for each in left if not holds(each.poly, each.sign, point)]
+            if not broken:
+                return point
+            kept.append(left.pop(left.index(broken[0])))
+        return None

@@ -32,7 +32,6 @@ from sosproof.prover.reductions.contradiction import by_contradiction
 from sosproof.prover.reductions.denominators import clear_denominators
 from sosproof.prover.reductions.equations import from_both_sides
 from sosproof.prover.reductions.evident import evidently
-from sosproof.prover.reductions.exact_search import search_exactly_later
 from sosproof.prover.reductions.flag_relaxation import by_its_square, relax_with_flags
 from sosproof.prover.reductions.linear import eliminate_linear
 from sosproof.prover.reductions.logic import split_claim, split_conjunctions, split_disjunction
@@ -81,7 +80,6 @@ REDUCTIONS: list[Reduction] = [
     from_both_sides,
     split_zero_product,
     by_contradiction,
-    search_exactly_later,
 ]
 POINT_FINDERS: list[PointFinder] = [on_grid, by_descent, in_cells]
 
@@ -231,17 +229,9 @@ def solve(goal: Goal, tries: float = math.inf) -> Certificate | Counterexample |
     return solve_all([goal], tries)[0]
 
 
-def run_to_end(steps: Generator[object, None, Result]) -> Result:
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            return end.value
-
-
 def solve_with(goal: Goal, reductions: Sequence[Reduction]) -> Outcome:
     """As `solve`, with these reductions in place of the usual ones and of the point finders."""
-    return run_to_end(_search(Subgoal(goal, refutable=False, only=reductions)))
+    return finish(_search(Subgoal(goal, refutable=False, only=reductions)))
 
 
 def finish(work: Work[Result]) -> Result:

@@ -16,12 +16,12 @@ from sosproof.kernel.terms import ZERO, Term, postorder, variables_of
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import FALSE
-from sosproof.prover.goals import Attempt, Counterexample, Goal, Reduction, Subgoal, Work
+from sosproof.prover.goals import Attempt, Counterexample, Goal, Reduction, Subgoal
+from sosproof.prover.reductions.exact_search import in_slices
 from sosproof.prover.reductions.logic import either
 from sosproof.prover.reductions.roots.naming import needs_names
 
 _MANY = 4  # formulas among the facts
-_CONFLICTS, _CONFLICT_SECONDS = 50, 2e-4  # between two pauses, and for each
 
 
 class _Round(NamedTuple):
@@ -122,22 +122,12 @@ class _Search:
                 proofs[clause] = rules.logic(self._stated(clause), *premises)
         return proofs[empty]
 
-    def _solved(self, solver: SatSolver) -> Work[Clause | None]:
-        steps, conflicts = solver.solve(), 0
-        while True:
-            try:
-                next(steps)
-            except StopIteration as end:
-                return end.value
-            if (conflicts := conflicts + 1) % _CONFLICTS == 0:
-                yield _CONFLICTS * _CONFLICT_SECONDS
-
     def run(self, tries: float, patience: float) -> Attempt:
         solver, goal = SatSolver(len(self.literals) // 2), self.goal
         for clause in self.clauses:
             solver.add(clause)
         plain = [proof for proof in self.plain if proof.relation.lhs not in self.switches]
-        while patience and (empty := (yield from self._solved(solver))) is None:
+        while patience and (empty := (yield from in_slices(solver.solve()))) is None:
             whole = self._case(solver)
             case = [each for each in whole if each.lhs not in self.switches]
             subgoal = goal.claiming(goal.claim, [*plain, *map(rules.assume, case)])

@@ -1,31 +1,38 @@
 """The facts and the negated claim as one system of constraints, which is decided with no SDP."""
 
+import time
+from collections.abc import Generator
+
 from sosproof.proof import rules
 from sosproof.prover.facts import FALSE
-from sosproof.prover.goals import Attempt, Counterexample, Goal
+from sosproof.prover.goals import Attempt, Counterexample, Goal, Result, Work
 from sosproof.prover.systems.constraints import Constraint, as_false, given
 from sosproof.prover.systems.search import decide
 
 _SLICE = 0.02  # seconds of work between two pauses
-_WAIT, _WAIT_ON_A_LINE = 0.15, 0.05  # seconds for a sum of squares, which reads better
-_HANDICAP = 3  # where there are more variables than the methods are good for
-_FEW = 4  # variables
+_WAIT = 0.04  # seconds for a sum of squares, which reads better
+_FEW = 2  # variables
+_APT, _INAPT = 3, 40  # handicaps: in few variables or on a box, and elsewhere
+
+
+def in_slices(steps: Generator[object, None, Result], handicap: float = 1) -> Work[Result]:
+    """Many small steps as a few pieces of work, each charged as measured."""
+    start = time.thread_time()
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
+        if (spent := time.thread_time() - start) >= _SLICE:
+            yield handicap * spent
+            start = time.thread_time()
 
 
 def search_exactly(goal: Goal, handicap: float = 1) -> Attempt:
     if not goal.is_polynomial:
         return None
     facts = goal.facts if goal.claim == FALSE else goal.assuming(goal.claim.negation()).facts
-    steps, spent = decide([given(*fact) for fact in facts]), 0.0
-    while True:
-        try:
-            spent += next(steps)
-        except StopIteration as end:
-            verdict = end.value
-            break
-        if spent >= _SLICE:
-            yield handicap * spent
-            spent = 0
+    verdict = yield from in_slices(decide([given(*fact) for fact in facts]), handicap)
     if isinstance(verdict, Constraint):
         false = as_false(verdict, goal.ring)
         if goal.claim == FALSE:
@@ -41,9 +48,15 @@ def search_exactly(goal: Goal, handicap: float = 1) -> Attempt:
     return None
 
 
+def _is_on_box(goal: Goal) -> bool:
+    bounds = (c for c in (given(*fact) for fact in goal.facts) if c.is_bound)
+    ends = {(*each.variables, each.poly.leading_coefficient() > 0) for each in bounds}
+    return len(ends) == 2 * len(goal.ring.variables)
+
+
 def search_exactly_later(goal: Goal) -> Attempt:
     if goal.search.degree is not None or not goal.is_polynomial:
         return None
-    count = len(goal.ring.variables)
-    yield _WAIT_ON_A_LINE if count == 1 else _WAIT
-    return (yield from search_exactly(goal, 1 if count <= _FEW else _HANDICAP))
+    handicap = _APT if len(goal.ring.variables) <= _FEW or _is_on_box(goal) else _INAPT
+    yield _WAIT * handicap
+    return (yield from search_exactly(goal, handicap))

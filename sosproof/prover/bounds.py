@@ -82,7 +82,7 @@ class _Bounding:
             search = replace(self.search, deadline=deadline.share(share))
             outcome = decide(claim, self.given, search, tries)
         if isinstance(outcome, Counterexample):
-            self.incumbent.offer(tuple(outcome.values.get(x, fmpq(0)) for x in self.ring.variables))
+            self.incumbent.offer(outcome.rational(self.ring.variables))
         if not outcome:
             deadline.check()
         return outcome or None

@@ -13,6 +13,7 @@ from sosproof.proof.certificate import Certificate
 from sosproof.prover.points.grid import Condition
 from sosproof.prover.relaxations.face import Square
 
+_FEW_TERMS, _MAX_POWER = 12, 4  # of a sum whose sign settles another's
 FALSE = Relation(ZERO, ">", ZERO)
 IMPOSSIBLE = Relation(MINUS_ONE, ">=", ZERO)
 
@@ -135,6 +136,48 @@ def evident(ring: Ring, poly: Poly, facts: Sequence[Fact]) -> list[Certificate]:
                 if poly == ratio * fact.poly:
                     return [rules.strict(found[0], times(abs(ratio), [fact.proof]))]
     return found
+
+
+def positive_with(ring: Ring, poly: Poly, facts: Sequence[Fact]) -> Certificate | None:
+    """That a sum p of nonnegative terms is positive, since a known positive sum g vanishes with it.
+
+    Each term of a power of g is then a multiple of a term of p, so that power is at most q·p.
+    """
+    if not evident(ring, poly, facts) or any(c < 0 for c in poly.coeffs()) or poly == 0:
+        return None
+    supports = [{i for i, _ in monomial} for monomial in sparse_monomials(poly)]
+    for fact in facts:
+        g = fact.poly - fact.poly(*[0] * len(ring.variables)) if fact.sign == "==" else fact.poly
+        used = ({i for i, _ in monomial} for monomial in sparse_monomials(g))
+        if (
+            fact.sign == ">="
+            or not 0 < len(g) <= _FEW_TERMS
+            or not all(any(s <= u for s in supports) for u in used)
+        ):
+            continue
+        g *= 1 if g.leading_coefficient() > 0 else -1
+        if fact.sign != "==":
+            signs = [proof for proof in evident(ring, g, facts) if proof.relation.sign == ">"]
+        else:
+            side = 1 if fact.poly.leading_coefficient() > 0 else -1
+            level = sum((g - side * fact.poly).coeffs())
+            signs = (
+                [rules.add(rules.equality(fact.proof, side), rules.constant(level))]
+                if level > 0
+                else []
+            )
+        for power in range(1, _MAX_POWER + 1) if signs and min(g.coeffs()) > 0 else ():
+            rest, q = g**power, 0 * g
+            for exponents, c in poly.terms():
+                share, rest = divmod(rest, ring.context.term(c, exponents))
+                q += share
+            sums = [evident(ring, each, facts) for each in (q, q * poly - g**power)]
+            if rest == 0 and all(sums):
+                claim = stating(ring, poly, ">")
+                negative = rules.multiply(rules.assume(claim.negation()), sums[0][0])
+                false = rules.add(negative, sums[1][0], rules.multiply(*signs[:1] * power))
+                return rules.by_contradiction(claim, rules.rewrite(false, FALSE))
+    return None
 
 
 def vanishing(

@@ -25,9 +25,10 @@ from sosproof.deadline import Deadline
 from sosproof.errors import InputError
 from sosproof.exact.ideal import Ideal
 from sosproof.exact.rings import Poly, Ring, atoms_of
+from sosproof.kernel.algebraic import Real, enclosure
 from sosproof.kernel.claims import refutes
 from sosproof.kernel.relations import Relation, replace_in, sides
-from sosproof.kernel.terms import Term, is_variable, number
+from sosproof.kernel.terms import Term, apply, is_variable, number, subterms, variables_of
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.writing_out import completed
@@ -62,9 +63,25 @@ class Search:
 
 @dataclass(frozen=True)
 class Counterexample:
-    """Values of a goal's variables. One that is left out is zero."""
+    """Values of a goal's variables, which may be irrational. One that is left out is zero.
 
-    values: dict[Term, fmpq]
+    An angle is given by its sine and its cosine.
+    """
+
+    values: dict[Term, Real]
+
+    def rational(self, variables: Sequence[Term]) -> Point:
+        """The values of some variables, each irrational one to the precision of a float."""
+        return tuple(enclosure(self.values.get(x, fmpq(0)), 60)[0] for x in variables)
+
+    def completed(self, relations: Sequence[Relation]) -> dict[Term, Real]:
+        """A value for all that the relations need, and for no other variable."""
+        nodes = subterms(sides(relations))
+        angles = variables_of(term for term in nodes if term.kind in ("sin", "cos"))
+        circle = {apply(f, x): fmpq(int(f == "cos")) for x in angles for f in ("cos", "sin")}
+        kept = {*nodes}.difference(angles)
+        values = circle | completed(self.values, relations)
+        return {x: value for x, value in values.items() if x.kind != "var" or x in kept}
 
     def __bool__(self) -> Literal[False]:
         return False
@@ -179,7 +196,7 @@ class Goal:
         every = [*(fact.condition for fact in self.facts), *conditions]
         return grid_points(every, len(self.ring.variables), most)
 
-    def candidate(self, point: Sequence[fmpq]) -> Counterexample:
+    def candidate(self, point: Sequence[Real]) -> Counterexample:
         return Counterexample(dict(zip(self.ring.variables, point)))
 
     def checked(self, candidate: Counterexample) -> Counterexample | None:
@@ -188,7 +205,7 @@ class Goal:
         if self.is_arithmetic:
             values = {x: candidate.values.get(x, fmpq(0)) for x in self.ring.variables}
         else:
-            values = completed(candidate.values, relations)
+            values = candidate.completed(relations)
         named = {x: number(values[x]) for x in self.atoms if x in values}
         claim, *given = replace_in(relations, named)
         return Counterexample(values) if refutes(values, claim, given) else None

@@ -6,26 +6,27 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
-from flint import fmpq
+import sympy
 
 from sosproof.deadline import Deadline, OutOfTime
 from sosproof.errors import CertificateError, InputError
 from sosproof.exact.rings import natural_order
 from sosproof.isolation.calls import isolated
 from sosproof.isolation.worker import report
+from sosproof.kernel.algebraic import Real
 from sosproof.kernel.claims import refutes, stated
 from sosproof.kernel.relations import Relation
-from sosproof.kernel.terms import Term
+from sosproof.kernel.terms import Term, apply, variables_of
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.proof.writing_out import completed
 from sosproof.prover.goals import Counterexample, Goal, Search
 from sosproof.prover.results import ProofResult
 from sosproof.prover.scheduler import solve, solve_all
 from sosproof.prover.witness import separate
 from sosproof.sdp.backends import check_solver
+from sosproof.syntax.constants import to_number
 from sosproof.syntax.reading import read_problem
-from sosproof.syntax.symbolic import rational, to_symbol
+from sosproof.syntax.symbolic import to_symbol
 from sosproof.threads import one_blas_thread
 
 
@@ -45,16 +46,22 @@ def check_jobs(n_jobs: Any) -> None:
         raise InputError(f"n_jobs={n_jobs!r} is not a number of workers. Use -1 for one a core.")
 
 
-def as_values(values: Mapping[Term, fmpq]) -> dict[Any, Any]:
-    return {to_symbol(x): rational(values[x]) for x in sorted(values, key=natural_order)}
+def as_values(values: Mapping[Term, Real]) -> dict[Any, Any]:
+    """The point in sympy's terms. An angle is the atan2 of its sine and its cosine."""
+    numbers = {x: to_number(value) for x, value in values.items()}
+    for sine in [x for x in numbers if x.kind == "sin"]:
+        (angle,) = sine.args
+        numbers[angle] = sympy.atan2(numbers.pop(sine), numbers.pop(apply("cos", angle)))
+    return {to_symbol(x): numbers[x] for x in sorted(numbers, key=natural_order)}
 
 
-def respects_assumptions(values: Mapping[Term, fmpq]) -> bool:
+def respects_assumptions(values: Mapping[Term, Real]) -> bool:
     """Whether the point has what the symbols assume beyond signs, such as being integers."""
+    assuming = [x for x in variables_of(values) if x.kind == "var" and x.value.assumptions]
+    point = as_values(values) if assuming else {}
     return all(
-        getattr(rational(value), f"is_{fact}", None) == truth
-        for x, value in values.items()
-        if x.kind == "var"
+        getattr(point[to_symbol(x)], f"is_{fact}", None) == truth
+        for x in assuming
         for fact, truth in x.value.assumptions
     )
 
@@ -66,14 +73,14 @@ def goal_of(claim: Relation, given: Sequence[Relation], search: Search) -> Goal:
 def _why(search: Search) -> str:
     effort, degree = search.effort, search.degree
     if near := effort.suspect:
-        return f"the claim seems false near {near}, but no rational counterexample was found"
+        return f"the claim seems false near {near}, but no exact counterexample was found"
     limit = "; a larger search is past the limit of size" if effort.too_large else ""
     if degree is not None:
         return (
             f"no plain SOS proof of degree at most {degree} was found, and no counterexample{limit}"
         )
     tried = f" up to degree {effort.degree}" if effort.degree else ""
-    return f"no proof{tried} and no rational counterexample was found{limit}"
+    return f"no proof{tried} and no exact counterexample was found{limit}"
 
 
 def decide(
@@ -88,7 +95,7 @@ def _refuted(
     point: Counterexample, claims: Sequence[Relation], given: Sequence[Relation]
 ) -> ProofResult:
     # Each part of a chain has only its own variables.
-    values = completed(point.values, [*claims, *given])
+    values = point.completed([*claims, *given])
     if not any(refutes(values, claim, given) for claim in claims):
         raise CertificateError("The search gave a point that is no counterexample.")
     if not respects_assumptions(values):

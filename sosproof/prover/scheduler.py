@@ -37,12 +37,20 @@ from sosproof.prover.reductions.linear import eliminate_linear
 from sosproof.prover.reductions.logic import split_claim, split_conjunctions, split_disjunction
 from sosproof.prover.reductions.margin import without_margin
 from sosproof.prover.reductions.named_entries import name_entries
+from sosproof.prover.reductions.orthant import onto_orthant
 from sosproof.prover.reductions.powers import homogenise_by_powers
 from sosproof.prover.reductions.relaxation import relax
 from sosproof.prover.reductions.rescaling import rescale
+from sosproof.prover.reductions.roots.elimination import (
+    eliminate_named,
+    split_vanishing,
+)
 from sosproof.prover.reductions.roots.naming import name_terms
+from sosproof.prover.reductions.roots.removal import remove_roots
 from sosproof.prover.reductions.separable import bound_each_part
+from sosproof.prover.reductions.signed_product import split_signed_product
 from sosproof.prover.reductions.square_factor import without_square_factor
+from sosproof.prover.reductions.subdivision import subdivide, subdivide_on_equation
 from sosproof.prover.reductions.sums_as_variables import sums_as_variables
 from sosproof.prover.reductions.symmetric_rows import over_symmetric_rows
 from sosproof.prover.reductions.translation import translate
@@ -68,10 +76,16 @@ REDUCTIONS: list[Reduction] = [
     bound_each_part,
     clear_denominators,
     # On polynomials
+    eliminate_named,
+    split_vanishing,
+    remove_roots,
     evidently,
     translate,
     relax,
     over_symmetric_rows,
+    subdivide,
+    subdivide_on_equation,
+    onto_orthant,
     rescale,
     without_square_factor,
     without_margin,
@@ -79,6 +93,7 @@ REDUCTIONS: list[Reduction] = [
     homogenise_by_powers,
     from_both_sides,
     split_zero_product,
+    split_signed_product,
     by_contradiction,
 ]
 POINT_FINDERS: list[PointFinder] = [on_grid, by_descent, in_cells]
@@ -87,6 +102,7 @@ _FINDERS_SHARE = 0.15  # of the time spent on a goal
 _HEAD_START = 0.04  # seconds in which a quick proof is not disturbed
 _LAST_TURNS, _LAST_SIDE_TURNS = 40, 3  # for each finder, once no reduction is left
 _OVERRUN = 0.1  # seconds from which work is charged as measured
+_LONG_SEARCH = 0.2  # seconds on a goal, from which all work is
 _FULL_TRY = 0.02  # seconds; cheaper work counts as part of a try
 
 Task = Generator[float, None, Outcome]  # yields the cost of what it does next
@@ -193,7 +209,8 @@ def _search(wanted: Subgoal) -> Task:
             seconds = time.thread_time() - start
             elapsed += seconds
         subgoal = branch.subgoal or Subgoal(goal)
-        overrun = seconds - branch.cost if seconds > branch.cost + _OVERRUN else 0
+        is_measured = seconds > branch.cost + _OVERRUN or elapsed > _LONG_SEARCH
+        overrun = max(seconds - branch.cost, 0) if is_measured else 0
         branch.cost = cost
         branch.priority += subgoal.handicap * (cost + overrun)
         if subgoal.replaces:

@@ -62,7 +62,7 @@ def _not_sos(witness: Witness, p: Poly) -> Squares:
 def _negative_at(goal: Goal, candidates: Iterable[Counterexample | None]) -> Squares | None:
     for candidate in candidates:
         if candidate is not None and (found := goal.checked(candidate)) is not None:
-            point = tuple(found.values[x] for x in goal.ring.variables)
+            point = found.rational(goal.ring.variables)
             return _not_sos(at_point(goal.ring, goal.poly, point), goal.poly)
     return None
 

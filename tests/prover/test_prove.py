@@ -137,9 +137,9 @@ def test_a_denominator_that_may_vanish_is_not_cancelled(claim):
     assert "denominator" in result.reason
 
 
-def test_a_claim_that_fails_only_at_irrational_points_is_unknown():
-    result = prove("(x^2 - 2)^2 > 0")
-    assert result.status == "unknown" and "no rational counterexample" in result.reason
+def test_a_claim_that_fails_only_at_irrational_points_is_refuted():
+    (value,) = prove("(x^2 - 2)^2 > 0").counterexample.values()
+    assert value**2 == 2
 
 
 def test_the_certificate_states_the_users_claim():

@@ -1,4 +1,4 @@
-"""Counterexamples: found in floating point, made rational, and checked exactly."""
+"""Counterexamples: found in floating point, made rational or algebraic, and checked exactly."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -7,14 +7,20 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.exact.rings import Poly, Ring
+from sosproof.kernel.algebraic import Real
 from sosproof.kernel.expansion import denominators
 from sosproof.kernel.relations import Relation, sides
 from sosproof.prover.goals import Counterexample, Effort, Goal
+from sosproof.prover.points.algebraic import MAX_VARIABLES, algebraic_points
 from sosproof.prover.points.descent import Landscape, Minimiser
 from sosproof.prover.points.grid import Condition, Point, grid_points
 from sosproof.prover.points.newton import refine
 from sosproof.prover.points.snapping import Snapper, on_axes
 from sosproof.syntax.printing import show
+
+_MARGINS = (1e-3, 1e-7, 1e-11)  # by which a descent stays inside the inequalities
+_SUSPECT = 1e-6  # a violation that is no rounding error
+_RATIONAL_FIRST = 5  # descents, before irrational points are offered
 
 
 def conditions_of(ring: Ring, relations: Sequence[Relation]) -> list[Condition]:
@@ -44,8 +50,13 @@ def on_grid(goal: Goal) -> Iterator[Counterexample | None]:
 def by_descent(goal: Goal) -> Iterator[Counterexample | None]:
     """One local search after another."""
     yield None
-    for point in _Refuter(goal).descents() if goal.is_rational else ():
+    if not goal.is_rational:
+        return
+    refuter = _Refuter(goal)
+    for k, point in enumerate(refuter.descents()):
         yield None if point is None else goal.candidate(point)
+        if k >= _RATIONAL_FIRST and refuter.suspects and not goal.atoms:
+            yield from map(goal.candidate, refuter.algebraic(*refuter.suspects.pop(0)))
 
 
 class _Refuter:
@@ -58,6 +69,20 @@ class _Refuter:
         self.effort = Effort() if goal.path else goal.search.effort
         relations = [goal.claim.negation(), *goal.hypotheses]
         self.violation, *self.others = conditions_of(goal.ring, relations)
+        self.suspects: list[tuple[Minimiser, Landscape]] = []  # with no rational point near
+        self._order = sorted(range(self.count), key=lambda i: goal.ring.variables[i] in goal.named)
+
+    def algebraic(self, found: Minimiser, landscape: Landscape) -> Iterator[list[Real]]:
+        """Exact points near a place where the claim fails in floating point."""
+        violation, starts = self.violation, [found]
+        if found.value < -_SUSPECT - found.slack:
+            inside = landscape.descend(found.point, self.deadline, _MARGINS[0])
+            starts = [*filter(None, [inside]), found]
+        elif self.claim.sign == ">":
+            violation = violation._replace(sign="==")
+        for start in starts:
+            conditions = [violation, *self.others]
+            yield from algebraic_points(conditions, start.point, self._order, self.deadline)
 
     def _first(self, points: Iterable[Point]) -> Point | None:
         for point in points:
@@ -102,10 +127,13 @@ class _Refuter:
         if abs(found.value) < 100 * found.slack:  # floats cannot tell the sign
             yield from filter(None, [refine(top, self.others, found.point, 200, self.deadline)])
         violated = found.value < -found.slack
-        if found.value < -1e-6 - found.slack and any(c.sign == "==" for c in self.others):
+        strict = self.claim.sign in (">", "!=") and found.is_low
+        if self.count <= MAX_VARIABLES and (strict or found.value < -_SUSPECT - found.slack):
+            self.suspects.append((found, landscape))
+        if found.value < -_SUSPECT - found.slack and any(c.sign == "==" for c in self.others):
             place = zip(self.ring.variables, found.point)
             self.effort.suspect = ", ".join(f"{show(x)} = {value:.6g}" for x, value in place)
-        for margin in (1e-3, 1e-7, 1e-11) if violated else ():
+        for margin in _MARGINS if violated else ():
             # Rounding may have left the hypotheses, so step inside them first.
             if inside := landscape.descend(found.point, self.deadline, margin):
                 yield from snapper.near(inside.point)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from sosproof.exact.rings import Poly, content
+from sosproof.exact.rings import Poly, content, variables_in
 from sosproof.kernel.expansion import denominators
 from sosproof.kernel.relations import Relation
 from sosproof.kernel.terms import ZERO, Term, reciprocal
@@ -16,6 +16,7 @@ from sosproof.prover.facts import (
     evident,
     ex_falso,
     positive_square,
+    positive_with,
     routine,
     stating,
     times,
@@ -103,12 +104,31 @@ class Clearing:
         search = replace(self.goal.search, degree=None)
         return Goal(stating(self.ring, poly, sign), self.proofs, search, self.goal.atoms)
 
+    def _of_either_sign(self, factor: Poly) -> Certificate | None:
+        """That the factor is not zero, if that is given and it seems to take both signs.
+
+        A grid misses the points at which roots are irrational, so their facts are left out.
+        """
+        named = {i for i, x in enumerate(self.ring.variables) if x in self.goal.named}
+        given = [f.proof for f in self.facts if f.sign == "!=" and f.poly in (factor, -factor)]
+        if not given or not named.isdisjoint(variables_in(factor)):
+            return None
+        plain = [f.condition for f in self.facts if named.isdisjoint(variables_in(f.poly))]
+        count = len(self.ring.variables)
+        if all(grid_points([*plain, Condition(p, ">")], count, 1) for p in (factor, -factor)):
+            return rules.rewrite(given[0], stating(self.ring, factor, "!="))
+        return None
+
     def _sign(self, factor: Poly, tries: int) -> Work[Fact]:
         """That an irreducible factor or its negative is positive, or else that it is nonzero."""
         for poly in (factor, -factor):
             for sign in evident(self.ring, poly, self.facts):
                 if sign.relation.sign == ">":
                     return Fact(poly, rules.rewrite(sign, stating(self.ring, poly, ">")))
+        if proof := positive_with(self.ring, factor, self.facts):
+            return Fact(factor, proof)
+        if proof := self._of_either_sign(factor):
+            return Fact(factor, proof)
         name = show(self.ring.term(factor))
         if self._can_be(factor, "=="):
             raise Obstacle(

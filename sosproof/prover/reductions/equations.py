@@ -2,8 +2,15 @@
 
 from sosproof.kernel.relations import Relation
 from sosproof.proof import rules
+from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import FALSE
 from sosproof.prover.goals import Attempt, Goal, briefly
+
+
+def squeezed(claim: Relation, above: Certificate, below: Certificate) -> Certificate:
+    """p = q, from p ≥ q and p ≤ q."""
+    positive = rules.strict(above, rules.assume(claim.negation()))
+    return rules.by_contradiction(claim, rules.rewrite(rules.add(positive, below), FALSE))
 
 
 def from_both_sides(goal: Goal) -> Attempt:
@@ -14,5 +21,4 @@ def from_both_sides(goal: Goal) -> Attempt:
     below = above and (yield from briefly(goal.claiming(Relation(lhs, "<=", rhs))))
     if not (above and below):
         return None
-    positive = rules.strict(above, rules.assume(claim.negation()))
-    return rules.by_contradiction(claim, rules.rewrite(rules.add(positive, below), FALSE))
+    return squeezed(claim, above, below)

@@ -13,12 +13,13 @@ from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import FALSE, plus, positive_square, stating
 from sosproof.prover.goals import Attempt, Counterexample, Goal, Subgoal
+from sosproof.prover.points.algebraic import value_at
 
 _FEW = 2  # variables
 _SHORT_WAIT, _LONG_WAIT = 0.005, 0.1  # seconds for a direct proof, which reads better
 
 
-def _shifted(proof: Certificate, zeros: list[Certificate], relation: Relation) -> Certificate:
+def shifted(proof: Certificate, zeros: list[Certificate], relation: Relation) -> Certificate:
     """The relation, whose difference is that of `proof` plus terms that are zero."""
     if relation.sign != "!=" or not zeros:
         return rules.rewrite(plus([proof, *zeros]), relation)
@@ -50,10 +51,10 @@ def eliminate_linear(goal: Goal) -> Attempt:
             given.append(fact.proof)
         elif rest != 0 or fact.sign in (">", "!="):
             relation = stating(ring, rest, fact.sign)
-            given.append(_shifted(fact.proof, zeros(rest - fact.poly), relation))
+            given.append(shifted(fact.proof, zeros(rest - fact.poly), relation))
     rest = solved.normal_form(goal.poly)
     outcome = yield Subgoal(goal.claiming(stating(ring, rest, goal.claim.sign), given))
     if isinstance(outcome, Counterexample):
         free = [outcome.values.get(x, fmpq(0)) for x in ring.variables]
-        yield goal.candidate([solved.normal_form(x)(*free) for x in ring.context.gens()])
-    return _shifted(outcome, zeros(goal.poly - rest), goal.claim) if outcome else None
+        yield goal.candidate([value_at(solved.normal_form(x), free) for x in ring.context.gens()])
+    return shifted(outcome, zeros(goal.poly - rest), goal.claim) if outcome else None

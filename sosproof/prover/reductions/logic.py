@@ -4,12 +4,12 @@ The kernel splits only on a relation that is defined everywhere. A formula whose
 root or a denominator waits until those are named.
 """
 
-from sosproof.kernel.relations import Relation, formula, sides
-from sosproof.kernel.terms import variables_of
+from sosproof.kernel.relations import Relation, formula
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.goals import Attempt, Counterexample, Goal, Subgoal, briefly
 
+NAMED_KINDS = frozenset({"root", "abs", "min", "max", "algebraic", "sin", "cos"})
 _TRIES_UNSPLIT = 2  # for a proof that needs no further case
 
 
@@ -27,6 +27,10 @@ def _is_conjunction(relation: Relation) -> bool:
 
 def can_split(relation: Relation) -> bool:
     return _is_conjunction(relation) or (relation.is_formula and bool(_total_parts(relation)))
+
+
+def needs_names(relation: Relation) -> bool:
+    return not NAMED_KINDS.isdisjoint(relation.kinds) or (relation.is_formula and relation.partial)
 
 
 def conjuncts(proofs: list[Certificate]) -> list[Certificate]:
@@ -84,7 +88,7 @@ def split_conjunctions(goal: Goal) -> Attempt:
 
 
 def _broken(choices: list[Certificate], point: Counterexample) -> list[Certificate]:
-    values = dict.fromkeys(variables_of(sides(c.relation for c in choices)), 0) | point.values
+    values = point.completed([choice.relation for choice in choices])
     return [choice for choice in choices if not choice.relation.holds_at(values)]
 
 
@@ -93,10 +97,17 @@ def split_disjunction(goal: Goal) -> Attempt:
     choices = [proof for proof in goal.given if can_split(proof.relation)]
     if not choices or goal.claim.is_formula:
         return None
+    if any(map(needs_names, [goal.claim, *goal.hypotheses])):
+        choices = [proof for proof in choices if proof.relation.partial]
+        if not choices:
+            return None
     plain = [proof for proof in goal.given if not proof.relation.is_formula]
     if outcome := (yield Subgoal(goal.claiming(goal.claim, plain), _TRIES_UNSPLIT)):
         return outcome
-    choice = [*(_broken(choices, outcome) if outcome is not None else ()), *choices][0]
+    choice = [
+        *(_broken(choices, outcome) if isinstance(outcome, Counterexample) else ()),
+        *choices,
+    ][0]
     others = [proof for proof in goal.given if proof is not choice]
     return (yield from by_cases(goal.claiming(goal.claim, others), choice))
 

@@ -65,7 +65,7 @@ def bound_each_part(goal: Goal) -> Attempt:
             wanted = part.claiming(Relation(part.claim.lhs, ">=", number(bound)))
             outcome = yield Subgoal(wanted, replaces=many)
             if isinstance(outcome, Counterexample):
-                low.offer(tuple(outcome.values[x] for x in part.ring.variables))
+                low.offer(outcome.rational(part.ring.variables))
                 break
             if outcome is None:
                 return None

@@ -5,24 +5,36 @@ The goal is proved as a lemma about those variables, and the terms are then put 
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from contextlib import suppress
 from itertools import chain, count
 
-from sosproof.kernel.definitions import defined_parts, guard, partial_parts
+from sosproof.kernel.definitions import defined_parts, guard, implied_by, partial_parts
 from sosproof.kernel.relations import Relation, replace_in, sides
-from sosproof.kernel.terms import ZERO, Term, postorder, replace, subterms, variable, variables_of
+from sosproof.kernel.terms import (
+    ZERO,
+    Term,
+    is_variable,
+    postorder,
+    replace,
+    subterms,
+    variable,
+    variables_of,
+)
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.prover.facts import FALSE, IMPOSSIBLE, ex_falso, routine
+from sosproof.prover.facts import IMPOSSIBLE, ex_falso, routine
 from sosproof.prover.goals import Attempt, Counterexample, Goal, Subgoal, Work, briefly
 from sosproof.prover.reductions.denominators import Obstacle
-from sosproof.prover.reductions.logic import can_split
+from sosproof.prover.reductions.evident import evidently
+from sosproof.prover.reductions.logic import NAMED_KINDS, can_split, needs_names
 from sosproof.prover.reductions.roots.angles import circle_facts
+from sosproof.prover.reductions.roots.pieces import piece_facts
+from sosproof.prover.reductions.roots.signs import positive_root
 from sosproof.syntax.printing import show
 
 PIECES = frozenset({"abs", "min", "max"})
-NAMED_KINDS = PIECES | {"root", "algebraic", "sin", "cos"}
 _INDEXED = frozenset({"size", "index", "sum", "delta"})
+_TRIES_TO_REFUTE = 20
 _LETTERS = "rstuvwpqmn"
 
 
@@ -31,22 +43,6 @@ def fresh_variables(terms: Sequence[Term]) -> Iterator[Term]:
     taken = {x.value.name for x in variables_of(terms)}
     names = chain(_LETTERS, (f"r{k}" for k in count(1)))
     return (variable(name) for name in names if name not in taken)
-
-
-def needs_names(relation: Relation) -> bool:
-    return not NAMED_KINDS.isdisjoint(relation.kinds) or (relation.is_formula and relation.partial)
-
-
-@cache
-def _positive_root(order: int) -> Certificate:
-    """r > 0, given r ≥ 0, r^order = p and p > 0."""
-    r, p = variable("r"), variable("p")
-    given = [Relation(r, ">=", ZERO), Relation(r**order, "==", p), Relation(p, ">", ZERO)]
-    nonnegative, power, positive = map(rules.assume, given)
-    claim = Relation(r, ">", ZERO)
-    negative = rules.multiply(rules.assume(claim.negation()), *[nonnegative] * (order - 1))
-    false = rules.rewrite(rules.add(negative, power, positive), FALSE)
-    return rules.lemma(rules.by_contradiction(claim, false), given=given)
 
 
 def _divisors(terms: Sequence[Term]) -> set[Term]:
@@ -65,10 +61,10 @@ class Naming:
         self.goal, self.claims = goal, claims
         self.images: dict[Term, Term] = {}
         self.facts: dict[Relation, Certificate] = {}
-        self.is_complete = True  # no fact had to be left out
         self._sure = [p for p in goal.given if not (p.relation.is_formula and p.relation.partial)]
         # For each root and reciprocal, a fact from which the kernel sees that it is defined.
         self._guards = {part: p for p in self._sure for part in defined_parts(sides([p.relation]))}
+        self._positive: dict[Term, Relation] = {}  # for a root, that its base is positive
         self._divisors = _divisors(sides(claims))
         assumed = [h for proof in goal.given for h in proof.hypotheses]
         self._fresh = fresh_variables(sides([*claims, *goal.hypotheses, *assumed]))
@@ -79,11 +75,9 @@ class Naming:
             yield from self._guard(claim)
         given = list(self._sure)
         for proof in (proof for proof in self.goal.given if proof not in self._sure):
-            try:
+            with suppress(Obstacle):  # a formula whose parts may be undefined is left out
                 yield from self._guard(proof.relation)
                 given.append(proof)
-            except Obstacle:
-                self.is_complete = False
         given += self._definitions([*self.claims, *(proof.relation for proof in given)])
         self.facts |= dict(zip(self.named([proof.relation for proof in given]), given))
 
@@ -91,8 +85,17 @@ class Naming:
         return replace_in(relations, self.images)
 
     def subgoal(self, claim: Relation) -> Goal:
-        given = [p if p.relation == fact else rules.assume(fact) for fact, p in self.facts.items()]
-        goal = self.goal.claiming(self.named([claim])[0], given)
+        given = {h: p if p.relation == h else rules.assume(h) for h, p in self.facts.items()}
+        for term, positive in self._positive.items():
+            facts = [Relation(term, ">=", ZERO), Relation(term**term.value, "==", *term.args)]
+            sign, equation, base = self.named([*facts, positive])
+            known = [given[equation], given[base]]
+            given[sign] = positive_root(term.value, given[sign], known)
+        redundant = set(self.named([*self._positive.values()])) - {
+            *self.named(self.goal.hypotheses)
+        }
+        kept = [proof for h, proof in given.items() if h not in redundant]
+        goal = self.goal.claiming(self.named([claim])[0], kept)
         goal.named += tuple(self.images.values())
         return goal
 
@@ -107,6 +110,15 @@ class Naming:
         images = {term: x for term, x in self.images.items() if x in used}
         terms = tuple(each for term, x in images.items() for each in (x, term))
         return Certificate("substitute", (lemma, *premises, *self._defining(list(images))), terms)
+
+    def point(self, named: Counterexample) -> Counterexample:
+        """The same point, with the sine and the cosine of each angle."""
+        circle = {
+            term: named.values[x]
+            for term, x in self.images.items()
+            if term.kind in ("sin", "cos") and is_variable(term.args[0]) and x in named.values
+        }
+        return Counterexample(named.values | circle)
 
     def spelt_out(self, message: str) -> str:
         """A message about the subgoal, with each term in place of its name."""
@@ -125,9 +137,13 @@ class Naming:
             need = guard(part)
             if part.kind == "root" and part in self._divisors:
                 need = need._replace(op=">")
-            outcome = yield Subgoal(self.goal.claiming(need, self._sure))
+            side = self.goal.claiming(need, self._sure)
+            outcome = yield Subgoal(side, refutable=False, only=[evidently])
+            outcome = outcome or (yield Subgoal(side))
             if not outcome:
-                raise Obstacle(self.goal.search.effort.obstacle or _why(part, need, outcome))
+                raise Obstacle(
+                    self.goal.search.effort.obstacle or _why(part, need, outcome is not None)
+                )
             proof = routine(outcome)
             self._guards |= dict.fromkeys(defined_parts([need.lhs]), proof) | {part: proof}
 
@@ -136,7 +152,7 @@ class Naming:
 
     def _definitions(self, relations: Sequence[Relation]) -> list[Certificate]:
         nodes = postorder(sides(relations), lambda t: () if t.kind in ("sin", "cos") else t.args)
-        compared = {arg for t in nodes if t.kind in PIECES | {"compare"} for arg in t.args}
+        compared = {arg for t in nodes if t.kind == "compare" for arg in t.args}
         known: dict[Term, list[Certificate]] = {}
         for term in nodes:
             if term.kind in ("sin", "cos") and not term.partial:
@@ -158,27 +174,27 @@ class Naming:
         return [fact for facts in known.values() for fact in facts]
 
     def _facts_about(self, term: Term) -> list[Certificate]:
+        if term.kind in PIECES:
+            return piece_facts(term, self._defining([term]))
         facts = rules.define(term, *self._defining([term]))
         if term.kind != "root":
             return facts
-        _, nonnegative, power = facts
         base = term.args[0]
         sign = rules.constant(base) if base.kind == "const" else self._guards[term]
-        if sign.relation == Relation(base, ">", ZERO):
-            images = {variable("r"): term, variable("p"): base}
-            lemma = _positive_root(term.value)
-            nonnegative = routine(rules.substitute(lemma, images, [nonnegative, power, sign]))
-        return [nonnegative, power]
+        if sign.relation != Relation(base, ">", ZERO):
+            return facts[1:]
+        self._positive[term] = sign.relation
+        return [*facts[1:], sign]
 
 
 def _is_quotient(term: Term, named: Collection[Term]) -> bool:
     return term.fractional and any(t.kind == "inv" for t in subterms([term], named))
 
 
-def _why(part: Term, need: Relation, outcome: Counterexample | None) -> str:
+def _why(part: Term, need: Relation, is_sure: bool) -> str:
     base = show(need.lhs)
     remedy = f"add a hypothesis such as {base} {need.op} 0"
-    if outcome is None:
+    if not is_sure:
         return f"{show(part)} may be undefined; {remedy}"
     what = "1/" + show(part) if need.op == ">" else show(part)
     return f"{what} is undefined at some points that satisfy the hypotheses; {remedy}"
@@ -198,11 +214,17 @@ def name_terms(goal: Goal) -> Attempt:
         yield from naming.run()
     except Obstacle as obstacle:
         # The claim still holds if no point satisfies the hypotheses.
-        if false := (yield from briefly(goal.claiming(IMPOSSIBLE))):
+        if false := goal.given and (yield from briefly(goal.claiming(IMPOSSIBLE))):
             return ex_falso(false, goal.claim)
         goal.search.effort.obstacle = str(obstacle)
+        # It may also be false where it is defined.
+        if guards := [g for g in implied_by([goal.claim]) if g not in goal.hypotheses]:
+            yield Subgoal(goal.assuming(*guards), _TRIES_TO_REFUTE)
+            goal.search.effort.obstacle = str(obstacle)
         return None
-    lemma = yield Subgoal(naming.subgoal(goal.claim), replaces=True, refutable=False)
+    lemma = yield Subgoal(naming.subgoal(goal.claim))
+    if isinstance(lemma, Counterexample):
+        yield naming.point(lemma)
     if not lemma and goal.search.effort.obstacle:
         goal.search.effort.obstacle = naming.spelt_out(goal.search.effort.obstacle)
     return naming.restored(lemma) if lemma else None

@@ -4,6 +4,7 @@ from .errors import InputError as InputError
 from .errors import RecoveryError as RecoveryError
 from .errors import SolverError as SolverError
 from .errors import SosproofError as SosproofError
+from .export.lean.source import to_lean as to_lean
 from .lemmas.holder import holder_lift as holder_lift
 from .lemmas.holder import power_mean as power_mean
 from .lemmas.means import am_gm as am_gm

@@ -1,6 +1,7 @@
 """The commands `verify` and `export`, which load no solver."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +68,18 @@ def verify(
     sys.exit(max(_STATUSES[record["status"]] for record in records))
 
 
+def _theorem_names(files: tuple[Path, ...], names: tuple[str, ...]) -> list[str]:
+    if names and len(names) != len(files):
+        raise InputError(f"Give one --name for each file: {len(files)}, not {len(names)}.")
+    chosen = list(names) or ([file.stem for file in files] if files[1:] else ["claim"])
+    for name, count in Counter(chosen).items():
+        if count > 1:
+            raise InputError(f"{count} theorems would be called {name!r}. Give each a --name.")
+    return chosen
+
+
 @click.command()
-@click.argument("file", type=Path)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
 @click.option(
     "--to",
     "language",
@@ -76,28 +87,51 @@ def verify(
     required=True,
     help="Lean 4, LaTeX, or text to check by hand.",
 )
+@click.option(
+    "--name",
+    "names",
+    multiple=True,
+    help="In Lean, the theorem's name; once for each file. Several are named after their files.",
+)
 @click.option("--full", is_flag=True, help="In LaTeX or text, write out every step.")
 @click.option("--fragment", is_flag=True, help="In LaTeX, leave out the document around the proof.")
 @json_option
-def export(file: Path, language: str, full: bool, fragment: bool, as_json: bool) -> None:
+def export(
+    files: tuple[Path, ...],
+    language: str,
+    names: tuple[str, ...],
+    full: bool,
+    fragment: bool,
+    as_json: bool,
+) -> None:
     """Write a certificate's proof as Lean, LaTeX or text.
 
-    The file is checked first, and the proof goes to standard output.
+    The file is checked first, and the proof goes to standard output. Lean takes several files.
 
     \b
     Examples:
-      sosproof export proof.json --to lean > Proof.lean
+      sosproof export proof.json --to lean --name cubes > Cubes.lean
+      sosproof export certificates/*.json --to lean > Proofs.lean
       sosproof export proof.json --to latex > proof.tex
     """
-    from sosproof import load
+    from sosproof import load, to_lean
 
-    with working(f"Exporting {file}"):
-        theorem = load(file)
+    if language != "lean" and (files[1:] or names):
+        raise InputError("Only --to lean takes several files, or --name.")
+    theorems = {}
+    for name, file in zip(_theorem_names(files, names), files):
+        with working(f"Checking {file}"):
+            try:
+                theorems[name] = theorem = load(file)
+            except CertificateError as error:
+                raise CertificateError(f"{file}: {error}") from error
+    with working("Exporting"):
         if language == "latex":
             text = theorem.to_latex(full=full, standalone=not fragment)
         else:
-            text = theorem.to_lean() if language == "lean" else theorem.to_text(full=full)
+            text = to_lean(theorems) if language == "lean" else theorem.to_text(full=full)
     if as_json:
-        print_json({"status": "verified", "file": str(file), "format": language, "text": text})
+        sources = {"file": str(files[0]), "files": [*map(str, files)]}
+        print_json({"status": "verified", **sources, "format": language, "text": text})
     else:
         click.echo(text.rstrip("\n"))

@@ -122,16 +122,18 @@ class Certificate(Theorem):
 
         return to_latex(self, full, standalone)
 
-    def to_lean(self) -> str:
-        """A Lean 4 file, complete in itself, whose last theorem is the claim in any ordered field.
+    def to_lean(self, name: str | None = None) -> str:
+        """A Lean 4 file, complete in itself, that proves the claim in any ordered field.
+
+        The theorem is called `name`, or else `claim`. `sosproof.to_lean` puts several in one file.
 
         >>> from sosproof.proof import rules
-        >>> "(x - 1) ^ 2 ≥ 0 :=" in rules.square("x - 1").to_lean()
+        >>> "theorem shifted" in rules.square("x - 1").to_lean("shifted")
         True
         """
         from sosproof.export.lean.source import to_lean
 
-        return to_lean(self)
+        return to_lean({"claim" if name is None else name: self})
 
     def _repr_latex_(self) -> str:
         from sosproof.export.text.latex import to_jupyter

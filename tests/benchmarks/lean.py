@@ -1,91 +1,146 @@
-"""Real Lean on the paper's certificates, and on our proofs of a corpus of problems.
+"""Real Lean on the paper's certificates, and on our proofs of the corpora.
 
-Run `python -m tests.benchmarks.lean CORPUS.jsonl`.
+Run `python -m tests.benchmarks.lean CORPUS_FOLDER`.
 """
 
+import argparse
 import json
+import random
+import re
+import resource
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 from typing import NamedTuple
 
 import sosproof
-from tests.benchmarks.harness import publish, table, timed
-from tests.proof.lean import LEAN, PROOF, complaints, together
+from tests.benchmarks.harness import publish, table
+from tests.proof.lean import LEAN, complaints
 from tests.proof.samples import FILES
 
 PAGE = "lean.md"
-SEARCH_SECONDS, LEAN_SECONDS = 10, 60
-SMALL_KILOBYTES, BATCH = 12, 12
+SEARCH_SECONDS = 5
+LEAN_SECONDS = 120  # of processor time, for one file
+BATCH_KILOBYTES = 250  # of steps in one file, which then shares the rules
+SETS = ("paper", "problems", "sums", "books", "smt")
 
 
 class Run(NamedTuple):
+    """`seconds` are those of the whole file that held the proof."""
+
     name: str
     kilobytes: int
     seconds: float
     cause: str
 
 
-def cause_of_failure(source):
-    try:
-        said = complaints(source, LEAN_SECONDS)
-    except subprocess.TimeoutExpired:
-        return f"not done in {LEAN_SECONDS} s"
-    return said.strip().split("\n")[0].split("error: ")[-1][:100].replace("|", "/")
+def searches(name, corpus):
+    """Each statement that may have a proof, with a call that looks for one."""
+    if name == "paper":
+        return {path.stem: lambda path=path: sosproof.load(path) for path in FILES}
+    if name == "smt":
+        with tarfile.open(corpus / "smt.tar.xz") as archive:
+            texts = {m.name: archive.extractfile(m).read().decode() for m in archive if m.isfile()}
+        return {
+            Path(file).stem: lambda text=text: (
+                sosproof.check_sat(text, timeout=SEARCH_SECONDS).certificate
+            )
+            for file, text in sorted(texts.items())
+        }
+    problems = map(json.loads, (corpus / f"{name}.jsonl").read_text(encoding="utf-8").splitlines())
+    return {
+        p["id"]: lambda p=p: (
+            sosproof.prove(p["claim"], p["given"], timeout=SEARCH_SECONDS).certificate
+        )
+        for p in problems
+        if p["truth"]
+    }
+
+
+def is_short(source):
+    return "set_option" not in source
 
 
 def kilobytes(source):
-    return len(source.split(PROOF)[1].encode()) // 1000
+    """Without the rules."""
+    return len(source.split("-- The steps of")[-1].encode()) // 1000
 
 
-def run(sources):
-    """Each is charged the time of the whole batch. If that fails, each runs alone."""
-    first, *others = sources.values()
-    cause, seconds = timed(cause_of_failure, together(sources.values()) if others else first)
-    print(f"{', '.join(sources)}: {seconds:.1f} s {cause}", file=sys.stderr, flush=True)
-    if cause and others:
-        return [each for name in sources for each in run({name: sources[name]})]
-    return [Run(name, kilobytes(source), seconds, cause) for name, source in sources.items()]
+def lean_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def run_all(certificates):
-    sources = {name: certificate.to_lean() for name, certificate in certificates.items()}
-    small = [name for name in sources if kilobytes(sources[name]) < SMALL_KILOBYTES]
-    batches = [small[start : start + BATCH] for start in range(0, len(small), BATCH)]
-    batches += [[name] for name in sources if name not in small]
-    return [each for batch in batches for each in run({name: sources[name] for name in batch})]
+def run(certificates, sizes):
+    """Lean on one file with all of them. If that fails, on each half."""
+    start = lean_seconds()
+    source = sosproof.to_lean({f"t{k}": each for k, each in enumerate(certificates.values())})
+    said = complaints(source, LEAN_SECONDS)
+    cause = re.sub(r".*error\S*: ", "", said.strip().split("\n")[0])[:100].replace("|", "/")
+    seconds, names = lean_seconds() - start, list(certificates)
+    print(f"{', '.join(names)}: {seconds:.1f} s {cause}", file=sys.stderr, flush=True)
+    if cause and names[1:]:
+        halves = names[::2], names[1::2]
+        return [each for half in halves for each in run({n: certificates[n] for n in half}, sizes)]
+    return [Run(name, sizes[name], seconds, cause) for name in names]
 
 
-def summary(title, runs):
-    seconds = [each.seconds for each in runs if not each.cause]
-    share = f"{len(seconds)} ({len(seconds) / len(runs):.1%})"
-    return [title, len(runs), share, f"{max(seconds):.1f}"]
+def batches(sizes):
+    batch = []
+    for name in sorted(sizes, key=sizes.get):
+        if batch and sum(sizes[each] + 1 for each in [*batch, name]) > BATCH_KILOBYTES:
+            yield batch
+            batch = []
+        batch.append(name)
+    if batch:
+        yield batch
 
 
-def main(corpus):
-    problems = map(json.loads, Path(corpus).read_text(encoding="utf-8").splitlines())
-    true = [problem for problem in problems if problem["truth"]]
-    paper = run_all({path.name: sosproof.load(path) for path in FILES})
-    certificates = {}
-    for problem in true:
-        result, _ = timed(
-            sosproof.prove, problem["claim"], problem["given"], timeout=SEARCH_SECONDS
-        )
-        if result:
-            certificates[problem["id"]] = result.certificate
-    proved = run_all(certificates)
+def measure(name, corpus, sample):
+    calls = searches(name, corpus)
+    chosen = random.Random(0).sample(sorted(calls), min(sample or len(calls), len(calls)))
+    certificates = {key: found for key in chosen if (found := calls[key]()) is not None}
+    sources, runs = {}, []
+    for key, certificate in certificates.items():
+        try:
+            sources[key] = certificate.to_lean()
+        except sosproof.InputError as error:
+            runs.append(Run(key, 0, 0, f"refused: {error}"))
+    # Short theorems stay apart, since they must pass within Lean's default limits.
+    short = {key for key, source in sources.items() if is_short(source)}
+    for group in (short, sources.keys() - short):
+        sizes = {key: kilobytes(sources[key]) for key in sorted(group)}
+        for batch in batches(sizes):
+            runs += run({key: certificates[key] for key in batch}, sizes)
 
-    version = subprocess.check_output([LEAN, "--version"], text=True).split(",")[0] + ")"
-    rows = [summary("`certificates/`", paper), summary(f"Corpus, of {len(true)} true", proved)]
-    header = ["Proofs", "Exported", "Accepted", "Slowest accepted, seconds"]
-    publish(PAGE, "accepted", f"{version}\n\n{table(header, rows)}")
-    worst = sorted(paper + proved, key=lambda each: (not each.cause, -each.seconds))
-    shown = worst[: sum(bool(each.cause) for each in worst) + 5]
-    rows = [[name, size, f"{time:.1f}", cause or "accepted"] for name, size, time, cause in shown]
-    publish(PAGE, "failures", table(["Proof", "Kilobytes", "Seconds", "Outcome"], rows))
+    accepted = [each for each in runs if not each.cause]
+    header = ["Tried", "Proofs", "Short", "Accepted", "Largest accepted, kB", "Seconds a proof"]
+    row = [
+        f"{len(chosen)} of {len(calls)}",
+        len(runs),
+        len(short),
+        f"{len(accepted)} ({len(accepted) / len(runs):.1%})",
+        max(each.kilobytes for each in accepted),
+        f"{sum({each.seconds for each in accepted}) / len(accepted):.1f}",
+    ]
+    text = table(header, [row])
+    if failures := [[each.name, each.kilobytes, each.cause] for each in runs if each.cause]:
+        text += "\n\n" + table(["Not accepted", "kB", "Cause"], failures)
+    publish(PAGE, name, text)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--only", choices=SETS, nargs="+", default=SETS)
+    parser.add_argument("--sample", type=int, help="statements to draw from each set")
+    options = parser.parse_args()
+    if LEAN is None:
+        sys.exit("Lean must be on PATH, or named in SOSPROOF_LEAN.")
+    print(subprocess.check_output([LEAN, "--version"], text=True), file=sys.stderr)
+    for name in options.only:
+        measure(name, options.corpus, options.sample)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or LEAN is None:
-        sys.exit(f"{__doc__}\nLean must be on PATH, or named in SOSPROOF_LEAN.")
-    main(sys.argv[1])
+    main()

@@ -57,6 +57,7 @@ def test_prove_verify_export(run):
     assert [run("verify", "proof.json", "-g", g).exit_code for g in ("x > 1", "x > 0")] == [0, 1]
     exports = {
         "lean": theorem.to_lean(),
+        "lean --name cube": theorem.to_lean("cube"),
         "latex": theorem.to_latex(standalone=True),
         "latex --fragment": theorem.to_latex(),
         "text --full": theorem.to_text(full=True),
@@ -65,6 +66,19 @@ def test_prove_verify_export(run):
         args = ["export", "proof.json", "--to", *options.split()]
         assert run(*args).stdout.strip() == text.strip()
         assert json.loads(run(*args, "--json").stdout)["text"] == text
+
+
+def test_several_files_go_into_one_lean_file(run):
+    run("prove", "x^2 >= 0", "-o", "first.json")
+    run("prove", "x^2 + 1 > x", "-o", "second.json")
+    proofs = [sosproof.load(f"{stem}.json") for stem in ("first", "second")]
+    both = ["export", "first.json", "second.json", "--to"]
+    assert run(*both, "lean").stdout == sosproof.to_lean(dict(zip(["first", "second"], proofs)))
+    named = run(*both, "lean", "--name", "a", "--name", "b")
+    assert named.stdout == sosproof.to_lean(dict(zip("ab", proofs)))
+    for options in ("text", "lean --name a", "lean --name a --name a", "lean first.json"):
+        result = run(*both, *options.split())
+        assert (result.exit_code, result.stdout, "--name" in result.stderr) == (2, "", True)
 
 
 def test_verify_reports_each_file(run):

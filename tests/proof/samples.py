@@ -1,6 +1,7 @@
 """Small proofs that between them use every rule, and names that try to be more than names."""
 
 import random
+from functools import reduce
 from pathlib import Path
 
 import sympy
@@ -9,7 +10,19 @@ from flint import fmpq
 from sosproof.errors import CertificateError, InputError
 from sosproof.exact.rings import Ring
 from sosproof.kernel.relations import Relation
-from sosproof.kernel.terms import ZERO, number, product, total, variable
+from sosproof.kernel.terms import (
+    ZERO,
+    delta,
+    entry,
+    index,
+    number,
+    product,
+    root,
+    summation,
+    symbolic_size,
+    total,
+    variable,
+)
 from sosproof.proof import rules as r
 
 FILES = sorted((Path(__file__).parents[2] / "certificates").glob("*.json"))
@@ -170,6 +183,86 @@ SAMPLES = [
     *[cyclic, symmetric, two_rows, with_equality, long_multiple, nesbitt, fractional_hypothesis],
     *[nested_fraction, chain, turned_equality, turned_cancel, nonzero, strict, split],
     *[contradiction, impossible, derivation, opaque, defined_by_hypothesis, no_variables],
+]
+
+
+def root_of_a_quotient():
+    lemma = r.add(r.square("s - 1"), r.equality(r.assume("s^2 = u"), -1))
+    facts = r.define("sqrt(x/y)", r.assume("sqrt(x/y) <= 5"))
+    return r.substitute(r.rewrite(lemma, "2*s <= u + 1"), {"s": "sqrt(x/y)", "u": "x/y"}, facts)
+
+
+def pieces():
+    facts = [*r.define("max(a, 1/b, c)", r.assume("b != 0")), *r.define("min(a, c)")]
+    return r.lemma(*facts, *r.define("abs(a - 1)"), *r.define("2^(1/3)")[1:])
+
+
+def angles():
+    both = [r.define(f"{f}(2*a - b)", angles=["a + a", "b"])[0] for f in ("sin", "cos")]
+    return r.lemma(*both, *r.define("sin(a)"))
+
+
+def partial_formula():
+    """The hypothesis must not hold by way of 1/0 = 0."""
+    given = r.assume("not (1/x > 2 and y < 1)"), r.assume("y < 1")
+    return r.logic("1/x <= 2 or y > 7", *given)
+
+
+def either_side():
+    claim, given = "x^2 >= 1", r.assume("x >= 1 or x <= -1")
+    left = r.logic("x <= -1", given, r.assume("x < 1"))
+    ends = [(r.assume("x >= 1"), "x - 1"), (left, "x + 1")]
+    proofs = [r.rewrite(r.add(r.square(q), r.scale(2, fact)), claim) for fact, q in ends]
+    return r.cases("x >= 1", *proofs)
+
+
+_N, _M = symbolic_size("n"), symbolic_size("m")
+_I, _J, _K, _L = index("i", _N), index("j", _N), index("k", _N), index("l", _M)
+
+
+def _over(body, *indices):
+    return reduce(summation, reversed(indices), body)
+
+
+def mean_square():
+    x, y = entry("x", _I), entry("x", _J)
+    claim = Relation(_over(x, _I) ** 2, "<=", _N * _over(x**2, _I))
+    return r.rewrite(r.scale("1/2", r.sum_over(r.square(x - y), _I, _J)), claim)
+
+
+def one_entry():
+    x, y, each = entry("x", _I), entry("x", _J), r.assume(Relation(entry("x", _I), ">=", ZERO))
+    others = r.multiply(r.instance(each, {_I: _J}), r.square(1 - delta(_I, _J)))
+    below = r.rewrite(r.sum_over(others, _J), Relation(x, "<=", _over(y, _J)))
+    return r.lemma(below, r.instance(below, {_I: 1}))
+
+
+def free_delta():
+    x, y, same = entry("x", _I), entry("x", _J), delta(_I, _J)
+    return r.rewrite(r.square(same * x), Relation(delta(_J, _I) * x * y, ">=", ZERO))
+
+
+def paths():
+    """The same sum over paths of three steps, with its indices in another order."""
+    ij, jk, ji = (entry("B", *pair) for pair in ((_I, _J), (_J, _K), (_J, _I)))
+    claim = Relation(
+        _over(_over(ij, _I) * _over(ji * ji, _I), _J), "==", _over(jk**2 * ij, _K, _I, _J)
+    )
+    return r.identity(claim)
+
+
+def array_substituted():
+    """At another size, with an image that has a sum, a parameter and a root."""
+    image = root(entry("w", _L)) * _over(entry("A", _L, _K), _K) * entry("u", _J)
+    lemma = r.substitute(mean_square(), {_N: _M})
+    defined = r.assume(Relation(entry("w", _L), ">=", ZERO))
+    return r.substitute(lemma, {entry("x", _L): image}, [defined])
+
+
+# With terms that are not rational functions.
+BEYOND_FRACTIONS = [
+    *[root_of_a_quotient, pieces, angles, partial_formula, either_side],
+    *[mean_square, one_entry, free_delta, paths, array_substituted],
 ]
 
 

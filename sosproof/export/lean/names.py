@@ -1,22 +1,30 @@
-"""Outside text in a Lean file: it may name a variable or sit in a comment, and nothing else."""
+"""Outside text in a Lean file: it may name a theorem or a variable, or sit in a comment."""
 
 import json
 import re
-from collections.abc import Sequence
+from importlib import resources
 
-from sosproof.kernel.terms import Term
+from sosproof.errors import InputError
 
-# No keyword is one letter and digits, except λ, Π and Σ.
-_BARE = re.compile(r"[A-Za-zα-κμ-ω](_?[0-9]+)?")
-# Tools audit a file by searching it for these words, so no name brings one in.
+LIBRARY = resources.files(__package__).joinpath("library")
+_KEYWORDS = frozenset(LIBRARY.joinpath("keywords.txt").read_text(encoding="utf-8").split())
+# λ, Π and Σ are no letters to Lean.
+_BARE = re.compile(r"[A-Za-zα-κμ-ω][A-Za-zα-κμ-ω0-9_']*")
+# Tools audit a file by searching it for these words, so no symbol brings one in.
 _AUDITED = re.compile(r"sorry|axiom|native_decide|admit|unsafe|mathlib|import", re.IGNORECASE)
-_TAKEN = {"R", "Proof", "Term"}
+# What a theorem's own text speaks of, and a name of the user's would hide.
+_NAMESPACES = re.compile(
+    r"Nat|Lean|Std|Eq|Field|Semiring|OrderedRing|OrderedAdd|AddCommGroup|Preorder|_root_"
+)
+_LOCALS = re.compile(
+    r"R|sum|sqrt|root[0-9]+|abs|max|min|sin|cos|positive|add_(nonneg|pos|zero)|mul_(zero|null)"
+)
 _MAX_QUOTED = 200
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def indexed(letter: str, index: int) -> str:
-    """A name of our own. No variable keeps such a name, since it is no Python identifier."""
+    """A name of our own. No symbol keeps such a name, since it is no Python identifier."""
     return letter + str(index).translate(_SUBSCRIPTS)
 
 
@@ -28,17 +36,27 @@ def quoted(text: str) -> str:
     return re.sub(r"/(?=-)|(?<=-)/", r"\\u002f", string)
 
 
-def variable_names(variables: Sequence[Term]) -> tuple[dict[Term, str], list[str]]:
-    """A different identifier for each variable, and a comment on each that had to be renamed."""
-    names, taken = {}, set(_TAKEN)
-    comments: list[str] = []
-    for x in variables:
-        name = x.value.name
-        usable = name.isidentifier() and name.isprintable() and name[0].isalpha()
-        if usable and name not in taken and not _AUDITED.search(name):
-            names[x] = name if _BARE.fullmatch(name) else f"«{name}»"
-            taken.add(name)
-        else:
-            names[x] = indexed("x", len(comments) + 1)
-            comments.append(f"-- {names[x]} is the symbol {quoted(name)}.")
-    return names, comments
+def _identifier(name: str) -> str:
+    return name if _BARE.fullmatch(name) and name not in _KEYWORDS else f"«{name}»"
+
+
+def symbol_name(name: str) -> str | None:
+    """The identifier for a symbol, if it can keep its name."""
+    usable = name.isidentifier() and name.isprintable() and name[0].isalpha()
+    reserved = _AUDITED.search(name) or _NAMESPACES.fullmatch(name) or _LOCALS.fullmatch(name)
+    return _identifier(name) if usable and not reserved else None
+
+
+def theorem_name(name: object) -> str:
+    """The identifier for a theorem. Dots separate namespaces."""
+    if not isinstance(name, str):
+        raise InputError(f"A theorem's name must be text, not {type(name).__name__}.")
+    parts = name.split(".")
+    if not (all(map(str.strip, parts)) and name.isprintable()) or {"«", "»"} & set(name):
+        raise InputError(
+            f"{quoted(name)} cannot name a Lean theorem. Use printable text without « or », "
+            "and dots only between its parts."
+        )
+    if _NAMESPACES.fullmatch(parts[0]):
+        raise InputError(f"{quoted(name)} cannot name a Lean theorem: Lean uses {parts[0]} itself.")
+    return ".".join(map(_identifier, parts))

@@ -1,120 +1,139 @@
-"""The Lean file: the checker, the steps, and last the user's own theorem."""
+"""The Lean file: the rules that its long proofs share, their steps, and last the theorems."""
 
+import hashlib
 import re
-import textwrap
-from collections.abc import Mapping, Sequence
-from importlib import resources
+from collections.abc import Mapping
+from contextlib import suppress
 
 from sosproof.errors import InputError
-from sosproof.exact.rings import natural_order
-from sosproof.export.lean.expressions import Printer
-from sosproof.export.lean.names import indexed, variable_names
-from sosproof.export.lean.nonzero import nonzero_denominators
-from sosproof.export.lean.steps import Steps, used_hypotheses
-from sosproof.kernel.expansion import denominators
+from sosproof.export.lean.calculations import TooLong
+from sosproof.export.lean.functions import Law, arity
+from sosproof.export.lean.guards import with_guards
+from sosproof.export.lean.names import LIBRARY, indexed, quoted, theorem_name
+from sosproof.export.lean.notation import listed
+from sosproof.export.lean.short import short_theorem
+from sosproof.export.lean.statement import Statement, wrapped
+from sosproof.export.lean.steps import Steps
+from sosproof.kernel.definitions import defined_parts
 from sosproof.kernel.relations import Relation, sides
-from sosproof.kernel.terms import Term, postorder, variables_of
 from sosproof.kernel.theorem import Theorem
 
-MAX_STATEMENT_SIZE = 1_000_000
-_OPS = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠"}
-# Lean works out the types of bare exponents in time that grows faster than their number squared.
-_MAX_PLAIN_POWERS = 30
-_FIELD = "{R : Type u} [Field R] [LE R] [LT R] [LawfulOrderLT R] [IsLinearOrder R] [OrderedRing R]"
+# The parts of the library in order: those of every long proof, and the others with their needs.
+_CORE = ("terms", "polynomials", "identities", "folding", "rules")
+_PARTS = {
+    "fractions": (),
+    "logic": (),
+    "substitution": (),
+    "functions": ("substitution",),
+    "sums": ("substitution", "fractions"),
+}
 
 
-def _wrapped(line: str, indent: str = "") -> str:
-    if line.startswith("--"):
-        return line
-    return textwrap.fill(
-        line,
-        100,
-        initial_indent=indent,
-        subsequent_indent="    " + indent,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+def _library(used: set[str], namespace: str) -> str:
+    used = used.union(*(_PARTS[part] for part in used))
+    parts = [*_CORE, *(part for part in _PARTS if part in used), "notation"]
+    text = "\n".join(LIBRARY.joinpath(f"{part}.lean").read_text(encoding="utf-8") for part in parts)
+    return re.sub(r"\bSos\b", namespace, text)
 
 
-def _proposition(relation: Relation, printer: Printer) -> str:
-    lhs, rhs = printer.text(relation.lhs), printer.text(relation.rhs)
-    # With no variable in sight, Lean would read numerals as natural numbers.
-    lhs = lhs if variables_of(sides([relation])) else f"({lhs} : R)"
-    return f"{lhs} {_OPS.get(relation.op, relation.op)} {rhs}"
-
-
-def _theorem(
-    claims: Sequence[Relation], given: Sequence[Relation], names: Mapping[Term, str]
-) -> list[str]:
-    printer, labels = Printer(names), [indexed("h", i + 1) for i in range(len(given))]
-    binders = [f"({' '.join(names.values())} : R)"] if names else []
-    binders += [f"({h} : {_proposition(each, printer)})" for h, each in zip(labels, given)]
-    claim = " ∧ ".join(_proposition(each, printer) for each in claims)
-    lines = [_FIELD, " ".join([*binders, ":"]), claim + " :="]
-    if sum(line.count("^") for line in lines) > _MAX_PLAIN_POWERS:
-        lines = [re.sub(r"\^ ([0-9]+)", r"^ (\1 : Nat)", line) for line in lines]
-    point = f"⟨R, ([{', '.join(names.values())}].getD · 0)⟩"
-    return [
-        "theorem claim",
-        *(_wrapped(line, "    ") for line in lines),
-        _wrapped(" ".join(["Proof.main", point, *labels]), "  "),
-    ]
-
-
-def _main(
-    steps: Steps,
-    claims: Sequence[Theorem],
-    given: Sequence[Relation],
-    nonzero: Mapping[Term, Theorem],
-) -> str:
+def _main(statement: Statement, steps: Steps) -> str:
     """The theorem about a point, with its relations as they were written."""
-    used = {h for root in (*claims, *nonzero.values()) for h in steps.needs[root]}
-    binders = [f"({steps.hypothesis(h)} : Compares {steps.comparison(h)})" for h in given]
-    claim = " ∧ ".join(f"Compares {steps.comparison(each.relation)}" for each in claims)
-    # A hypothesis comes after those that its denominators need, which are smaller.
-    order = sorted(
-        used.intersection(given), key=lambda h: (h.fractional, h.difference.size, given.index(h))
-    )
-    restated = [
-        f"have {steps.hypothesis(h)} : {steps.fact(h)} := "
-        + steps.assumed(h, [nonzero[d] for d in denominators(sides([h]))])
-        for h in order
+    data, used = steps.data, statement.used(statement.roots)
+    laws = [need for need in used if isinstance(need, Law)]
+    given = [each for each in statement.given if each in used]
+    binders = [*map(steps.binder, laws)]
+    binders += [f"({steps.label(h)} : Given p {data.written(with_guards(h))})" for h in given]
+    claim = data.written(statement.claim)
+    lines = [" ".join(["theorem main {M} (p : Point M)", *binders, f": Holds p {claim} :="])]
+    # A hypothesis comes after those that its guards need, which are total or smaller.
+    for h in sorted(given, key=lambda h: (h.partial, h.difference.size)):
+        proof = f"(assumed {data.written(with_guards(h))} {steps.label(h)})"
+        for part in defined_parts(sides([h])):
+            proof = f"(both {proof} {steps.proof(statement.guards[part])})"
+        lines.append(f"have {steps.label(h)} := restate {data.fact(h)} {proof}")
+    *others, proof = map(steps.proof, statement.claims)
+    for other in reversed(others):
+        proof = f"(both {other} {proof})"
+    lines.append(f"concluded {claim} {proof}")
+    return "\n".join([wrapped(lines[0]), *(wrapped("  " + line) for line in lines[1:])])
+
+
+def _point(statement: Statement) -> str:
+    """The point at which the data evaluates to the statement."""
+    symbols, parameters = statement.symbols, statement.functions()
+    functions = [
+        " ".join(["fun y₁ y₂ =>", each.name, *["y₁", "y₂"][: arity(each.example)]])
+        if each.example in parameters
+        else "fun _ _ => 0"
+        for each in symbols.of_sort("function")
     ]
-    proofs = ", ".join(map(steps.concluded, claims))
-    lines = [
-        _wrapped(" ".join(["theorem main (p : Point)", *binders, ":", claim, ":="])),
-        *(_wrapped(line, "  ") for line in [*restated, f"⟨{proofs}⟩" if claims[1:] else proofs]),
+    arrays = [
+        " ".join(["fun y₁ =>", a.name, *(f"(y₁.getD {k} 0)" for k in range(len(a.example.args)))])
+        for a in symbols.stated("array")
     ]
-    return "\n".join(lines)
+    sizes = [f"⟨{each.name}, {indexed('size', each.number)}⟩" for each in symbols.stated("size")]
+    values = " ".join(map(listed, [[x.name for x in symbols.stated("variable")], arrays, sizes]))
+    return f"(.of (.of R {listed(functions)}) {values})"
 
 
-def to_lean(theorem: Theorem) -> str:
-    statement = sides([*theorem.conclusions, *theorem.hypotheses])
-    if sum(term.size for term in statement) > MAX_STATEMENT_SIZE:
-        raise InputError(f"The statement is past the limit of {MAX_STATEMENT_SIZE:,} symbols.")
-    claims = theorem.premises if theorem.rule == "lemma" else (theorem,)
-    nonzero = nonzero_denominators(theorem, used_hypotheses(theorem.steps())[theorem])
-    roots = [*claims, *nonzero.values()]
-    given = list(dict.fromkeys(h for each in (theorem, *nonzero.values()) for h in each.hypotheses))
+def _applied(statement: Statement, steps: Steps, library: str, proof: str) -> list[str]:
+    """The proof of the user's theorem, which is `main` at the user's own variables."""
+    index, used = steps.data.index, statement.used(statement.roots)
 
-    own = sorted(variables_of(statement), key=natural_order)
-    every = postorder(roots, lambda step: step.premises)
-    terms = [term for step in every for term in (*step.terms, *sides(step.relations))]
-    names, comments = variable_names(variables_of([*own, *terms]))
-    steps = Steps(roots, names, given)
-    main = _main(steps, claims, given, nonzero)
+    def hypothesis(h: Relation) -> str:
+        at = "".join(f" (ρ₁ {index(i)}) (v₁ {index(i)})" for i in statement.free(h))
+        return f"(fun ρ₁ v₁ => {steps.label(h)}{at})" if at else f"(fun _ _ => {steps.label(h)})"
 
-    if len(given) > len(theorem.hypotheses):
-        first = indexed("h", len(theorem.hypotheses) + 1)
-        comments.append(f"-- From {first} on: the hypotheses are defined. Lean reads x / 0 as 0.")
-    parts = [
-        resources.files(__package__).joinpath("checker.lean").read_text(encoding="utf-8"),
-        "/-! ## The proof -/\n\nnoncomputable section\nnamespace Proof\nopen Sos\n",
-        *(f"def Term.{name} := ⟪#{index}⟫" for index, name in enumerate(names.values())),
-        *map(_wrapped, steps.lines),
-        main,
-        "\nend Proof\nend\n",
-        *comments,
-        *_theorem(theorem.conclusions, given, {x: names[x] for x in own}),
-    ]
-    return "\n".join(parts) + "\n"
+    def law(each: Law) -> str:
+        values = "".join(f" (p₁.var {k})" for k in range(each.arity))
+        return f"(fun p₁ _ _ => {steps.label(each)}{values})"
+
+    proofs = [law(need) for need in used if isinstance(need, Law)]
+    proofs += [hypothesis(h) for h in statement.given if h in used]
+    valid, binders = f"({library}.start _)", []
+    for number, free in enumerate(statement.free(statement.claim), 1):
+        name, within = statement.written.index(free), indexed("range", number)
+        binders += [name, within]
+        valid = f"({library}.choose {index(free)} {name} {valid} {within})"
+    term = " ".join([f"{library}.{proof}.main {_point(statement)}", *proofs, "_", valid])
+    lines = [f"intro {' '.join(binders)}"] * bool(binders) + [f"exact {term}"]
+    if statement.has_sums:
+        steps.parts.add("sums")
+        lines.insert(0, f"cases {library}.total_unique sum₀ sum₁")
+    return lines
+
+
+def to_lean(theorems: Mapping[str, Theorem]) -> str:
+    """One Lean 4 file that proves each certificate's claim, under the name that is its key.
+
+    The rules that long proofs need come once, and the theorems stand together at the end.
+
+    >>> from sosproof import rules
+    >>> source = to_lean({"first": rules.square("x - 1"), "second": rules.square("y")})
+    >>> [line.split()[1] for line in source.splitlines() if line.startswith("theorem")]
+    ['first', 'second']
+    """
+    if not (isinstance(theorems, Mapping) and theorems):
+        raise InputError("to_lean takes a dict of names to certificates, with at least one.")
+    names = [theorem_name(name) for name in theorems]
+    # Named after the theorems, so that the rules of two files do not clash when they are joined.
+    namespace = "Sos_" + hashlib.sha256("\n".join(names).encode()).hexdigest()[:8]
+    library = f"Lean.Grind.{namespace}"
+    proofs, statements, parts = list[str](), list[str](), set[str]()
+    for name, theorem in zip(names, theorems.values()):
+        if not isinstance(theorem, Theorem):
+            raise InputError(f"Expected a certificate for {name}, got {type(theorem).__name__}.")
+        statement, scope = Statement(theorem), indexed("Proof", len(proofs) + 1)
+        with suppress(TooLong):
+            statements.append(short_theorem(statement, name))
+            continue
+        steps = Steps(statement)
+        main = _main(statement, steps)
+        lines = [f"-- The steps of {quoted(name)}.", f"namespace {scope}", *steps.lines]
+        proofs.append("\n".join([*map(wrapped, lines), main, f"end {scope}"]))
+        body = [wrapped("  " + line) for line in _applied(statement, steps, library, scope)]
+        statements.append("\n".join([*statement.head(name), *body]))
+        parts |= steps.parts
+    if proofs:
+        statements = [_library(parts, namespace), *proofs, f"end {library}", *statements, "end"]
+    return "\n\n".join(piece.strip("\n") for piece in statements) + "\n"

@@ -90,7 +90,20 @@ def _proof_of(need: Relation, proofs: Mapping[Term, Theorem]) -> Theorem:
 
 def _like(key: Term, image: Term) -> Term:
     """A new name in place of a size is another size."""
+    if (key.kind, image.kind) == ("size", "const"):
+        raise InputError(f"A size is set by certificate.at({key.value.name}={image.value}).")
     return symbolic_size(image.value) if (key.kind, image.kind) == ("size", "var") else image
+
+
+def _check_keys(keys: Iterable[Any], terms: Sequence[Term], lemma: Theorem) -> None:
+    """The bare name of an array would be a new variable, and so replace nothing."""
+    named = [t for key, t in zip(keys, terms) if isinstance(key, str) and t.kind == "var"]
+    nodes = set(subterms(_known(lemma))) if named else set()
+    arrays = {term.value for term in nodes if term.kind == "entry"}
+    for term in named:
+        if term.value in arrays and term not in nodes:
+            name = term.value.name
+            raise InputError(f"{name} is an array. Write the key with indices, as in {name}[i].")
 
 
 def substitute(
@@ -103,6 +116,7 @@ def substitute(
     """
     proofs = list(proofs)
     variables = read_terms(list(images), _known(lemma))
+    _check_keys(images, variables, lemma)
     # The indices of a key such as x[i] mean the same in its image.
     indices = [index for key in variables for index in key.free]
     values = list(

@@ -18,6 +18,7 @@ _NOT_ARRAYS = {"E", "δ"}  # with indices, they are an expectation and Kronecker
 _NO_COMPARISONS = {ord(sign): f"\\u{ord(sign):04x}" for sign in "<=>"}
 _IMPLIES, _OR, _AND, _COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(8)
 _NAMED = ("var", "size", "index", "entry")
+_SPARE_INDICES = "jklrsth"  # each has a subscript in Unicode
 
 
 def _spellings(named: list[Term]) -> dict[str, str]:
@@ -32,16 +33,20 @@ def _spellings(named: list[Term]) -> dict[str, str]:
 def display_names(terms: Iterable[Term]) -> dict[Term, str]:
     """A different name for each variable, size, index and entry.
 
-    A name that would not read back as itself is quoted, and namesakes get primes.
+    A name that would not read back as itself is quoted. Namesakes get primes, but an index takes
+    a spare letter while there is one.
     """
     named = [term for term in subterms(terms) if term.kind in _NAMED]
     spellings = _spellings(named)
     stems: dict[Term | Variable, str] = {}
     namesakes = Counter[str]()
     names: dict[Term, str] = {}
+    spare = [letter for letter in _SPARE_INDICES if letter not in spellings]
     for term in named:
         key, name = term.value if term.kind == "entry" else term, term.value.name
-        if key not in stems:
+        if term.kind == "index" and namesakes[name] and spare:
+            stems[key] = spare.pop(0)
+        elif key not in stems:
             stems[key] = spellings[name] + "'" * namesakes[name]
             namesakes[name] += 1
         names[term] = stems[key]

@@ -150,3 +150,14 @@ def test_indices_are_named_in_text():
     verify(rules.sum_over(rules.square("t"), "k"), "Sum(t^2, (i, 1, n)) >= 0")
     assert rules.instance(each, {"i": "k"}).statement == "(x[k] - 1)^2 >= 0"
     assert rules.instance(each, {"i": 1}).statement == "(x[1] - 1)^2 >= 0"
+
+
+@pytest.mark.parametrize(("images", "hint"), [({"x": "z"}, r"x\[i\]"), ({"n": 3}, r"at\(n=3\)")])
+def test_a_substitution_that_would_not_do_what_it_says_is_refused(images, hint):
+    with pytest.raises(InputError, match=hint):
+        rules.substitute(rules.sum_over(rules.square("x[i]"), "i"), images)
+
+
+def test_the_mean_of_a_vector_is_a_vector():
+    claim = rules.assume("‖E[X]‖^2 <= E[‖X‖^2]").relation
+    assert claim == rules.assume("Σ_i E[X[i]]^2 <= E[Σ_i X[i]^2]").relation

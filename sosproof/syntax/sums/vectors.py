@@ -17,10 +17,11 @@ from sosproof.syntax.drafts import (
 from sosproof.syntax.names import INDEX_LETTERS
 
 _VECTOR_KINDS = ("inner", "norm")
+_LINEAR_KINDS = ("add", "mul", "expectation")
 
 
 def _linear_parts(each: Node) -> Sequence[Node]:
-    return each.args if each.kind in ("add", "mul") else ()
+    return each.args if each.kind in _LINEAR_KINDS else ()
 
 
 def _is_symbol(each: Node) -> bool:
@@ -37,7 +38,7 @@ def _sure_vectors(expressions: Sequence[Node]) -> set[tuple[Variable, int]]:
     """The symbols that nothing else in their place could be the vector for."""
 
     def carriers(each: Node) -> Sequence[Node]:
-        parts = [part for part in _linear_parts(each) if part.kind in ("var", "at", "add", "mul")]
+        parts = [part for part in _linear_parts(each) if _is_symbol(part) or _linear_parts(part)]
         return parts if each.kind == "add" or len(parts) == 1 else ()
 
     return {(x.value, len(x.args)) for x in postorder(expressions, carriers) if _is_symbol(x)}

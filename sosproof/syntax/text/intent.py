@@ -87,6 +87,11 @@ def _check_name(window: Sequence[Token], rest: Sequence[Token], in_use: Collecti
     name, closer = token.text, rest[2]
     if before.type == "NUMBER" and not token.gap and re.match("_[0-9]", name):
         raise InputError(f"{before.text}{name} has an underscore inside a number. Leave it out.")
+    if before.type in ("CLOSE", "SUPERSCRIPT", "NUMBER") and not token.gap and name[0] == "_":
+        raise InputError(
+            "A subscript is supported only on a name, or as the numeric order of a norm, before "
+            "its power: x_i, or ‖x‖_4^4."
+        )
     if name in in_use:
         return
     if stem(name) in _FUNCTION_LETTERS and closer.type == "CLOSE":  # as in f²(x)

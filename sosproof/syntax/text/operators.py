@@ -1,7 +1,7 @@
 """Σ and Π: what each runs over, and how far to the right it reaches."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from sosproof.errors import InputError
@@ -13,6 +13,7 @@ from sosproof.syntax.drafts import (
     folded,
     labels_in,
     node,
+    nodes_in,
     two_readings,
 )
 from sosproof.syntax.names import INDEX_LETTERS
@@ -96,6 +97,19 @@ def free_indices(root: Node) -> set[Variable]:
     return free.get(root, set())
 
 
+def _check_lost_subscripts(unused: Collection[Variable], body: Node) -> None:
+    """Pasting turns xᵢ into xi. A sum whose index occurs only inside names is most likely that."""
+    names = [each.value.name for each in nodes_in([body]) if each.kind == "var"] if unused else []
+    for i in sorted(label.name for label in unused):
+        for name in names if i not in names else ():
+            if found := re.fullmatch(rf"(.)(?:{re.escape(i)}|_{re.escape(i)}\w+)", name):
+                raise two_readings(
+                    f"{name} in a sum over {i}",
+                    f"to hold the entry {found[1]}[{i}]",
+                    "one number, which needs another name",
+                )
+
+
 def _over_indices(sign: Range, body: Node) -> Node:
     free = free_indices(body)
     indices = sign.indices or tuple(sorted(free))
@@ -109,6 +123,7 @@ def _over_indices(sign: Range, body: Node) -> Node:
             f"Σ_{{{first},{second}}}",
             f"a sum over one, such as Σ_{second}",
         )
+    _check_lost_subscripts(set(indices) - free, body)
     for label in reversed(indices):
         body = node("series", Series(sign.fold, label), body, *sign.limits)
     return body

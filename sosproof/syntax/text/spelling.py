@@ -53,6 +53,9 @@ _SUBSCRIPTED = re.compile(
     rf"(?<![^\W\d{_NOT_IN_NAMES}])((?:[^\W\d_₀-₉{_NOT_IN_NAMES}])+[0-9]*)"
     rf"(?:_\{{([^{{}}]*)\}}|_([^\W_{_NOT_IN_NAMES}]+)(?![_a-zA-Z0-9])|([₀-₉]+))"
 )
+_RUN_OF_ENTRIES = re.compile(  # as in x_iy_i
+    rf"(?<![^\W\d{_NOT_IN_NAMES}])(?:[^\W\d_{_NOT_IN_NAMES}]_[a-z]){{2,}}(?![_a-zA-Z0-9])"
+)
 _SUM_INDICES = re.compile(r"(?:Σ|Π|\bsum|\bprod)_(?:\{([^{}]*)\}|([^\W\d]))")
 
 
@@ -149,8 +152,14 @@ def with_entries(
     """
     if not any(re.search("[_₀-₉]", text) for text in texts):
         return list(texts)
-    unquoted = [re.sub(QUOTED, " ", text) for text in texts]
-    letters, arrays = _index_letters(unquoted, indices), set(arrays)
+    letters = _index_letters([re.sub(QUOTED, " ", text) for text in texts], indices)
+
+    def apart(found: re.Match[str]) -> str:
+        is_product = set(found[0][2::3]) <= letters
+        return re.sub("_(.)", r"_{\1}", found[0]) if is_product else found[0]
+
+    texts = [_outside_quotes(partial(_RUN_OF_ENTRIES.sub, apart), text) for text in texts]
+    unquoted, arrays = [re.sub(QUOTED, " ", text) for text in texts], set(arrays)
 
     def parts(found: re.Match[str]) -> tuple[str, str]:
         return found[1], _plain_script(found[2] or found[3] or found[4] or "").replace(" ", "")

@@ -58,6 +58,7 @@ TRUE = {
     "roots of sums": (f"{dot('x', 'y')} <= sqrt({dot('x', 'x')})*sqrt({dot('y', 'y')})", [], None),
     "mean": (f"({over('x[i]')}/n)^2 <= {dot('x', 'x')}/n", [], None),
     "reciprocals": (f"{over('x[i]')}*{over('1/x[j]', 'j')} >= n^2", ["x[i] > 0"], None),
+    "triangle": (f"Abs({over('x[i]')}) <= {over('Abs(x[i])')}", [], None),
     "absolute values": (f"{dot('x', 'x')} <= {over('Abs(x[i])')}^2", [], None),
 }
 
@@ -124,6 +125,12 @@ def test_a_false_statement_is_refuted_at_its_least_size(claim, hypotheses, size)
     assert {f"B[{size}, 1]", f"x[{size}]"} & values.keys()
 
 
+def test_counterexamples_with_unequal_sizes_or_weights():
+    point = prove(f"{over('A[l,j]^2', 'j', 'l')} <= m^2", "A[l,j]^2 <= 1").counterexample
+    assert {str(key): value for key, value in point.items() if key.is_Symbol} == {"m": 1, "n": 2}
+    assert prove("E[X^4] <= 3 E[X^2]^2", "E[X] = 0").status == "refuted"
+
+
 def test_a_counterexample_breaks_the_claim_in_sympy():
     x, (i, n) = sympy.IndexedBase("x"), sympy.symbols("i n")
     claim = sympy.Sum(x[i], (i, 1, n)) <= 3
@@ -161,3 +168,8 @@ def test_a_substitution_that_would_not_do_what_it_says_is_refused(images, hint):
 def test_the_mean_of_a_vector_is_a_vector():
     claim = rules.assume("‖E[X]‖^2 <= E[‖X‖^2]").relation
     assert claim == rules.assume("Σ_i E[X[i]]^2 <= E[Σ_i X[i]^2]").relation
+
+
+def test_indices_of_one_name_and_two_sizes_print_as_different_letters():
+    text = str(prove("Σ_{i=1}^m <a[i], u>^2 <= m", "‖a[i]‖^2 = 1; ‖u‖^2 = 1"))
+    assert text.startswith("Proved.") and "'" not in text

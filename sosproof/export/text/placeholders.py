@@ -74,12 +74,11 @@ def written_parts(term: Term) -> tuple[Term, ...]:
 
 
 def symbol(term: Term) -> Term:
-    """A variable that stands for the name of a variable, an array, a size or an index.
+    """What carries the name of a variable, a size, an index or an entry's array.
 
-    Namesakes of different kinds, or indices of different sizes, get different ones.
+    An array has a variable for that, which differs from any scalar of its name.
     """
-    if term.kind == "var":
+    if term.kind != "entry":
         return term
-    name: Variable = term.value
-    role = f"{term.kind} {term.args[0].value if term.kind == 'index' else len(term.args)}"
+    name, role = term.value, f"entry {len(term.args)}"
     return variable(name._replace(assumptions=(*name.assumptions, (role, True))))

@@ -4,6 +4,7 @@ With k kinds of index, each counted some number of times, the statement has few 
 large n is.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, islice, product
 
@@ -23,24 +24,36 @@ from sosproof.prover.goals import Attempt, Counterexample, Goal, Subgoal, Work
 
 MAX_SIZE, _MAX_VALUES = 20_000, 300_000  # of an axis, and of one term that the kernel evaluates
 _MAX_VARIABLES, _MAX_PLACES, _RANDOM_SHAPES = 40, 4, 24
-_FIRST_SHAPES = 7  # beside a search of bounded degree, which soon ends
+_FIRST_SHAPES = 9  # beside a search of bounded degree, which soon ends
+_TRIES = 2
 _SECONDS = 0.004  # times the square of the number of variables
 
 Counts = Mapping[Term, Sequence[int]]
 
 
-def _shapes(sizes: Sequence[Term], largest: int) -> Iterator[Counts]:
-    """How often each kind of index counts: small sizes, then one or two large kinds, then any."""
+def _shapes(sizes: Sequence[Term], largest: int) -> Iterator[tuple[Counts, float]]:
+    """How often each kind of index counts, with the tries that it gets: small sizes, then one or
+    two large kinds, then any."""
+
+    def each_way(*shapes: list[int], tries: float = _TRIES) -> list[tuple[Counts, float]]:
+        ways = sorted(
+            islice(product(shapes, repeat=len(sizes)), 9), key=lambda way: sum(map(sum, way))
+        )
+        return [(dict(zip(sizes, way)), tries) for way in ways]
+
     many = [min(count, largest // 2) for count in (8, 200, MAX_SIZE)]
-    shapes = [[1], [1, 1], *([m] for m in many), [1, 1, 1], *([1, m] for m in many), [1] * 4]
-    shapes += [*([m, m] for m in many), *([1, 1, m] for m in many)]
-    yield from (dict.fromkeys(sizes, shape) for shape in shapes)
+    yield from each_way([1], [1, 1])
+    yield from (shape for m in many for shape in each_way([1], [m])[1:])
+    for shape in [[1, 1, 1], *([1, m] for m in many)]:
+        yield from each_way(shape)
+    yield from each_way([1, 1], tries=math.inf) + each_way([1, 1, 1], tries=math.inf)
+    for shape in [[1] * 4, *([m, m] for m in many), *([1, 1, m] for m in many)]:
+        yield from each_way(shape)
     rng = np.random.default_rng(0)
     for _ in range(_RANDOM_SHAPES):
         reach = np.log(largest / 5) * rng.random()
-        yield {
-            n: np.exp(reach * rng.random(rng.integers(1, 6))).astype(int).tolist() for n in sizes
-        }
+        draws = (np.exp(reach * rng.random(rng.integers(1, 6))) for _ in sizes)
+        yield {n: each.astype(int).tolist() for n, each in zip(sizes, draws)}, _TRIES
 
 
 def _with_diagonals(relations: Sequence[Relation], entries: Sequence[Term]) -> list[Relation]:
@@ -89,7 +102,7 @@ def _entries(relations: Sequence[Relation]) -> list[Term]:
     return [term for term in subterms(sides(relations)) if term.kind == "entry" and term.free]
 
 
-def _refuted(goal: Goal, counts: Counts) -> Work[Counterexample | None]:
+def _refuted(goal: Goal, counts: Counts, tries: float) -> Work[Counterexample | None]:
     relations, writer = [goal.claim, *goal.hypotheses], WritingOut(counts)
     repeats = max(map(max, counts.values())) > 1
     claim, *given = _with_diagonals(relations, _entries(relations) * repeats)
@@ -101,7 +114,10 @@ def _refuted(goal: Goal, counts: Counts) -> Work[Counterexample | None]:
         except InputError:  # a denominator such as n − 1 is zero
             return None
         yield _SECONDS * (1 + size) ** 2
-        found = yield Subgoal(small, tries=2, only=() if small.is_rational else None)
+        # A point finder takes a rational goal. Any other has to be reduced first.
+        found = (
+            yield Subgoal(small, tries, only=()) if small.is_rational else Subgoal(small, _TRIES)
+        )
         if isinstance(found, Counterexample):
             firsts = {i: fmpq([*accumulate(counts[i.args[0]], initial=1)][k - 1]) for i, k in place}
             return Counterexample(_spread(found.values, counts, relations) | firsts)
@@ -116,8 +132,8 @@ def among_step_arrays(goal: Goal) -> Attempt:
     sizes = [term for term in nodes if term.kind == "size"]
     depth = max(len(term.free) for term in nodes) or 1
     shapes = _shapes(sizes, int(min(MAX_SIZE, _MAX_VALUES ** (1 / depth))))
-    for counts in islice(shapes, None if goal.search.degree is None else _FIRST_SHAPES):
-        if (found := (yield from _refuted(goal, counts))) is None:
+    for counts, tries in islice(shapes, None if goal.search.degree is None else _FIRST_SHAPES):
+        if (found := (yield from _refuted(goal, counts, tries))) is None:
             continue
         # The smallest such counterexample is the easiest to read.
         low, high = 0, max(max(each) for each in counts.values())
@@ -125,7 +141,7 @@ def among_step_arrays(goal: Goal) -> Attempt:
         while high - low > 1:
             middle = (low + high) // 2
             fewer = {n: [-(-k * middle // scale) for k in each] for n, each in counts.items()}
-            smaller = yield from _refuted(goal, fewer)
+            smaller = yield from _refuted(goal, fewer, tries)
             low, high, found = (middle, high, found) if smaller is None else (low, middle, smaller)
         yield found
     return None

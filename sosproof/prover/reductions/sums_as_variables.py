@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, count, islice, product
+from itertools import combinations, count, islice, permutations, product
 
 from sosproof.errors import CertificateError
 from sosproof.kernel.expansion import Budget
@@ -25,7 +25,7 @@ from sosproof.prover.sums.algebra import graph_of
 from sosproof.prover.sums.statement import instances, is_indexed_polynomial
 
 _DELAY = 0.3  # seconds, in which a direct proof may be found first
-_MAX_FACTS, _FACT_TRIES = 40, 6
+_MAX_FACTS, _FACT_TRIES = 40, 12
 
 
 def _is_indexed(term: Term) -> bool:
@@ -70,10 +70,16 @@ def _degrees(atom: Term) -> Counter[object]:
     return Counter(f.value for f in graph_of(atom).factors.elements() if f.kind == "entry")
 
 
-def _likely_facts(atoms: Sequence[Term]) -> Iterator[list[Relation]]:
-    """Lists of relations, of which the first that can be proved is wanted."""
+def _likely_facts(atoms: Sequence[Term], ordered: bool) -> Iterator[list[Relation]]:
+    """Lists of relations, of which the first that can be proved is wanted.
+
+    One sum can bound another only if the entries are `ordered` by some hypothesis.
+    """
     sums = [atom for atom in atoms if atom.kind in ("sum", "size")]
     yield from ([Relation(a, op, ZERO) for op in (">", ">=")] for a in sums if a.kind == "sum")
+    for a, b in permutations(sums, 2) if ordered else ():
+        if _degrees(a).total() == _degrees(b).total():
+            yield from ([Relation(a, ">=", sign * b)] for sign in (1, -1))
     for c in atoms:
         for a, b in combinations(sums, 2):
             if c not in (a, b) and _degrees(a) + _degrees(b) == _degrees(c) + _degrees(c):
@@ -96,7 +102,10 @@ def _facts_about(goal: Goal, terms: Sequence[Term]) -> Work[list[Certificate]]:
         atoms.update(dict.fromkeys(_outermost([Relation(normal, "==", ZERO)])))
         facts += [rules.identity(Relation(term, "==", normal))] if normal is not term else []
     facts += [_at_least_one(atom) for atom in atoms if atom.kind == "size"]
-    for options in islice(_likely_facts(list(atoms)), _MAX_FACTS):
+    ordered = any(
+        h.free and h.sign != "==" and h.difference.kind != "entry" for h in goal.hypotheses
+    )
+    for options in islice(_likely_facts(list(atoms), ordered), _MAX_FACTS):
         for relation in filter(is_indexed_polynomial, options):
             wanted = Subgoal(
                 goal.claiming(relation), _FACT_TRIES, refutable=False, only=[relax_with_flags]

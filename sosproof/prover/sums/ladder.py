@@ -126,7 +126,9 @@ class FlagLadder:
         claim = regimes.of(
             multiply(self.statement.claim, self.weight(self.multiplier(level.power)))
         )
-        room = claim - regimes.tuples(roots)
+        # A hypothesis may cancel what is as large as itself.
+        closed = [h for p, h in self.statement.hypotheses.items() if not p.relation.free]
+        room = reduce(np.maximum, map(regimes.of, closed), claim) - regimes.tuples(roots)
         atoms = flags.atoms(roots, cast(Sums, level.sums), top // 2)
         atoms = list(filter(flags.is_tensor, atoms)) if family == "tensors" else atoms
         sums = self.summations + len(self.multiplier(level.power)) + _EXTRA_SUMS - len(roots)

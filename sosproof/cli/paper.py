@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 WIDTH = 100
 LEGEND = """\
-A certificate is an exact proof for the parameters shown, not for all of them. A counterexample is
-exact and refutes what is printed. An exact check covers one instance. An SDP trial is floating
-point and proves nothing. `sosproof paper SLUG` shows a statement with its proof."""
+A certificate is an exact proof over its scope, for the exponents that `sosproof paper SLUG` shows
+with the statement and the proof. Its degree counts the dictionary and the distribution as numbers.
+A counterexample is exact and refutes what is printed. An exact check covers one instance. An SDP
+trial is floating point and proves nothing."""
 
 
 def _as_json(report: Report) -> dict[str, Any]:
@@ -30,6 +31,7 @@ def _as_json(report: Report) -> dict[str, Any]:
             "function": each.function,
             "parameters": each.parameters,
             "statement": each.certificate.statement,
+            "scope": each.scope,
             "degree": each.certificate.degree,
         }
         for each in report.proved
@@ -37,13 +39,15 @@ def _as_json(report: Report) -> dict[str, Any]:
     return {
         "slug": statement.slug,
         "place": statement.place,
-        "verdict": statement.verdict,
+        "verdict": report.verdict,
+        "scope": report.scope,
         "evidence": report.evidence,
         "degree": report.degree,
         "seconds": round(report.seconds, 3),
         "statement": statement.says,
         "as_printed": statement.printed or None,
         "degree_allowed": statement.degree,
+        "degree_in": list(statement.unknowns) or None,
         "certificates": certificates,
         "counterexample": found and {key: str(value) for key, value in found._asdict().items()},
         "exact_check": report.exact,
@@ -52,13 +56,10 @@ def _as_json(report: Report) -> dict[str, Any]:
 
 
 def _row(report: Report) -> list[object]:
-    statement, kinds = report.statement, report.evidence
-    if report.proved and report.proved[0].arguments:
-        kinds[0] += f" at {report.proved[0].arguments}"
-    evidence = "; ".join(kinds) or "none"
+    statement, evidence = report.statement, "; ".join(report.evidence) or "none"
     degree = "-" if report.degree is None else report.degree
     time = f"{report.seconds:.2f} s"
-    return [statement.slug, statement.place, statement.verdict, evidence, degree, time]
+    return [statement.slug, statement.place, report.verdict, report.scope, evidence, degree, time]
 
 
 def _number(value: Any) -> str:
@@ -72,7 +73,8 @@ def _paragraph(label: str, text: str | None) -> None:
 
 def _show(report: Report) -> None:
     statement = report.statement
-    click.echo(f"{statement.slug} [{statement.place}]: {statement.verdict}")
+    click.echo(f"{statement.slug} [{statement.place}]: {report.verdict}")
+    _paragraph("Scope", report.scope)
     _paragraph("Statement", statement.says)
     _paragraph("As printed", statement.printed)
     if found := report.counterexample:
@@ -81,7 +83,7 @@ def _show(report: Report) -> None:
     _paragraph("Exact check, on one instance", report.exact)
     _paragraph("SDP trial, in floating point", report.trial)
     for each in report.proved:
-        _paragraph("Certificate, for these parameters only", f"{each.function}({each.arguments})")
+        _paragraph(f"Certificate, for {each.scope}", f"{each.function}({each.arguments})")
         click.echo(f"\n{each.certificate}")
 
 
@@ -114,7 +116,7 @@ def paper(slugs: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
     statements = select(slugs)
     if folder is not None:
         prepare_folder(folder)
-        for name in (each.slug + ending for each in statements for ending in each.cases):
+        for name in (name for each in statements for name in each.files):
             check_output(folder / f"{name}.json")
     with working("Checking"):
         reports = [check(statement) for statement in statements]
@@ -130,7 +132,9 @@ def paper(slugs: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
             click.echo("\n" * bool(index), nl=False)
             _show(report)
     else:
-        print_table(["slug", "place", "verdict", "evidence", "degree", "time"], map(_row, reports))
-        counts = Counter(report.statement.verdict for report in reports)
+        print_table(
+            ["slug", "place", "verdict", "scope", "evidence", "degree", "time"], map(_row, reports)
+        )
+        counts = Counter(report.verdict for report in reports)
         click.echo(f"\n{', '.join(f'{verdict}: {n}' for verdict, n in sorted(counts.items()))}.")
         click.echo(LEGEND)

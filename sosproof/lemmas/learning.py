@@ -1,29 +1,59 @@
 """Section 4 of the paper: from the moments of samples to a noisy tensor."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from flint import fmpq
 
 from sosproof.errors import InputError
 from sosproof.exact.rings import Ring, coefficients
-from sosproof.kernel.terms import variable
+from sosproof.kernel.relations import Relation
+from sosproof.kernel.terms import ONE, ZERO, Term, delta, entry, product, variable
 from sosproof.lemmas import inputs
 from sosproof.lemmas.means import MAX_MEANS, am_gm
-from sosproof.lemmas.models import Dictionary, Distribution
-from sosproof.lemmas.overview import dictionary
-from sosproof.lemmas.steps import at_most, dot, instance, power_sum, variables
-from sosproof.lemmas.toolbox import monomial_term, raise_both, square_monomials
+from sosproof.lemmas.models import AnyDictionary, as_model
+from sosproof.lemmas.outcomes import COLUMNS, MAX_NICE_DEGREE, SymbolicDistribution, averaged, mean
+from sosproof.lemmas.overview import spectral_bound
+from sosproof.lemmas.ranges import SymbolicRange, distinct
+from sosproof.lemmas.steps import (
+    at_most,
+    dot,
+    granted,
+    monomial_term,
+    power_sum,
+    signs,
+    times,
+    variables,
+)
+from sosproof.lemmas.toolbox import raise_both, square_monomials
 from sosproof.proof.certificate import Certificate
-from sosproof.proof.rules import add, assume, lemma, multiply, rewrite, scale, square, substitute
-from sosproof.proof.signs import at_least
+from sosproof.proof.rules import (
+    add,
+    assume,
+    constant,
+    equality,
+    lemma,
+    multiply,
+    rewrite,
+    scale,
+    square,
+    substitute,
+    sum_over,
+)
+from sosproof.proof.rules import instance as at_indices
+from sosproof.proof.signs import at_least, raised
+from sosproof.proof.writing_out import free_indices
 
 
-def niceness(alpha: Any) -> Certificate:
+def niceness(alpha: Any, x: Any = None) -> Certificate:
     """Remark 4.4: E x^α ≤ (E |xᵢxⱼ|^(d/2))^(4/d) for a square monomial, if each E xₖᵈ = 1.
 
     xᵢ and xⱼ are the monomial's first two variables. With h = d/2 and x^α = xᵢ²xⱼ²·x^β, the
     certificate is AM-GM: tʰ⁻²·x^α ≤ (2(xᵢxⱼ)ʰ + tʰ·Σ (βₖ/2)xₖᵈ)/h. Read |x| for x, which meets its
     hypothesis, take means, and choose t with tʰ = E |xᵢxⱼ|ʰ.
+
+    With a name `x` for |x|, the means are taken, for every distribution and all indices: given that
+    E (xᵢxⱼ)ʰ ≤ tʰ for i ≠ j, also tʰ⁻²·E x^α ≤ tʰ there.
 
     >>> niceness([4, 2])
     <Certificate: t*x1^4*x2^2 <= (2*(x1*x2)^3 + t^3*x1^6)/3, given x1*x2 >= 0, t >= 0>
@@ -32,39 +62,72 @@ def niceness(alpha: Any) -> Certificate:
     used = [i for i, exponent in enumerate(exponents) if exponent]
     if len(used) < 2 or any(exponent % 2 for exponent in exponents):
         raise InputError(f"alpha={exponents} must have even entries, at least two of them not 0.")
-    d, x, t = sum(exponents), variables("x", len(exponents)), variable("t")
-    h, pair = d // 2, x[used[0]] * x[used[1]]
+    d, y, t = sum(exponents), variables("x", len(exponents)), variable("t")
+    h, pair = d // 2, y[used[0]] * y[used[1]]
     counts = [exponent // 2 - (i in used[:2]) for i, exponent in enumerate(exponents)]
-    rest = [t * entry**2 for entry, count in zip(x, counts) for _ in range(count)]
-    large = (2 * pair**h + dot(counts, [t**h * entry**d for entry in x])) / h
-    signs = [multiply(assume(at_least(t)), square(entry)) for entry in x]
-    means = substitute(am_gm([pair, pair, *rest]), {}, [assume(at_least(pair)), *signs])
-    fact = rewrite(means, at_most(t ** (h - 2) * monomial_term(x, exponents), large))
-    return lemma(fact, name="Remark 4.4")
+    rest = [t * each**2 for each, count in zip(y, counts) for _ in range(count)]
+    large = (2 * pair**h + dot(counts, [t**h * each**d for each in y])) / h
+    facts = [multiply(assume(at_least(t)), square(each)) for each in y]
+    means = substitute(am_gm([pair, pair, *rest]), {}, [assume(at_least(pair)), *facts])
+    fact = rewrite(means, at_most(t ** (h - 2) * monomial_term(y, exponents), large))
+    if x is None:
+        return lemma(fact, name="Remark 4.4")
+    nice = SymbolicDistribution(inputs.symbol_name("x", x, "N m p t"))
+    sample, at = nice.coordinates(len(used)), COLUMNS.indices(len(used))
+    sizes, norms = (
+        [at_indices(each, {COLUMNS.index: i}) for i in at]
+        for each in (assume(at_least(sample[0])), nice.nice(d))
+    )
+    images = {y[i]: each for i, each in zip(used, sample)}
+    pointwise = substitute(lemma(fact, name="Weighted AM-GM"), images, [multiply(*sizes[:2])])
+    (apart,) = distinct(at[:2])
+    sparse = assume(at_most(apart * mean((sample[0] * sample[1]) ** h), t**h))
+    scales = [equality(norm, -counts[i] * t**h / h) for i, norm in zip(used, norms)]
+    gap = multiply(square(apart), add(averaged(pointwise), scale(fmpq(2, h), sparse), *scales))
+    moment = mean(monomial_term(sample, [exponents[i] for i in used]))
+    goal = at_most(apart * t ** (h - 2) * moment, apart * t**h)
+    return lemma(rewrite(gap, goal), name="Remark 4.4")
+
+
+def at_columns(
+    A: AnyDictionary, goals: Sequence[Relation], gaps: Sequence[Certificate]
+) -> list[Certificate]:
+    """Goals in a vector v, at v = Aᵀu. Without proofs of their gaps, those are multiplied out."""
+    facts = map(rewrite, gaps, goals) if gaps else map(square_monomials, goals)
+    images = dict(zip(A.columns.vector("v"), A.v))
+    return [substitute(lemma(fact, name="Square monomials in v"), images) for fact in facts]
 
 
 def moment_sandwich(A: Any, x: Any, d: int) -> Certificate:
     """Lemma 4.5: ‖Aᵀu‖_dᵈ ≤ E⟨Ax, u⟩ᵈ ≤ ‖Aᵀu‖_dᵈ + τσᵈdᵈ‖u‖ᵈ, with x rescaled to E xᵢᵈ = 1.
 
+    Names for A and x give one proof for every dictionary and nice distribution, up to d = 6.
+
+    >>> from sosproof.lemmas.models import Distribution
     >>> moment_sandwich([[1, 0], [0, 1]], Distribution.signed([[1, 1]]), 4).degree
     4
     """
-    A, x, d = Dictionary.of(A), Distribution.of(x), inputs.even("d", d)
-    v, half = variables("v", len(A.v)), d // 2
-    noise = x.niceness(d) * d**d
-    mean = x.power(v, d) / x.moment([d])
-    general = [
-        square_monomials(at_most(power_sum(v, d), mean)),
-        square_monomials(at_most(mean, power_sum(v, d) + noise * power_sum(v, 2) ** half)),
-    ]
-    lower, upper = (instance(lemma(fact, name="Square monomials in v"), v, A.v) for fact in general)
-    tensor, moment, norm = power_sum(A.v, d), lower.relation.rhs, power_sum(A.u, 2)
+    (A, x), d = as_model(A, x), inputs.even("d", d)
+    over, half, sigma = A.columns, d // 2, ZERO + A.sigma
+    v, gaps = over.vector("v"), []
+    if isinstance(x, SymbolicDistribution):
+        gaps = x.power_bounds(v, inputs.even("d", d, 2, MAX_NICE_DEGREE))
+    tau = ZERO + x.niceness(d)
+    noise, moment, tensor = d**d * tau, x.scaled_power(v, d), over.power_sum(v, d)
+    goals = at_most(tensor, moment), at_most(moment, tensor + noise * over.power_sum(v, 2) ** half)
+    lower, upper = at_columns(A, goals, gaps)
+    tensor, _, moment = lower.relation
+    norm = A.rows.power_sum(A.u, 2)
     # The paper's σᵈ is more than is needed.
-    spare = scale(A.sigma**d - A.sigma**half, raise_both(square_monomials(at_most(0, norm)), half))
+    large = granted(at_most(1, sigma))
+    factors = rewrite(add(large, constant(1)), at_least(sigma)), *signs([norm])
+    spare = multiply(raise_both(large, half), *(raised(each, half) for each in factors))
     upper = rewrite(
-        add(upper, scale(noise, add(raise_both(dictionary(A), half), spare))),
-        at_most(moment, tensor + noise * A.sigma**d * norm**half),
-        [*A.v, norm] if len(A.u) > 1 else [],
+        add(upper, scale(d**d, times(tau, add(raise_both(spectral_bound(A), half), spare)))),
+        at_most(moment, tensor + noise * sigma**d * norm**half),
+        dict.fromkeys([moment, tensor, over.power_sum(A.v, 2), norm])
+        if len(A.u) > 1 or gaps
+        else [],
     )
     return lemma(lower, upper, name="Lemma 4.5")
 
@@ -72,10 +135,15 @@ def moment_sandwich(A: Any, x: Any, d: int) -> Certificate:
 def coefficient_closeness(q: Any) -> Certificate:
     """±Q ≤ τ‖u‖ᵈ for a form Q in n variables whose coefficients are at most τ/nᵈ in size.
 
+    An array at d indices, such as Q[i, j], stands for the coefficients of every form of degree d.
+    They are then at most eps in size, and τ is eps·nᵈ.
+
     >>> coefficient_closeness("x*y - y^2/2")
     <Certificate: x*y - y^2/2 <= 4*(x^2 + y^2) and -(x*y - y^2/2) <= 4*(x^2 + y^2)>
     """
     ((form,),) = inputs.vectors(q=[q])
+    if form.free:
+        return _close_arrays(form)
     ring = Ring.of([form])
     u, terms = ring.variables, coefficients(ring.poly(form))
     degrees = {sum(exponents) for exponents in terms}
@@ -92,6 +160,29 @@ def coefficient_closeness(q: Any) -> Certificate:
             gap = a - b if sign * coefficient > 0 else a + b
             squares.append(scale(abs(coefficient) * fmpq(1, 2), square(gap)))
         sides.append(square_monomials(at_most(sign * form, bound), *squares))
+    return lemma(*sides, name="Close coefficients give close forms")
+
+
+def _close_arrays(coefficient: Term) -> Certificate:
+    at, eps = free_indices(coefficient), variable("eps")
+    over, half = SymbolicRange(at[0]), inputs.even("The number of free indices of q", len(at)) // 2
+    if any(i.args[0] is not over.size for i in at):
+        raise InputError("The free indices of q must all have one size.")
+    inputs.avoid("q", [coefficient], "eps u")
+    u = [entry("u", i) for i in at]
+    a, b, norm = product(u[:half]), product(u[half:]), over.power_sum(u[:1], 2)
+    form = product([coefficient, *u])
+    for i in reversed(at):
+        form = SymbolicRange(i).sum([form])
+    # The squares give n^(d/2) in place of nᵈ.
+    long = rewrite(over.add([square(1 - delta(over.index, ONE))]), at_most(1, over.size))
+    spare = times(eps, multiply(raise_both(long, half), *signs([over.size**half, norm**half])))
+    above, below = assume(at_most(coefficient, eps)), assume(at_most(-eps, coefficient))
+    sides = []
+    for sign in (1, -1):
+        squares = add(multiply(above, square(a + sign * b)), multiply(below, square(a - sign * b)))
+        goal = at_most(sign * form, eps * over.size ** len(at) * norm**half)
+        sides.append(rewrite(add(scale("1/4", sum_over(squares, *at)), spare), goal))
     return lemma(*sides, name="Close coefficients give close forms")
 
 

@@ -173,7 +173,8 @@ def _chain(n: int) -> Certificate:
 def am_gm(w: Any) -> Certificate:
     """w₁⋯wₙ ≤ (w₁ⁿ + … + wₙⁿ)/n for up to 50 polynomials, by the chain of Lemma A.1.
 
-    An entry that is not evidently a sum of squares becomes a hypothesis wᵢ ≥ 0.
+    An entry that is not evidently a sum of squares becomes a hypothesis wᵢ ≥ 0. Since n is also
+    the exponent, w must be a list.
 
     >>> am_gm(["x^2", "y", "1 + z^2"])
     <Certificate: x^2*y*(z^2 + 1) <= ((x^2)^3 + y^3 + (z^2 + 1)^3)/3, given y >= 0>

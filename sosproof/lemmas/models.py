@@ -1,4 +1,4 @@
-"""Exact versions of the paper's objects: unit vectors, dictionaries and distributions."""
+"""The paper's objects, in rationals or as symbols: unit vectors, dictionaries and distributions."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,12 +10,15 @@ from flint import fmpq, fmpq_mat
 
 from sosproof.errors import InputError
 from sosproof.exact.rings import Ring, coefficients
-from sosproof.kernel.terms import Term, total
+from sosproof.kernel.terms import Term, entry, number, total, variable
 from sosproof.lemmas import inputs
+from sosproof.lemmas.outcomes import COLUMNS, SymbolicDistribution
 from sosproof.lemmas.quadratic import MAX_ROWS, top_eigenvalue
+from sosproof.lemmas.ranges import ListedRange, SymbolicRange
 from sosproof.lemmas.steps import dot, variables
 
 MAX_POINTS = inputs.MAX_LENGTH
+_TAKEN = "B N m n p u v w rho sigma t tau"  # names in the statements about a dictionary
 
 
 def stereographic(point: Any) -> list[fmpq]:
@@ -25,13 +28,13 @@ def stereographic(point: Any) -> list[fmpq]:
     [4/5, 3/5]
     """
     t = inputs.rationals("point", point)
-    size = sum(entry**2 for entry in t)
-    return [entry / (size + 1) for entry in (*(2 * x for x in t), size - 1)]
+    size = sum(x**2 for x in t)
+    return [y / (size + 1) for y in (*(2 * x for x in t), size - 1)]
 
 
 def unit_vector(name: str, values: Any) -> list[fmpq]:
     vector = inputs.rationals(name, values)
-    if (size := sum(entry**2 for entry in vector)) != 1:
+    if (size := sum(x**2 for x in vector)) != 1:
         raise InputError(
             f"{name} has squared norm {size}, not exactly 1. Use `stereographic` to make one."
         )
@@ -54,18 +57,41 @@ class Dictionary:
         self.sigma = (
             top_eigenvalue(self.gram) if sigma is None else inputs.rational("sigma", sigma, 1)
         )
-        self.u = variables("u", len(rows[0]))
+        self.rows, self.columns = ListedRange(len(rows[0])), ListedRange(len(rows))
+        self.u = self.rows.vector("u")
         self.v = [dot(atom, self.u) for atom in self.atoms]
 
-    @classmethod
-    def of(cls, value: Any) -> "Dictionary":
-        return value if isinstance(value, cls) else cls(value)
+    def atom(self, i: int) -> list[Term]:
+        return list(map(number, self.atoms[i]))
 
     def __repr__(self) -> str:
         return f"<{len(self.v)} atoms in R^{len(self.u)}, sigma={self.sigma}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dictionary, (self.atoms, self.sigma)
+
+
+class SymbolicDictionary:
+    """Any dictionary: the array A[r, i] of n rows and m columns, and the symbol sigma."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.sigma = name, variable("sigma")
+        self.rows, self.columns = SymbolicRange.named("n", "rqk"), COLUMNS
+        self.u = self.rows.vector("u")
+        self.v = [self.rows.dot(self.atom(0), self.u)]
+
+    def atom(self, i: int) -> list[Term]:
+        return [entry(self.name, self.rows.index, self.columns.index)]
+
+
+AnyDictionary = Dictionary | SymbolicDictionary
+
+
+def as_dictionary(A: Any) -> AnyDictionary:
+    """A dictionary, its atoms as rows, or a name that stands for every dictionary."""
+    if inputs.is_name(A):
+        return SymbolicDictionary(inputs.symbol_name("A", A, _TAKEN))
+    return A if isinstance(A, AnyDictionary) else Dictionary(A)
 
 
 class Distribution:
@@ -85,10 +111,6 @@ class Distribution:
         if min(self.probabilities) < 0 or sum(self.probabilities) != 1:
             raise InputError("The probabilities must be nonnegative and sum to exactly 1.")
         self.dimension = len(self.points[0])
-
-    @classmethod
-    def of(cls, value: Any) -> "Distribution":
-        return value if isinstance(value, cls) else cls(value)
 
     @classmethod
     def signed(cls, points: Any, probabilities: Any = None) -> "Distribution":
@@ -118,6 +140,11 @@ class Distribution:
             mass[up_to_sign] += p * prod(x**a for x, a in zip(point, weight))
         return total(p * dot(point, v) ** d for point, p in mass.items() if p and any(point))
 
+    def scaled_power(self, v: Sequence[Term], d: int, weighted: int | None = None) -> Term:
+        """E⟨x, v⟩ᵈ, or E xᵢ²⟨x, v⟩ᵈ for i = `weighted`, with x rescaled as in Definition 4.1."""
+        weight = [] if weighted is None else [0] * weighted + [2]
+        return self.power(v, d, weight) / self.moment([d + sum(weight)])
+
     def niceness(self, d: int) -> fmpq:
         """The least τ of Definition 4.1 at degree d, after rescaling so that E xᵢᵈ = 1."""
         d, v = inputs.even("d", d), variables("v", self.dimension)
@@ -137,6 +164,16 @@ class Distribution:
 
     def __repr__(self) -> str:
         return f"<{len(self.points)} points in R^{self.dimension}>"
+
+
+def as_model(A: Any, x: Any) -> tuple[AnyDictionary, Distribution | SymbolicDistribution]:
+    """A dictionary and a distribution of coefficients, both in numbers or both symbols."""
+    A = as_dictionary(A)
+    if isinstance(A, SymbolicDictionary) != inputs.is_name(x):
+        raise InputError("A and x must both be names, or both be given in numbers.")
+    if isinstance(A, SymbolicDictionary):
+        return A, SymbolicDistribution(inputs.symbol_name("x", x, f"{_TAKEN} {A.name}"))
+    return A, x if isinstance(x, Distribution) else Distribution(x)
 
 
 def gaussian_moments(variance: fmpq | int = 1) -> list[Any]:

@@ -1,7 +1,7 @@
 """Bounds on quadratic forms, from an exact factorisation."""
 
 import math
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement, count
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,24 @@ from flint import fmpq, fmpq_mat
 
 from sosproof.errors import CertificateError, InputError
 from sosproof.exact import psd
-from sosproof.kernel.terms import total
+from sosproof.kernel.terms import Term, delta, entry, total, variable
 from sosproof.kernel.witness import eliminate
 from sosproof.lemmas import inputs
 from sosproof.lemmas.inputs import Matrix
-from sosproof.lemmas.steps import at_most, dot, instance, power_sum, variables
+from sosproof.lemmas.ranges import SymbolicRange
+from sosproof.lemmas.steps import at_most, dot, equal, instance, power_sum, variables
 from sosproof.proof.certificate import Certificate
-from sosproof.proof.rules import add, lemma, rewrite, scale, square
+from sosproof.proof.rules import (
+    add,
+    assume,
+    equality,
+    lemma,
+    rewrite,
+    scale,
+    square,
+    substitute,
+    sum_over,
+)
 
 MAX_ROWS = 100
 MAX_EXACT_ROWS = 10  # beyond this, LDLᵀ is kept for bounds that leave no slack
@@ -30,7 +41,7 @@ def _slack(rows: Matrix, bound: fmpq) -> Matrix:
 
 
 def _floats(rows: Matrix, unit: fmpq) -> np.ndarray:
-    return np.array([[float(entry / unit) for entry in row] for row in rows])
+    return np.array([[float(each / unit) for each in row] for row in rows])
 
 
 def _squares(rows: Matrix) -> psd.Squares | None:
@@ -42,7 +53,7 @@ def _squares(rows: Matrix) -> psd.Squares | None:
 
 
 def _rounded_squares(rows: Matrix) -> psd.Squares | None:
-    unit = max(abs(entry) for row in rows for entry in row) or fmpq(1)
+    unit = max(abs(each) for row in rows for each in row) or fmpq(1)
     scaled = _floats(rows, unit)
     margin = np.linalg.eigvalsh(scaled)[0] / 2
     if margin < _CLEAR:
@@ -74,16 +85,48 @@ def top_eigenvalue(rows: Matrix) -> fmpq:
     return unit * (nearest + (eliminate(_slack(rows, unit * nearest)) is None))
 
 
+def gram_bound(over: SymbolicRange, matrix: Term, bound: Term, factor: str = "B") -> Certificate:
+    """The gap in uᵀMu ≤ bound·‖u‖², given that bound·I − M is a Gram matrix BBᵀ.
+
+    `matrix` is the entry of M at the first two indices of the range.
+    """
+    i, j, k = over.indices(3)
+    gram = SymbolicRange(k).sum([entry(factor, i, k) * entry(factor, j, k)])
+    given = assume(equal(bound * delta(i, j) - matrix, gram))
+    squares = sum_over(square(over.sum([entry(factor, i, k) * entry("u", i)])), k)
+    return add(squares, sum_over(equality(given, entry("u", i) * entry("u", j)), i, j))
+
+
+def _symbolic_bound(over: SymbolicRange, matrix: Any, u: Term, bound: Term) -> Certificate:
+    names = inputs.names_in([u, bound])
+    if not inputs.is_name(matrix):
+        raise InputError("With u of symbolic size, matrix must be a name or an IndexedBase.")
+    name = inputs.symbol_name("matrix", matrix, "u")
+    factor = next(
+        each for each in chain("BCD", map("B{}".format, count())) if each not in {*names, name}
+    )
+    (x,), (y,) = over.vector("u"), over.second.vector("u")
+    coefficient, limit = entry(name, *over.indices(2)), variable("t")
+    form = over.sum([over.second.sum([coefficient * x * y])])
+    fact = gram_bound(over, coefficient, limit, factor)
+    general = rewrite(fact, at_most(form, limit * over.power_sum([x], 2)))
+    return substitute(lemma(general, name="Quadratic form, factorised"), {x: u, limit: bound})
+
+
 def quadratic_bound(matrix: Any, u: Any, bound: Any = None) -> Certificate:
     """uᵀMu ≤ bound·‖u‖² for a rational matrix M and polynomials u.
 
-    The default bound is the form's largest eigenvalue, rounded up to a short decimal.
+    The default bound is the form's largest eigenvalue, rounded up to a short decimal. If u has a
+    symbolic size, M is a name, the bound defaults to t, and bound·I − M = BBᵀ is the hypothesis.
 
     >>> quadratic_bound([[2, 1], [1, 2]], ["x", "y"])
     <Certificate: x*(2*x + y) + y*(x + 2*y) <= 3*(x^2 + y^2)>
     """
-    rows, (terms,) = inputs.matrix("matrix", matrix, MAX_ROWS), inputs.vectors(u=u)
-    n = len(terms)
+    over, (terms,) = inputs.ranged(u=u)
+    if isinstance(over, SymbolicRange):
+        _, (terms, (top,)) = inputs.ranged(scalars={"bound": "t" if bound is None else bound}, u=u)
+        return _symbolic_bound(over, matrix, terms[0], top)
+    rows, n = inputs.matrix("matrix", matrix, MAX_ROWS), len(terms)
     if (len(rows), len(rows[0])) != (n, n):
         raise InputError(f"The matrix is {len(rows)} by {len(rows[0])}, but u has {n} entries.")
     limit = top_eigenvalue(rows) if bound is None else inputs.rational("bound", bound, None)
@@ -95,7 +138,7 @@ def quadratic_bound(matrix: Any, u: Any, bound: Any = None) -> Certificate:
     x = variables("u", n)
     roots = ((weight, dot(line.values(), (x[i] for i in line))) for weight, line in factors)
     squares = add(*(scale(weight, square(root)) for weight, root in roots))
-    form = total(entry * dot(row, x) for entry, row in zip(x, rows) if any(row))
+    form = total(each * dot(row, x) for each, row in zip(x, rows) if any(row))
     try:
         fact = rewrite(squares, at_most(form, limit * power_sum(x, 2)))
     except CertificateError as error:

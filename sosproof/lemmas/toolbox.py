@@ -1,20 +1,24 @@
-"""The inequalities that SOS proofs start from, for vectors of polynomials."""
+"""The inequalities that SOS proofs start from, for vectors of polynomials.
+
+A vector is a list, or one of every size: an `IndexedBase`, or an expression in one free index.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import combinations
+from operator import sub
 from typing import Any
 
 from sosproof.errors import CertificateError, InputError
 from sosproof.exact.rings import Ring, coefficients
 from sosproof.kernel.relations import Relation
-from sosproof.kernel.terms import Term, product
+from sosproof.kernel.terms import Term
 from sosproof.lemmas import inputs
 from sosproof.lemmas.means import PAIR
-from sosproof.lemmas.steps import at_most, dot, identical, instance, power_sum, variables
+from sosproof.lemmas.ranges import IndexRange
+from sosproof.lemmas.steps import at_most, identical, instance, monomial_term, signs
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.rules import add, assume, lemma, multiply, rewrite, scale, square
-from sosproof.proof.signs import at_least, nonnegative, raised
+from sosproof.proof.signs import at_least, raised
 from sosproof.syntax.printing import show_relation
 
 MAX_CAUCHY_SCHWARZ = 200  # entries; the proof has a square for each pair
@@ -26,18 +30,20 @@ def cauchy_schwarz(a: Any, b: Any) -> Certificate:
 
     >>> cauchy_schwarz([1, 2], ["x", "y"])
     <Certificate: (x + 2*y)^2 <= 5*(x^2 + y^2)>
+    >>> cauchy_schwarz("x[i]", 1)
+    <Certificate: Sum(x[i], (i, 1, n))^2 <= Sum(x[i]^2, (i, 1, n))*n>
     """
-    first, second = inputs.vectors(MAX_CAUCHY_SCHWARZ, a=a, b=b)
-    n = len(first)
-    x, y = variables("a", n), variables("b", n)
-    minors = [square(x[i] * y[j] - x[j] * y[i]) for i, j in combinations(range(n), 2)]
-    goal = at_most(dot(x, y) ** 2, power_sum(x, 2) * power_sum(y, 2))
-    fact = rewrite(add(*minors), goal) if minors else identical(goal)
-    return instance(lemma(fact, name=f"Cauchy-Schwarz, n = {n}"), x + y, first + second)
+    over, (first, second) = inputs.ranged(MAX_CAUCHY_SCHWARZ, a=a, b=b)
+    return over.counted(lagrange(over, first, second))
 
 
-def squared_distance(x: Sequence[Term], y: Sequence[Term]) -> Term:
-    return power_sum((a - b for a, b in zip(x, y)), 2)
+def lagrange(over: IndexRange, a: Sequence[Term], b: Sequence[Term]) -> Certificate:
+    """Cauchy-Schwarz along one range. The entries may have other free indices."""
+    x, y, x2, y2 = (each.vector(name) for each in (over, over.second) for name in "ab")
+    minors = [square(x[i] * y2[j] - x2[j] * y[i]) for i, j in over.pairs()]
+    goal = at_most(over.dot(x, y) ** 2, over.power_sum(x, 2) * over.power_sum(y, 2))
+    fact = rewrite(over.add_pairs(minors), goal) if minors else identical(goal)
+    return instance(lemma(fact, name=f"Cauchy-Schwarz, {over.label}"), x + y, [*a, *b])
 
 
 def squared_triangle(x: Any, y: Any, z: Any) -> Certificate:
@@ -46,14 +52,13 @@ def squared_triangle(x: Any, y: Any, z: Any) -> Certificate:
     >>> squared_triangle(["x"], ["y"], ["z"])
     <Certificate: (x - z)^2 <= 2*(x - y)^2 + 2*(y - z)^2>
     """
-    images = [term for vector in inputs.vectors(MAX_TRIANGLE, x=x, y=y, z=z) for term in vector]
-    n = len(images) // 3
-    p, q, r = (variables(prefix, n) for prefix in "xyz")
-    fact = rewrite(
-        add(*(square(a - 2 * b + c) for a, b, c in zip(p, q, r))),
-        at_most(squared_distance(p, r), 2 * squared_distance(p, q) + 2 * squared_distance(q, r)),
-    )
-    return instance(lemma(fact, name=f"Squared triangle inequality, n = {n}"), p + q + r, images)
+    over, vectors = inputs.ranged(MAX_TRIANGLE, x=x, y=y, z=z)
+    p, q, r = map(over.vector, "xyz")
+    pr, pq, qr = (over.power_sum(map(sub, *pair), 2) for pair in ((p, r), (p, q), (q, r)))
+    squares = over.add(square(a - 2 * b + c) for a, b, c in zip(p, q, r))
+    fact = rewrite(squares, at_most(pr, 2 * pq + 2 * qr))
+    general = lemma(fact, name=f"Squared triangle inequality, {over.label}")
+    return instance(general, p + q + r, [term for vector in vectors for term in vector])
 
 
 @lru_cache(maxsize=inputs.MAX_POWER)
@@ -80,16 +85,12 @@ def raise_both(fact: Certificate, k: int, sign: Certificate | None = None) -> Ce
         raise InputError("fact must be a certificate of an inequality a <= b.")
     left, op, right = fact.relation
     a, b = (left, right) if op in ("<=", "<") else (right, left)
-    a_sign, b_sign = nonnegative([a, b])
+    a_sign, b_sign = signs([a, b])
     if sign is not None:
         a_sign = rewrite(sign, at_least(a), [a] * (sign.relation.difference is a))
     if b_sign.hypotheses:
         b_sign = rewrite(add(a_sign, fact), at_least(b), [a, b])
     return instance(_monotone(k), PAIR, (a, b), (a_sign, b_sign, fact))
-
-
-def monomial_term(v: Sequence[Term], exponents: Sequence[int]) -> Term:
-    return product(entry**exponent for entry, exponent in zip(v, exponents))
 
 
 def square_monomials(goal: Relation, *facts: Certificate) -> Certificate:

@@ -15,7 +15,7 @@ from sosproof.kernel.terms import Term
 from sosproof.lemmas import decomposition, refined
 from sosproof.lemmas.holder import holder_lift
 from sosproof.lemmas.models import Dictionary, Distribution
-from sosproof.lemmas.steps import at_most, dot, power_sum, variables
+from sosproof.lemmas.steps import at_most, dot, equal, power_sum, variables
 from sosproof.sdp.moments.expectation import PseudoExpectation
 from sosproof.sdp.moments.solving import pseudo_expectation
 from sosproof.syntax.symbolic import to_expression, to_relational
@@ -33,7 +33,7 @@ def compare(left: str, large: float, right: str, small: float) -> str:
 
 
 def _on_sphere(objective: Term, u: list[Term], degree: int, *others: Any) -> PseudoExpectation:
-    given = [to_relational(each) for each in (decomposition.sphere(u).relation, *others)]
+    given = [to_relational(each) for each in (equal(power_sum(u, 2), 1), *others)]
     return pseudo_expectation(to_expression(objective), given, degree=degree)
 
 

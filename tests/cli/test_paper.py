@@ -18,17 +18,20 @@ def test_table():
     result = run()
     header, *lines = result.stdout.splitlines()
     assert result.exit_code == 0
-    assert header.split() == ["slug", "place", "verdict", "evidence", "degree", "time"]
+    assert header.split() == ["slug", "place", "verdict", "scope", "evidence", "degree", "time"]
     for statement, line in zip(STATEMENTS, lines):
         assert line.startswith(statement.slug)
-        assert f" {statement.verdict} " in line
-    assert "not for all" in result.stdout
+    assert " corrected  all dimensions " in lines[1]
+    assert "corrected: 10, holds: 15, open: 3." in result.stdout
 
 
 def test_json():
     rows = {row["slug"]: row for row in json.loads(run("--json").stdout)}
     assert rows["holder-lift"]["verdict"] == "holds"
     assert rows["holder-lift"]["certificates"][0]["parameters"]["s"] == "3"
+    assert rows["column"]["scope"] == rows["column"]["certificates"][0]["scope"] == "all dimensions"
+    assert (rows["column"]["degree"], rows["column"]["degree_in"]) == (12, ["u"])
+    assert rows["amgm"]["scope"] == "variables w1, w2, w3, w4"
     assert rows["binomial"]["verdict"] == "corrected"
     assert rows["binomial"]["counterexample"]["left"] == "16"
     assert (rows["polynomial-time"]["verdict"], rows["polynomial-time"]["evidence"]) == ("open", [])

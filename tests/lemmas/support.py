@@ -9,12 +9,30 @@ import sympy
 from hypothesis import strategies as st
 from sympy import Rational
 
-from sosproof import CertificateError, verify
+from sosproof import CertificateError, am_gm, holder_lift, verify
+from sosproof.lemmas import decomposition, learning, overview, refined, sampling
+from sosproof.lemmas.examples import A, X
 from sosproof.lemmas.models import Distribution, stereographic
 from sosproof.syntax.symbolic import rational
 
 # The second and third have the names of variables inside the lemmas.
 SYMBOLS = sympy.symbols("x w1 a")
+INSTANCES = {
+    "amgm": lambda: am_gm(["w1", "w2", "w3", "w4"]),
+    "averaging": lambda: refined.averaging(A, 2, "1/2", [1]),
+    "binomial": lambda: refined.binomial(3, "1/8"),
+    "boost": lambda: sampling.sharp_boost(8, 10, "4/5"),
+    "column": lambda: decomposition.column(A, 4, 3, 1),
+    "cubic-example": overview.cubic_example,
+    "gaussian-round": lambda: sampling.gaussian_round(2),
+    "holder-lift": lambda: holder_lift(["v1", "v2", "v3"], 4, 3),
+    "moment-sandwich": lambda: learning.moment_sandwich(A, X, 4),
+    "monomial": lambda: overview.monomial(["w1", "w2", "w3"], [2, 1, 1]),
+    "ratio": lambda: sampling.ratio("1/10", 2, 3),
+    "sample-boost": lambda: refined.sample_boost(A, X, 1, "1/2", 2),
+    "second-moment": lambda: sampling.second_moment(A.atoms[2], 2, 14),
+    "triangle": lambda: decomposition.triangle(2),
+}
 
 
 def fractions(low=-3, high=3):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,9 @@ from flint import fmpq
 
 from sosproof import CertificateError, load
 from sosproof.kernel.files import encode
-from sosproof.lemmas import misprints, scalars, trials
+from sosproof.lemmas import misprints, overview, scalars, trials
 from sosproof.lemmas.catalogue import STATEMENTS, select
+from sosproof.lemmas.examples import MODEL, A
 from sosproof.lemmas.report import check
 from sosproof.syntax.symbolic import rational
 
@@ -19,10 +21,14 @@ ROOT = Path(__file__).parents[2]
 FILES = sorted((ROOT / "certificates").iterdir())
 
 
+@cache
+def checked(slug):
+    return check(*select([slug]))
+
+
 @pytest.mark.parametrize("statement", STATEMENTS, ids=lambda each: each.slug)
 def test_the_folder_holds_what_the_catalogue_proves(statement):
-    report = check(statement)
-    assert report.proved or statement.verdict == "open"
+    report = checked(statement.slug)
     for each in report.proved:
         saved = (ROOT / "certificates" / f"{each.name}.json").read_bytes()
         assert saved == encode(each.certificate), "run: sosproof paper --write certificates"
@@ -35,14 +41,40 @@ def test_every_file_checks(path):
 
 def test_the_folder_is_small_and_has_nothing_stale():
     assert sum(path.stat().st_size for path in FILES) < 2_000_000
-    names = {f"{each.slug}{ending}.json" for each in STATEMENTS for ending in each.cases}
+    names = {f"{name}.json" for each in STATEMENTS for name in each.files}
     assert {path.name for path in FILES} == names
 
 
 def test_the_companion_gives_each_verdict():
     page = (ROOT / "docs" / "paper.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `([a-z-]+)` \|[^|]*\| (holds|corrected|open) \|", page, flags=re.M)
-    assert rows == [(each.slug, each.verdict) for each in STATEMENTS]
+    assert rows == [(each.slug, checked(each.slug).verdict) for each in STATEMENTS]
+
+
+def test_only_statements_without_a_dimension_have_a_narrower_scope():
+    scopes = {each.slug: checked(each.slug).scope for each in STATEMENTS}
+    assert {slug: scope for slug, scope in scopes.items() if scope != "all dimensions"} == {
+        "amgm": "variables w1, w2, w3, w4",
+        "cubic-example": "variables w1, w2",
+        "noise-bound": "no certificate",
+        "polynomial-time": "no certificate",
+    }
+
+
+def test_scope_and_verdict_follow_the_evidence():
+    (statement,) = select(["dictionary"])
+    instance = {"-small": partial(overview.dictionary, A=A)}
+    assert check(replace(statement, cases=statement.cases | instance)).scope == "variables u1, u2"
+    assert check(replace(statement, counterexample=None)).verdict == "holds"
+    assert check(replace(statement, cases={})).verdict == "open"
+    assert check(replace(statement, cases={}, weaker=statement.cases)).verdict == "open"
+
+
+@pytest.mark.parametrize("change", [{"tau": "1/10"}, {"sigma": "1/2"}, {"p": [1] * 15}])
+def test_hypotheses_that_the_example_breaks_are_refused(change):
+    (statement,) = select(["sample-mean"])
+    with pytest.raises(CertificateError, match="does not meet"):
+        check(replace(statement, example=MODEL | change))
 
 
 def test_a_proof_above_the_degree_of_the_paper_is_refused():

@@ -31,6 +31,7 @@ from sosproof.kernel.terms import (
 )
 from sosproof.kernel.theorem import RULES
 from sosproof.proof import rules as r
+from tests.lemmas.support import INSTANCES
 from tests.proof import derivations, papers, reader, samples
 
 NAMES = [f"{letter}{i}" for letter in string.ascii_lowercase for i in ["", *range(130)]]
@@ -97,9 +98,13 @@ def test_random_derivations_print_true_identities():
 
 
 @pytest.mark.parametrize("path", samples.FILES, ids=lambda path: path.stem)
-def test_the_papers_certificates_print_true_identities(path):
-    proof = sosproof.load(path)
-    assert max(map(len, str(proof).splitlines())) <= 100
+def test_the_papers_certificates_fit_the_line(path):
+    assert max(map(len, str(sosproof.load(path)).splitlines())) <= 100
+
+
+@pytest.mark.parametrize("lemma", INSTANCES.values(), ids=INSTANCES)
+def test_the_papers_lemmas_print_true_identities(lemma):
+    proof = lemma()
     text = proof.to_text(full=True)
     terms = [term for step in proof.steps() for term in sides(step.conclusions)]
     # The reader knows only names of one letter.

@@ -19,6 +19,7 @@ from .proof.certificate import verify as verify
 from .prover.batch import prove_all as prove_all
 from .prover.bounds import minimize as minimize
 from .prover.finding import find as find
+from .prover.programs.templates import unknown_polynomial as unknown_polynomial
 from .prover.proving import prove as prove
 from .prover.results import Found as Found
 from .prover.results import Minimum as Minimum

@@ -20,14 +20,14 @@ from sosproof.kernel.relations import Relation, sides
 from sosproof.kernel.terms import Term, Variable, number, variable, variables_of
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import IMPOSSIBLE
-from sosproof.prover.finding import program_of
 from sosproof.prover.goals import Counterexample, Search
 from sosproof.prover.points.curves import Curve, descending_curve
 from sosproof.prover.points.incumbent import Incumbent
 from sosproof.prover.points.snapping import below, just_below, simple_near
+from sosproof.prover.programs.clauses import program_of
 from sosproof.prover.proving import as_values, check_jobs, decide, respects_assumptions, start_clock
 from sosproof.prover.reductions.denominators import Obstacle
-from sosproof.prover.relaxations.program import Maximum
+from sosproof.prover.relaxations.spectrahedron import Maximum
 from sosproof.prover.results import NOT_TIGHT, Minimum
 from sosproof.prover.sparse.minimum import sparse_minimum
 from sosproof.prover.sparse.problem import is_large, is_polynomial
@@ -135,8 +135,8 @@ class _Bounding:
             program = program_of([_BOUND], [claim], self.given, self.search)
         except Obstacle:
             return
-        for rung in program.rungs():
-            yield program.maximum(rung, [1.0])
+        for level in program.levels():
+            yield program.maximum(level, [1.0])
 
     def relax(self, rungs: int, tries: int) -> None:
         """Certify the best bound of the next relaxations, though it may not be the minimum."""

@@ -17,7 +17,7 @@ import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, TypeVar
 
 from flint import fmpq
 
@@ -34,6 +34,9 @@ from sosproof.proof.certificate import Certificate
 from sosproof.proof.writing_out import completed
 from sosproof.prover.facts import Fact
 from sosproof.prover.points.grid import Condition, Point, grid_points
+
+if TYPE_CHECKING:
+    from sosproof.prover.relaxations.ladder import Identity
 
 MAX_TERMS = 40_000  # in one polynomial that is searched
 _MAX_PRODUCT = 2_000_000  # terms of a numerator × terms of its denominator
@@ -52,13 +55,17 @@ class Effort:
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """What all goals of one search share. `degree` allows only plain SOS proofs up to it."""
+    """What all goals of one search share. `degree` allows only plain SOS proofs up to it.
+
+    `hints` are ways to an identity that are known already, by `formulation.hint_key`.
+    """
 
     deadline: Deadline
     degree: int | None = None
     solver: str | None = None
     effort: Effort = field(default_factory=Effort)
     rings: dict[frozenset[Term], Ring] = field(default_factory=dict)
+    hints: dict[str, Callable[[Poly], Identity | None]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -184,18 +184,28 @@ class Squares(_Readable):
 
 @dataclass(frozen=True, repr=False)
 class Found(_Readable):
-    """The outcome of `find`: the values, and a certificate for each claim at those values."""
+    """The outcome of `find`: the values, and a certificate for each claim at those values.
 
-    status: Literal["found", "unknown"]
+    If it is infeasible, `certificate` derives −1 ≥ 0 from the claims at the `points`.
+    """
+
+    status: Literal["found", "infeasible", "unknown"]
     values: Values = field(default_factory=dict)
     certificates: list[Certificate] = field(default_factory=list)
     reason: str = ""
+    certificate: Certificate | None = None
+    points: list[Values] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return self.status == "found"
 
     def __str__(self) -> str:
-        return f"Found {_assignment(self.values)}." if self else f"Unknown: {self.reason}."
+        if self:
+            caveat = f"\nThey may not be the best: {self.reason}." if self.reason else ""
+            return f"Found {_assignment(self.values)}.{caveat}"
+        places = [_assignment(point) for point in self.points if point]
+        where = f" at {'; '.join(dict.fromkeys(places))}" if places else ""
+        return f"{self.status.capitalize()}: {self.reason}{where}."
 
 
 @dataclass(frozen=True, repr=False)

@@ -50,13 +50,25 @@ def below(value: fmpq, error: fmpq) -> fmpq:
     return ((value - error / 2) / unit).floor() * unit
 
 
+def nearest_short(value: float, width: float) -> fmpq:
+    """The nearest multiple of the largest unit 1, 2 or 5 times a power of ten within `width`."""
+    power = fmpq(10) ** math.floor(math.log10(max(width, 1e-300)))
+    unit = next((k * power for k in (5, 2) if k * power <= exactly(width)), power)
+    return (exactly(value) / unit).round() * unit
+
+
+def likely_value(value: float, size: float) -> Iterator[fmpq]:
+    """The simple rational, if any, that a solver's value is, given the size of its numbers."""
+    errors = (exactly(size) / 10**k for k in (8, 6))
+    return islice((guess for error in errors for guess in simple_near(exactly(value), error)), 1)
+
+
 def just_below(value: float, scale: float) -> Iterator[fmpq]:
     """Targets for a maximum that a solver found among numbers of about this scale: its likely
     exact value, then values with more and more room."""
-    size = exactly(max(abs(value), scale / 100))
-    guesses = (guess for k in (8, 6) for guess in simple_near(exactly(value), size / 10**k))
-    yield from islice(guesses, 1)
-    yield from (below(exactly(value), size / 10**k) for k in (7, 6, 5, 4, 2))
+    size = max(abs(value), scale / 100)
+    yield from likely_value(value, size)
+    yield from (below(exactly(value), exactly(size) / 10**k) for k in (7, 6, 5, 4, 2))
 
 
 def _along(poly: Poly, base: Sequence[fmpq], direction: Sequence[fmpq]) -> fmpq_poly:

@@ -7,14 +7,19 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-import scipy.sparse as sp
 from flint import fmpq
 
 from sosproof.deadline import Deadline
 from sosproof.exact.ideal import Ideal
 from sosproof.exact.rings import Poly, degree, variables_in
 from sosproof.prover.relaxations.face import Equations, Face, Piece, Slot
-from sosproof.prover.relaxations.sparsity import Pattern, SignSymmetry, cliques, variable_cliques
+from sosproof.prover.relaxations.sparsity import (
+    Pattern,
+    SignSymmetry,
+    cliques,
+    form_variables,
+    variable_cliques,
+)
 from sosproof.prover.relaxations.symmetry import Group, Permutation, permute
 from sosproof.prover.rounding.facial_reduction import vanishing_at
 from sosproof.sdp.relaxation import Block, Relaxation, monomial_basis
@@ -27,7 +32,6 @@ MAX_WORK = 2e10  # equations² × Gram entries
 _SMALLEST = fmpq(1, 10**100)  # coefficient, so that floats hold the squares of products
 
 Sparsity = Literal["terms", "variables", "dense"]
-Shape = tuple[int, int]
 
 
 class TooLarge(Exception):
@@ -58,10 +62,19 @@ class Setting:
         return len(self.sizes)
 
     @cached_property
+    def vector(self) -> list[int]:
+        """Variables y in which the claims are forms yᵀMy, and which no hypothesis has.
+
+        Each square can then be linear in y, and each multiplier free of it: a matrix SOS.
+        """
+        return form_variables(self.claims, [*self.inequalities, *self.ideal.generators])
+
+    @cached_property
     def group(self) -> Group:
         kinds = [[g for g, s in zip(self.inequalities, self.strict) if s == k] for k in (0, 1)]
         families = [*([claim] for claim in self.claims), *kinds, self.ideal.generators]
-        return Group(self.count, families)
+        entries = [self.one.context().gen(i) for i in self.vector]
+        return Group(self.count, [*families, entries])
 
     @cached_property
     def signs(self) -> SignSymmetry:
@@ -130,6 +143,27 @@ class Setting:
         fitting = [s for s in slots if not self.homogeneous or degree(s.weight) == top]
         return [slot._replace(role="strict") for slot in fitting]
 
+    def basis_size(self, high: int) -> int:
+        """How many monomials the root of a square of degree 2·`high` may have."""
+        count, high = self.count - len(self.vector), high - bool(self.vector)
+        monomials = math.comb(max(count + high - self.homogeneous, 0), max(high, 0))
+        return monomials * max(len(self.vector), 1)
+
+    def _monomials(self, variables: np.ndarray, high: int, linear: bool) -> np.ndarray:
+        """Those of degree `high`, or at most that, which are `linear` in the vector or lack it."""
+        inside = np.isin(variables, self.vector)
+        entries, others, high = variables[inside], variables[~inside], high - linear
+        size = math.comb(max(len(others) + high - self.homogeneous, 0), max(high, 0))
+        if (size * (len(entries) if linear else 1)) ** 2 > 20 * MAX_ENTRIES:
+            raise TooLarge
+        local = monomial_basis(len(others), high * self.homogeneous, high)
+        basis = np.zeros((len(local), self.count), dtype=np.int64)
+        basis[:, others] = local
+        if linear:
+            basis = np.repeat(basis, len(entries), axis=0)
+            basis[np.arange(len(basis)), np.tile(entries, len(local))] = 1
+        return basis
+
     def bases(self, slot: Slot, room: int, sparsity: Sparsity) -> list[np.ndarray]:
         """The monomials for squares of degree `room`, or at most that, in independent blocks."""
         if room < 0 or (self.homogeneous and room % 2):
@@ -141,11 +175,7 @@ class Setting:
             groups = [group for group in self.cliques if used.issubset(group.tolist())]
         bases = []
         for group in groups:
-            if math.comb(len(group) + high - self.homogeneous, high) ** 2 > 20 * MAX_ENTRIES:
-                raise TooLarge
-            local = monomial_basis(len(group), high * self.homogeneous, high)
-            basis = np.zeros((len(local), self.count), dtype=np.int64)
-            basis[:, group] = local
+            basis = self._monomials(group, high, bool(self.vector) and slot.role == "plain")
             if len(basis := self.ideal.standard(basis)):
                 bases += self.signs.split(basis)
         if len(bases) < 2 or slot.factors or not self.group.generators:
@@ -183,15 +213,12 @@ def _term_cliques(
     ]
 
 
-def _stacked(
-    relaxation: Relaxation, matrix: sp.csc_array, places: Sequence[tuple[int, int]], shape: Shape
-) -> sp.csc_array:
-    """The matrix with each block of the relaxation moved to its identity and its first column."""
-    identity, first = np.repeat(places, np.diff(relaxation.offsets), axis=0).T
-    first -= np.repeat(relaxation.offsets[:-1], np.diff(relaxation.offsets))
-    entries = matrix.tocoo()
-    rows = entries.row + matrix.shape[0] * identity[entries.col]
-    return sp.csc_array((entries.data, (rows, entries.col + first[entries.col])), shape)
+def check_size(face: Face) -> Face:
+    """The face, unless it is TooLarge."""
+    rows = len(face.touched) if face.pieces else 0
+    if rows * face.offsets[-1] > MAX_DENSE or rows**2 * face.offsets[-1] > MAX_WORK:
+        raise TooLarge
+    return face
 
 
 def build_face(
@@ -203,7 +230,7 @@ def build_face(
 ) -> Face:
     """The face of the slots on their bases, less all that exact reasoning can remove."""
     offsets = np.cumsum([0] + [len(basis) * (len(basis) + 1) // 2 for _, basis in blocks])
-    weighted = [Block(w, basis) for slot, basis in blocks for _, w in slot.weights]
+    weighted = [Block(slot.weight, basis) for slot, basis in blocks]
     if sum(len(weight) * len(basis) ** 2 / 2 for weight, basis in weighted) > MAX_ENTRIES:
         raise TooLarge
     if not all(
@@ -214,10 +241,6 @@ def build_face(
     deadline.check()
     equations = Equations(relaxation, setting.group, setting.ideal, deadline)
     matrix = equations.of(relaxation.matrix)
-    places = [(k, start) for (slot, _), start in zip(blocks, offsets) for k, _ in slot.weights]
-    identities = 1 + max((k for k, _ in places), default=0)
-    if identities > 1 or len(weighted) < len(blocks):
-        matrix = _stacked(relaxation, matrix, places, (identities * matrix.shape[0], offsets[-1]))
     pattern = Pattern(matrix, [len(basis) for _, basis in blocks])
     pattern.prune()
     active = pattern.diagonal_rows() if sparsity == "terms" else None
@@ -239,8 +262,4 @@ def build_face(
             reduced = vanishing_at(parts, setting.zeros)
             pieces += vanishing_at(reduced, setting.precise_zeros, exact=False)
     logs = equations.monomials @ np.log(setting.sizes)
-    face = Face(pieces, equations, np.tile(np.exp(np.clip(logs, -100, 100)), identities), solver)
-    rows = len(face.touched) if face.pieces else 0
-    if rows * face.offsets[-1] > MAX_DENSE or rows**2 * face.offsets[-1] > MAX_WORK:
-        raise TooLarge
-    return face
+    return check_size(Face(pieces, equations, np.exp(np.clip(logs, -100, 100)), solver))

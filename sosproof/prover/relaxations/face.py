@@ -53,20 +53,14 @@ class Slot(NamedTuple):
     """What a Gram matrix multiplies: the hypotheses numbered `factors` and, by role, more.
 
     A "claim" slot also has the factor −p, so it is part of the claim's multiplier. A "strict" slot
-    is a product of strict hypotheses, whose use makes the proof strict. A program has an identity
-    for each claim: `weight` stands in the one numbered `identity`, and `tied` in those after it.
+    is a product of strict hypotheses, whose use makes the proof strict. Where a search has several
+    identities, the slot stands in the one numbered `identity`.
     """
 
     weight: Poly
     factors: tuple[int, ...] = ()
     role: Literal["plain", "claim", "strict"] | Unknown = "plain"
     identity: int = 0
-    tied: tuple[Poly, ...] = ()
-
-    @property
-    def weights(self) -> list[tuple[int, Poly]]:
-        """Its weight in each identity that it enters."""
-        return [(k, w) for k, w in enumerate((self.weight, *self.tied), self.identity) if w != 0]
 
 
 class Square(NamedTuple):
@@ -139,13 +133,9 @@ class Equations:
         return matrix
 
     def exact(self, parts: Iterable[tuple[Slot, Poly]]) -> dict[int, fmpq]:
-        """The equations of a sum of slots times polynomials; each identity has rows of its own."""
-        sums: dict[int, Poly] = {}
-        for slot, poly in parts:
-            for k, weight in slot.weights:
-                sums[k] = weight * poly + sums.get(k, 0)
-        height = len(self.monomials)
-        return {k * height + r: c for k, p in sums.items() for r, c in self._exact(p).items()}
+        """The equations of a sum of slots times polynomials."""
+        products = [slot.weight * poly for slot, poly in parts]
+        return self._exact(sum(products[1:], products[0])) if products else {}
 
     def _exact(self, poly: Poly) -> dict[int, fmpq]:
         terms = coefficients(poly)

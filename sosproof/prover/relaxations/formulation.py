@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 
 from sosproof.exact.ideal import Ideal
-from sosproof.exact.rings import Poly, degree, variables_in
+from sosproof.exact.rings import Poly, content, degree, variables_in
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import Fact, evident, plus, positive_square, routine, square_fact
@@ -22,9 +22,14 @@ from sosproof.prover.relaxations.scaling import (
     variable_sizes,
 )
 
-_MOST_ZEROS = 40
+MOST_ZEROS = 40
 
 Finder = Callable[[], Identity | None]
+
+
+def hint_key(claim: Poly, setting: Setting) -> str:
+    """The same for claims that differ by a positive factor, under the same hypotheses."""
+    return str([claim / content(claim), setting.inequalities, setting.ideal.generators])
 
 
 class Formulation:
@@ -66,7 +71,7 @@ class Formulation:
         count = len(self.ring.variables)
         conditions = [Condition(h, "==") for h in ideal.generators]
         conditions += [Condition(p, ">=") for p in claims + polys]
-        zeros = grid_points(conditions, count, _MOST_ZEROS)
+        zeros = grid_points(conditions, count, MOST_ZEROS)
         homogeneous = all(is_homogeneous(condition.poly) for condition in conditions)
         if homogeneous:
             rays = {str([x / max(map(abs, z)) for x in z]): z for z in zeros[::-1] if any(z)}
@@ -77,8 +82,11 @@ class Formulation:
 
     def identities(self) -> Iterator[tuple[float, Finder]]:
         """Ways to look for an identity, with their costs, cheapest first."""
-        claims, limit = [Affine([-p]) for p in self.setting.claims], self.goal.search.degree
-        ladder = Ladder(self.setting, claims, self.goal.search, self.strict)
+        claim = None if self.claim is None else Affine([-self.setting.claims[0]])
+        limit, hints = self.goal.search.degree, self.goal.search.hints
+        if claim and hints and (hint := hints.get(hint_key(claim.parts[0], self.setting))):
+            yield 0, partial(hint, claim.parts[0])
+        ladder = Ladder(self.setting, claim, self.goal.search, self.strict)
         tries = ((rung.seconds, partial(ladder.solve, rung)) for rung in ladder.rungs())
         p = self.claim
         if p is not None and (limit is None or degree(p) <= limit):

@@ -2,10 +2,10 @@
 
 import heapq
 import logging
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,21 @@ class Affine(NamedTuple):
     parts: Sequence[Poly]
     is_equation: bool = False
 
+    def at(self, values: Sequence[fmpq]) -> Poly:
+        return sum((v * part for v, part in zip(values, self.parts[1:])), self.parts[0])
+
+
+class Recipe(NamedTuple):
+    """`extra` degrees above the claim's own, with products of at most `most` hypotheses.
+
+    `kind` names the claim's multiplier: "plain" for none, a fixed one, or "chosen" by the search.
+    """
+
+    extra: int
+    most: int
+    sparsity: Sparsity
+    kind: str
+
 
 class Rung(NamedTuple):
     """Blocks of degree at most `top`, for the claim times (Σ `multiplier`)^`power`."""
@@ -43,9 +58,15 @@ class Rung(NamedTuple):
     seconds: float
     top: int
     blocks: list[tuple[Slot, np.ndarray]]
-    sparsity: Sparsity
+    recipe: Recipe
     multiplier: Sequence[Square]
     power: int
+
+    @property
+    def shape(self) -> tuple[object, ...]:
+        """What tells it from the other rungs of its ladder."""
+        sizes = [(slot.factors, slot.role, len(slot.weight), len(b)) for slot, b in self.blocks]
+        return self.recipe.sparsity == "terms", *sizes
 
 
 class Identity(NamedTuple):
@@ -64,129 +85,139 @@ def total(squares: Sequence[Square]) -> Poly:
     return sum(c * slot.weight * root**2 for c, slot, root in squares)
 
 
-class Ladder:
-    """`strict` asks for a strict proof where there is one; with no claim, that is a contradiction.
+def _own_slots(claim: Affine, multiplier: Poly) -> list[Slot]:
+    """The claim's known part, then the two halves of each unknown that it has."""
+    known, *slopes = (-part * multiplier for part in claim.parts)
+    slots = [Slot(known, role="claim")] + [
+        Slot(sign * slope, role=Unknown(j, sign))
+        for j, slope in enumerate(slopes)
+        for sign in (1, -1)
+    ]
+    return [slot for slot in slots if slot.weight != 0]
 
-    Several claims are a program: they share their unknowns, and each has an identity of its own.
-    """
+
+class Ladder:
+    """`strict` asks for a strict proof where there is one; with no claim, for a contradiction."""
 
     def __init__(
-        self, setting: Setting, claims: Sequence[Affine], search: Search, strict: bool = False
+        self, setting: Setting, claim: Affine | None, search: Search, strict: bool = False
     ) -> None:
-        self.setting, self.claims, self.search, self.strict = setting, claims, search, strict
+        self.setting, self.claim, self.search, self.strict = setting, claim, search, strict
         self.limit, self.effort, self.deadline = search.degree, search.effort, search.deadline
         self._sharpened = False
         self._seen: set[tuple[object, ...]] = set()
-        self._degrees = [self._degree(claim.parts) for claim in claims]
-        self.base = max(self._degrees) if claims else min(self._degree(setting.inequalities), 2)
+        self.base = (
+            self._degree(claim.parts) if claim else min(self._degree(setting.inequalities), 2)
+        )
+        self._unconstrained = not (setting.inequalities or setting.ideal.basis)
 
     def _degree(self, polys: Sequence[Poly]) -> int:
         reduced = polys if self.setting.homogeneous else map(self.setting.ideal.normal_form, polys)
         return max(map(degree, reduced), default=0)
 
-    def _own_slots(self, multiplier: Poly) -> list[Slot]:
-        """The claims' known parts, then the two halves of each unknown."""
-        pairs = zip(self.claims, self._degrees)
-        rows = [[-part * (multiplier if d else 1) for part in claim.parts] for claim, d in pairs]
-        (known, *tied), *columns = zip(*rows)
-        return [Slot(known, role="claim", tied=tuple(tied))] + [
-            Slot(sign * first, role=Unknown(j, sign), tied=tuple(sign * part for part in rest))
-            for j, (first, *rest) in enumerate(columns)
-            for sign in (1, -1)
-        ]
+    @cached_property
+    def _multipliers(self) -> dict[str, list[Square]]:
+        return fixed_multipliers(self.setting) if self.claim and self.limit is None else {}
 
-    def _rung(
-        self,
-        extra: int,
-        most: int,
-        sparsity: Sparsity,
-        multiplier: Sequence[Square],
-        power: int,
-        chosen: bool,
-    ) -> Rung:
-        """`extra` degrees above the claims' own, with a multiplier that may be `chosen` too."""
+    @cached_property
+    def _is_stuck(self) -> bool:
+        """Without hypotheses, or where all is homogeneous, a higher degree alone adds nothing."""
+        return bool(self.claim) and (self.setting.homogeneous or self._unconstrained)
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether the claim holds only where the plain rung of its own degree has a solution."""
+        setting = self.setting
+        variables = setting.count - len(setting.vector) - setting.homogeneous
+        simple = self._unconstrained and (self.base <= 2 or variables <= 1)
+        return bool(self.claim and (self.claim.is_equation or simple))
+
+    @cached_property
+    def _product_sizes(self) -> list[int]:
+        every = len(self.setting.inequalities)
+        few = every <= 3 or (
+            every <= 8 and len([*self.setting.products(self.base, every)]) <= _FEW_WEIGHTS
+        )
+        return [every] if few else [1, 2, every]
+
+    def _is_large(self, top: int) -> bool:
+        return self.setting.basis_size((top + 1) // 2) > _LARGE_BLOCK
+
+    @cached_property
+    def _sparsities(self) -> list[Sparsity]:
+        sparse = self.setting.count > 3 and not self.setting.group.classes
+        return ["terms", "variables", "dense"] if sparse else ["dense"]
+
+    def nearest(self, recipe: Recipe) -> Recipe:
+        """Another ladder's recipe, as far as it applies to this one."""
+        extra, most, sparsity, kind = recipe
+        if self.is_exact or kind not in self._multipliers:
+            extra, kind = 0 if self.is_exact or self._is_stuck else extra, "plain"
+        sizes = self._product_sizes
+        if sparsity not in self._sparsities or not self._is_large(self.base + extra):
+            sparsity = "dense"
+        return Recipe(extra, next((n for n in sizes if n >= most), sizes[-1]), sparsity, kind)
+
+    def rung(self, recipe: Recipe) -> Rung:
+        """Raises TooLarge."""
+        extra, most, sparsity, kind = recipe
         setting, top = self.setting, self.base + extra
+        multiplier = self._multipliers.get(kind, [])
+        power = extra // degree(total(multiplier)) if multiplier else 0
         one = np.zeros((1, setting.count), dtype=np.int64)
         blocks = []
-        if chosen:
+        if kind == "chosen":
             for slot in setting.products(extra, most):
                 own = Slot(setting.claims[0] * slot.weight, slot.factors, "claim")
-                bases = setting.bases(slot, extra - degree(slot.weight), "dense")
+                bases = setting.bases(own, extra - degree(slot.weight), "dense")
                 blocks += [(own, basis) for basis in bases]
-        elif self.claims:
-            blocks += [(slot, one) for slot in self._own_slots(total(multiplier) ** power)]
+        elif self.claim:
+            blocks += [(slot, one) for slot in _own_slots(self.claim, total(multiplier) ** power)]
         for slot in setting.strict_products(top) if self.strict else ():
             blocks.append((slot, one))
-        tops = {
-            k: d + extra if d or len(self.claims) == 1 else 0
-            for k, (claim, d) in enumerate(zip(self.claims, self._degrees))
-            if not claim.is_equation
-        }
-        for k, each in (tops if self.claims else {0: top}).items():
-            for slot in setting.products(each, most):
-                bases = setting.bases(slot, each - degree(slot.weight), sparsity)
-                blocks += [(slot._replace(identity=k), basis) for basis in bases]
-        seconds = 1e-6 * sum(300 + len(basis) ** 3 for _, basis in blocks) * (3 if chosen else 1)
-        seconds /= 4 if sparsity == "terms" else 1
-        return Rung(seconds, top, blocks, sparsity, multiplier, power)
+        for slot in () if self.claim and self.claim.is_equation else setting.products(top, most):
+            bases = setting.bases(slot, top - degree(slot.weight), sparsity)
+            blocks += [(slot, basis) for basis in bases]
+        seconds = 1e-6 * sum(300 + len(basis) ** 3 for _, basis in blocks)
+        seconds *= (3 if kind == "chosen" else 1) / (4 if sparsity == "terms" else 1)
+        return Rung(seconds, top, blocks, recipe, multiplier, power)
 
     def _stream(self, most: int, sparsity: Sparsity, kind: str) -> Iterator[Rung]:
         """Rungs of one kind, by degree."""
-        setting = self.setting
-        factor = fixed_multipliers(setting).get(kind, [])
+        factor = self._multipliers[kind] if kind not in ("plain", "chosen") else []
         step = degree(total(factor)) if factor else 1
-        # Without hypotheses, or where all is homogeneous, a higher degree alone adds nothing.
-        stuck = kind == "plain" and bool(self.claims)
-        stuck &= setting.homogeneous or not (setting.inequalities or setting.ideal.basis)
-        for extra in count(0 if kind == "plain" else step, step):
+        highest = 0 if kind == "plain" and self._is_stuck else MAX_EXTRA_DEGREE
+        for extra in range(0 if kind == "plain" else step, highest + 1, step):
             top = self.base + extra
-            if extra > (0 if stuck else MAX_EXTRA_DEGREE) or (
-                self.limit is not None and top > self.limit
-            ):
+            if self.limit is not None and top > self.limit:
                 return
             if sparsity != "dense" and not self._is_large(top):
                 continue
-            power = extra // step if factor else 0
             try:
-                yield self._rung(extra, most, sparsity, factor, power, kind == "chosen")
+                yield self.rung(Recipe(extra, most, sparsity, kind))
             except TooLarge:
                 self.effort.too_large = True
                 return
 
-    def _is_large(self, top: int) -> bool:
-        half = (top + 1) // 2
-        return math.comb(self.setting.count + half - self.setting.homogeneous, half) > _LARGE_BLOCK
-
     def rungs(self) -> Iterator[Rung]:
-        setting = self.setting
-        every = len(setting.inequalities)
-        few = every <= 3 or (
-            every <= 8 and len([*setting.products(self.base, every)]) <= _FEW_WEIGHTS
-        )
-        sizes = [every] if few else [1, 2, every]
-        sparsities: list[Sparsity] = ["dense"]
-        if setting.count > 3 and not setting.group.classes:
-            sparsities = ["terms", "variables", "dense"]
+        sizes, sparsities = self._product_sizes, self._sparsities
         plain = [self._stream(most, sparsity, "plain") for most in sizes for sparsity in sparsities]
         # The first rung usually succeeds, so the others are not even built before it is tried.
         start = 0 if self._is_large(self.base) else len(sparsities) - 1
         if first := next(plain[start], None):
             yield from self._fresh(first)
+        kinds = [*self._multipliers]
         # A multiplier that the search chooses would multiply a program's unknowns.
-        is_program = any(len(claim.parts) > 1 for claim in self.claims)
-        kinds = [*fixed_multipliers(setting)] + ["chosen"] * (not is_program)
-        if self.limit is not None or not self.claims:
-            kinds = []
-        others = [self._stream(most, "dense", kind) for kind in kinds for most in {sizes[0], every}]
+        if self.claim and len(self.claim.parts) == 1 and self.limit is None:
+            kinds.append("chosen")
+        ends = {sizes[0], sizes[-1]}
+        others = [self._stream(most, "dense", kind) for kind in kinds for most in ends]
         for rung in heapq.merge(*plain, *others, key=lambda rung: rung.seconds):
             yield from self._fresh(rung)
 
     def _fresh(self, rung: Rung) -> Iterator[Rung]:
-        shape = [(slot.factors, slot.role, len(slot.weight), len(b)) for slot, b in rung.blocks]
-        roles = {slot.role for slot, _ in rung.blocks}
-        name = (rung.sparsity == "terms", *shape)
-        if name not in self._seen and roles & {"claim", "strict"}:
-            self._seen.add(name)
+        if rung.shape not in self._seen and any(slot.role != "plain" for slot, _ in rung.blocks):
+            self._seen.add(rung.shape)
             yield rung
 
     def _sharpen(self) -> bool:
@@ -208,7 +239,7 @@ class Ladder:
         logger.info("Trying a proof of degree %d", rung.top)
         try:
             face = build_face(
-                self.setting, rung.blocks, self.deadline, self.search.solver, rung.sparsity
+                self.setting, rung.blocks, self.deadline, self.search.solver, rung.recipe.sparsity
             )
         except TooLarge:
             self.effort.too_large = True
@@ -234,8 +265,10 @@ class Ladder:
         squares = None
         with floating_point():
             squares = self._squares(rung)
-        if not squares:
-            return None
+        return self.identity(rung, squares) if squares else None
+
+    def identity(self, rung: Rung, squares: list[Square]) -> Identity | None:
+        """What an exact solution of the rung says, summed over the group."""
         own = [square for square in squares if square.slot.role == "claim"]
         rest = [square for square in squares if square.slot.role != "claim"]
         fixed = all(not slot.factors and root.is_constant() for _, slot, root in own)
@@ -286,8 +319,7 @@ def fixed_multipliers(setting: Setting) -> dict[str, list[Square]]:
     found = {}
     if hypotheses and degree(total(hypotheses)) == 1:
         found["linear"] = constant + hypotheses
-    if setting.count and (not found or len(linear) < setting.count):
-        found["quadratic"] = constant + [
-            Square(fmpq(1), Slot(one), x) for x in one.context().gens()
-        ]
+    others = [x for i, x in enumerate(one.context().gens()) if i not in setting.vector]
+    if others and (not found or len(linear) < len(others)):
+        found["quadratic"] = constant + [Square(fmpq(1), Slot(one), x) for x in others]
     return found

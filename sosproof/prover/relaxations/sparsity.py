@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
+import scipy.optimize
 import scipy.sparse as sp
 
 from sosproof.exact.rings import Poly, sparse_monomials, variables_in
@@ -96,6 +97,28 @@ def variable_cliques(
     """Groups of variables that cover each monomial of the claims and each of the others whole."""
     groups = [[i for i, _ in monomial] for poly in claims for monomial in sparse_monomials(poly)]
     return [*map(np.array, covering_cliques(count, [*groups, *map(variables_in, others)]))]
+
+
+def form_variables(claims: Sequence[Poly], others: Sequence[Poly]) -> list[int]:
+    """A largest set of variables, none in `others`, in which each claim is a quadratic form."""
+    taken = {i for poly in others for i in variables_in(poly)}
+    if not claims or len(taken) == claims[0].context().nvars():
+        return []
+    exponents = np.concatenate([support(poly) for poly in claims])
+    highest = exponents.max(axis=0, initial=0).tolist()
+    free = [i for i, power in enumerate(highest) if power in (1, 2) and i not in taken]
+    degrees = exponents[:, free].sum(axis=1)
+    if not free or degrees.min() < 2:
+        return []
+    if degrees.max() == 2:
+        return free
+    # Which variables give each monomial the degree 2 is an exact cover, and nearly always forced.
+    cover = scipy.optimize.LinearConstraint(sp.csr_array(exponents[:, free]), 2, 2)
+    ones = np.ones(len(free))
+    chosen = scipy.optimize.milp(
+        -ones, constraints=cover, integrality=ones, bounds=(0, 1), options={"node_limit": 100}
+    ).x
+    return [] if chosen is None else [i for i, x in zip(free, chosen) if x > 0.5]
 
 
 class Pattern:

@@ -1,6 +1,6 @@
 """Section 4 of the paper: from the moments of samples to a noisy tensor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flint import fmpq
@@ -26,21 +26,9 @@ from sosproof.lemmas.steps import (
     variables,
 )
 from sosproof.lemmas.toolbox import raise_both, square_monomials
+from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.proof.rules import (
-    add,
-    assume,
-    constant,
-    equality,
-    lemma,
-    multiply,
-    rewrite,
-    scale,
-    square,
-    substitute,
-    sum_over,
-)
-from sosproof.proof.rules import instance as at_indices
+from sosproof.proof.rules import add, assume, equality, lemma, multiply, rewrite, scale, square
 from sosproof.proof.signs import at_least, raised
 from sosproof.proof.writing_out import free_indices
 
@@ -68,25 +56,33 @@ def niceness(alpha: Any, x: Any = None) -> Certificate:
     rest = [t * each**2 for each, count in zip(y, counts) for _ in range(count)]
     large = (2 * pair**h + dot(counts, [t**h * each**d for each in y])) / h
     facts = [multiply(assume(at_least(t)), square(each)) for each in y]
-    means = substitute(am_gm([pair, pair, *rest]), {}, [assume(at_least(pair)), *facts])
+    means = rules.substitute(am_gm([pair, pair, *rest]), {}, [assume(at_least(pair)), *facts])
     fact = rewrite(means, at_most(t ** (h - 2) * monomial_term(y, exponents), large))
-    if x is None:
-        return lemma(fact, name="Remark 4.4")
-    nice = SymbolicDistribution(inputs.symbol_name("x", x, "N m p t"))
-    sample, at = nice.coordinates(len(used)), COLUMNS.indices(len(used))
+    if x is not None:
+        nice = SymbolicDistribution(inputs.symbol_name("x", x, "N m p t"))
+        fact = _take_means(fact, nice, {y[i]: (exponents[i], counts[i]) for i in used})
+    return lemma(fact, name="Remark 4.4")
+
+
+def _take_means(
+    fact: Certificate, x: SymbolicDistribution, powers: Mapping[Term, tuple[int, int]]
+) -> Certificate:
+    """`powers` has αₖ and βₖ/2 for each variable of the fact."""
+    (alpha, counts), t = zip(*powers.values()), variable("t")
+    h, sample, at = sum(alpha) // 2, x.coordinates(len(alpha)), COLUMNS.indices(len(alpha))
     sizes, norms = (
-        [at_indices(each, {COLUMNS.index: i}) for i in at]
-        for each in (assume(at_least(sample[0])), nice.nice(d))
+        [rules.instance(each, {COLUMNS.index: i}) for i in at]
+        for each in (assume(at_least(sample[0])), x.nice(2 * h))
     )
-    images = {y[i]: each for i, each in zip(used, sample)}
-    pointwise = substitute(lemma(fact, name="Weighted AM-GM"), images, [multiply(*sizes[:2])])
+    images = dict(zip(powers, sample))
+    pointwise = rules.substitute(lemma(fact, name="Weighted AM-GM"), images, [multiply(*sizes[:2])])
     (apart,) = distinct(at[:2])
     sparse = assume(at_most(apart * mean((sample[0] * sample[1]) ** h), t**h))
-    scales = [equality(norm, -counts[i] * t**h / h) for i, norm in zip(used, norms)]
+    scales = [equality(norm, -count * t**h / h) for count, norm in zip(counts, norms)]
     gap = multiply(square(apart), add(averaged(pointwise), scale(fmpq(2, h), sparse), *scales))
-    moment = mean(monomial_term(sample, [exponents[i] for i in used]))
-    goal = at_most(apart * t ** (h - 2) * moment, apart * t**h)
-    return lemma(rewrite(gap, goal), name="Remark 4.4")
+    return rewrite(
+        gap, at_most(apart * t ** (h - 2) * mean(monomial_term(sample, alpha)), apart * t**h)
+    )
 
 
 def at_columns(
@@ -95,7 +91,12 @@ def at_columns(
     """Goals in a vector v, at v = Aᵀu. Without proofs of their gaps, those are multiplied out."""
     facts = map(rewrite, gaps, goals) if gaps else map(square_monomials, goals)
     images = dict(zip(A.columns.vector("v"), A.v))
-    return [substitute(lemma(fact, name="Square monomials in v"), images) for fact in facts]
+    return [rules.substitute(lemma(fact, name="Square monomials in v"), images) for fact in facts]
+
+
+def sigma_sign(sigma: Term) -> Certificate:
+    """σ ≥ 0, from the paper's σ ≥ 1."""
+    return rewrite(add(granted(at_most(1, sigma)), rules.constant(1)), at_least(sigma))
 
 
 def moment_sandwich(A: Any, x: Any, d: int) -> Certificate:
@@ -119,15 +120,12 @@ def moment_sandwich(A: Any, x: Any, d: int) -> Certificate:
     tensor, _, moment = lower.relation
     norm = A.rows.power_sum(A.u, 2)
     # The paper's σᵈ is more than is needed.
-    large = granted(at_most(1, sigma))
-    factors = rewrite(add(large, constant(1)), at_least(sigma)), *signs([norm])
-    spare = multiply(raise_both(large, half), *(raised(each, half) for each in factors))
+    factors = (raised(each, half) for each in (sigma_sign(sigma), *signs([norm])))
+    spare = multiply(raise_both(granted(at_most(1, sigma)), half), *factors)
     upper = rewrite(
         add(upper, scale(d**d, times(tau, add(raise_both(spectral_bound(A), half), spare)))),
         at_most(moment, tensor + noise * sigma**d * norm**half),
-        dict.fromkeys([moment, tensor, over.power_sum(A.v, 2), norm])
-        if len(A.u) > 1 or gaps
-        else [],
+        dict.fromkeys([moment, tensor, over.power_sum(A.v, 2), norm]),
     )
     return lemma(lower, upper, name="Lemma 4.5")
 
@@ -182,7 +180,7 @@ def _close_arrays(coefficient: Term) -> Certificate:
     for sign in (1, -1):
         squares = add(multiply(above, square(a + sign * b)), multiply(below, square(a - sign * b)))
         goal = at_most(sign * form, eps * over.size ** len(at) * norm**half)
-        sides.append(rewrite(add(scale("1/4", sum_over(squares, *at)), spare), goal))
+        sides.append(rewrite(add(scale("1/4", rules.sum_over(squares, *at)), spare), goal))
     return lemma(*sides, name="Close coefficients give close forms")
 
 

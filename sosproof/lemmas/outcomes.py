@@ -124,7 +124,10 @@ class SymbolicDistribution:
         )
         lower = averaged(square(product([*distinct([i, j]), *self.coordinates(2), vj])))
         upper = multiply(self.nice(2, 2), square(vj))
-        return [add(exact, sum_over(lower, j)), add(equality(exact, -1), sum_over(upper, j))]
+        return [
+            add(exact, sum_over(lower, j)),
+            add(equality(exact, -1), sum_over(upper, j)),
+        ]
 
 
 def _pairings(items: Sequence[Term], pair: Callable[[Term, Term], Term]) -> list[Term]:
@@ -151,7 +154,7 @@ def gaussian_mean(
     The hypotheses say that z has the moments of a standard Gaussian, and those of one that is
     independent of g, if that is random and has `moments`.
     """
-    names = zip(dict.fromkeys(forms), ["af", "bh"])
+    names = zip(dict.fromkeys(forms), [("a", "f"), ("b", "h")])
     plain = {form: (variable(a), entry(f, over.index)) for form, (a, f) in names}
     factors, facts, closed = [plain[form] for form in forms], [], []
     for picks in choices((False, True), repeat=len(forms)):

@@ -32,19 +32,9 @@ from sosproof.lemmas.steps import (
     variables,
 )
 from sosproof.lemmas.toolbox import cauchy_schwarz, lagrange, raise_both
+from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.proof.rules import (
-    add,
-    assume,
-    equality,
-    lemma,
-    multiply,
-    rewrite,
-    scale,
-    square,
-    substitute,
-)
-from sosproof.proof.rules import instance as at_indices
+from sosproof.proof.rules import add, assume, equality, lemma, multiply, rewrite, scale, square
 from sosproof.proof.signs import at_least, nonnegative, raised
 
 MAX_GAUSSIAN = 8  # the dimension, where a Gaussian mean is multiplied out
@@ -62,7 +52,7 @@ def sparsity(x: Any, d: int) -> Certificate:
     d, (over, (terms,)) = inputs.even("d", d), inputs.ranged(x=x)
     if isinstance(over, SymbolicRange):
         inputs.avoid("x", terms, "tau w")
-        return substitute(_sparsity(over, d // 2), {over.vector("x")[0]: terms[0]})
+        return rules.substitute(_sparsity(over, d // 2), {over.vector("x")[0]: terms[0]})
     m, support = len(terms), [term for term in terms if term is not ZERO]
     if not support:
         raise InputError("x is zero; it needs an entry that is not.")
@@ -147,7 +137,7 @@ def monomial(w: Any, alpha: Any) -> Certificate:
         factors = [over.at(x[0], i) for i in places]
         below = rewrite(over.add_others(powers)[0], at_most(x[0] ** s, norm))
         facts, bounds = (
-            [at_indices(each, {over.index: i}) for i in places] for each in (given[0], below)
+            [rules.instance(each, {over.index: i}) for i in places] for each in (given[0], below)
         )
         spare = [scale(fmpq(a, s), bound) for a, bound in zip(exponents, bounds)]
     elif len(exponents) == len(terms):
@@ -156,7 +146,7 @@ def monomial(w: Any, alpha: Any) -> Certificate:
     else:
         raise InputError(f"alpha has {len(exponents)} entries, but w has {len(terms)}.")
     repeated = [factor for factor, count in zip(factors, exponents) for _ in range(count)]
-    small, means = monomial_term(factors, exponents), substitute(am_gm(repeated), {}, facts)
+    small, means = monomial_term(factors, exponents), rules.substitute(am_gm(repeated), {}, facts)
     large = dot([fmpq(a, s) for a in exponents], [y**s for y in factors])
     weighted = lemma(rewrite(means, at_most(small, large)), name="Weighted AM-GM")
     fact = rewrite(add(weighted, *spare), at_most(small, norm))

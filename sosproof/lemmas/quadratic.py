@@ -15,18 +15,9 @@ from sosproof.lemmas import inputs
 from sosproof.lemmas.inputs import Matrix
 from sosproof.lemmas.ranges import SymbolicRange
 from sosproof.lemmas.steps import at_most, dot, equal, instance, power_sum, variables
+from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.proof.rules import (
-    add,
-    assume,
-    equality,
-    lemma,
-    rewrite,
-    scale,
-    square,
-    substitute,
-    sum_over,
-)
+from sosproof.proof.rules import add, assume, equality, lemma, rewrite, scale, square
 
 MAX_ROWS = 100
 MAX_EXACT_ROWS = 10  # beyond this, LDLᵀ is kept for bounds that leave no slack
@@ -93,8 +84,8 @@ def gram_bound(over: SymbolicRange, matrix: Term, bound: Term, factor: str = "B"
     i, j, k = over.indices(3)
     gram = SymbolicRange(k).sum([entry(factor, i, k) * entry(factor, j, k)])
     given = assume(equal(bound * delta(i, j) - matrix, gram))
-    squares = sum_over(square(over.sum([entry(factor, i, k) * entry("u", i)])), k)
-    return add(squares, sum_over(equality(given, entry("u", i) * entry("u", j)), i, j))
+    squares = rules.sum_over(square(over.sum([entry(factor, i, k) * entry("u", i)])), k)
+    return add(squares, rules.sum_over(equality(given, entry("u", i) * entry("u", j)), i, j))
 
 
 def _symbolic_bound(over: SymbolicRange, matrix: Any, u: Term, bound: Term) -> Certificate:
@@ -110,7 +101,7 @@ def _symbolic_bound(over: SymbolicRange, matrix: Any, u: Term, bound: Term) -> C
     form = over.sum([over.second.sum([coefficient * x * y])])
     fact = gram_bound(over, coefficient, limit, factor)
     general = rewrite(fact, at_most(form, limit * over.power_sum([x], 2)))
-    return substitute(lemma(general, name="Quadratic form, factorised"), {x: u, limit: bound})
+    return rules.substitute(lemma(general, name="Quadratic form, factorised"), {x: u, limit: bound})
 
 
 def quadratic_bound(matrix: Any, u: Any, bound: Any = None) -> Certificate:

@@ -14,26 +14,16 @@ from sosproof.kernel.relations import Relation
 from sosproof.kernel.terms import ONE, ZERO, Term, number, variable
 from sosproof.lemmas import inputs
 from sosproof.lemmas.decomposition import dictionary_on_sphere, sphere
-from sosproof.lemmas.learning import at_columns
+from sosproof.lemmas.learning import at_columns, sigma_sign
 from sosproof.lemmas.models import AnyDictionary, Dictionary, as_dictionary, as_model
 from sosproof.lemmas.outcomes import SymbolicDistribution
 from sosproof.lemmas.overview import spectral_bound
 from sosproof.lemmas.ranges import IndexRange
-from sosproof.lemmas.steps import at_most, dot, granted, normaliser, signs, times
+from sosproof.lemmas.steps import at_most, dot, normaliser, signs, times
 from sosproof.lemmas.toolbox import lagrange, raise_both
+from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.proof.rules import (
-    add,
-    assume,
-    constant,
-    equality,
-    lemma,
-    multiply,
-    rewrite,
-    scale,
-    square,
-    substitute,
-)
+from sosproof.proof.rules import add, assume, equality, lemma, multiply, rewrite, scale, square
 from sosproof.proof.signs import at_least, nonnegative, raised
 from sosproof.syntax.reading import as_list
 
@@ -97,7 +87,7 @@ def _in_vectors(fact: Certificate, c: Any) -> Certificate:
     inputs.avoid("c", unit, "u")
     order = _below_norm(over, unit, over.vector("u"))
     alpha, _, beta = order.relation
-    return substitute(fact, {ALPHA: alpha, BETA: beta}, [*signs([alpha]), order])
+    return rules.substitute(fact, {ALPHA: alpha, BETA: beta}, [*signs([alpha]), order])
 
 
 def sharp_binomial(k: int, tau: Any, c: Any = None) -> Certificate:
@@ -168,12 +158,12 @@ def sample_boost(A: Any, x: Any, k: int, rho: Any, i: int = 0) -> Certificate:
     (alpha, _, mean), nice, sigma = lower.relation, ZERO + x.niceness(4), ZERO + A.sigma
     tau = nice * sigma
     upper = rewrite(add(upper, equality(sphere(A.rows, A.u), -tau)), at_most(mean, alpha + tau))
-    small = times(nice, rewrite(add(granted(at_most(1, sigma)), constant(1)), at_least(sigma)))
+    small = times(nice, sigma_sign(sigma))
     noise = tau if tau.kind == "const" else variable("t")
     images = {ALPHA: alpha, variable("w"): mean, variable("t"): tau}
     proofs = (*signs([alpha]), _at_most_one(A, i), lower, upper, small)
     general = _sample_boost(k, noise, inputs.parameter("rho", rho))
-    return lemma(substitute(general, images, proofs), name="Lemma 7.2")
+    return lemma(rules.substitute(general, images, proofs), name="Lemma 7.2")
 
 
 def _sample_boost(k: int, tau: Term, rho: Term) -> Certificate:
@@ -181,7 +171,7 @@ def _sample_boost(k: int, tau: Term, rho: Term) -> Certificate:
     w, whole = variable("w"), series(k, tau) + tau
     given = at_least(ALPHA), at_most(ALPHA, 1), at_most(ALPHA, w), at_most(w, ALPHA + tau)
     sign, below_one, lower, upper = map(assume, given)
-    expanded = substitute(sharp_binomial(k, tau), {BETA: ONE}, (sign, below_one))
+    expanded = rules.substitute(sharp_binomial(k, tau), {BETA: ONE}, (sign, below_one))
     # Written without its highest term, C is evidently nonnegative.
     positive = tau + sum(comb(k + 1, j) * tau**j for j in range(k + 1))
     above = raise_both(upper, 1 + k, rewrite(add(sign, lower), at_least(w)))

@@ -37,20 +37,9 @@ from sosproof.lemmas.steps import (
     variables,
 )
 from sosproof.lemmas.toolbox import cauchy_schwarz, lagrange, raise_both
+from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.proof.rules import (
-    add,
-    assume,
-    constant,
-    equality,
-    lemma,
-    multiply,
-    rewrite,
-    scale,
-    square,
-    substitute,
-    sum_over,
-)
+from sosproof.proof.rules import add, assume, equality, lemma, multiply, rewrite, scale, square
 from sosproof.proof.signs import at_least, nonnegative, raised
 
 ALPHA = variable("alpha")
@@ -88,7 +77,7 @@ def _conditioned(
     g, z = variable("g"), over.vector("z")
     moments = {g: [1, 1, mu2.value, 1, mu4.value], **dict.fromkeys(z, gaussian_moments())}
     value = expectation(product((a * g + dot(across, z)) ** 2 for a, across in parts), moments)
-    return value, equality(constant(0), value)
+    return value, equality(rules.constant(0), value)
 
 
 def conditional_mean(c: Any, M: Any) -> Certificate:
@@ -241,7 +230,7 @@ def ratio_of_means(epsilon: Any, lam: Any, t: Any) -> Certificate:
     minors = multiply(chance, *OUTCOMES.moved([chance]), square(w * B2 - w2 * B))
     cauchy = add(OUTCOMES.add_pairs([minors]), equality(averaged(bit), -mean(B**2)))
     images = dict(zip(map(variable, "aqpg"), map(mean, (A, B**2, w, w * B))))
-    return substitute(general, images, [bad, averaged(marked), cauchy])
+    return rules.substitute(general, images, [bad, averaged(marked), cauchy])
 
 
 def ratio_constant() -> Certificate:
@@ -290,9 +279,9 @@ def _gaussian_round(over: SymbolicRange) -> Certificate:
     first, second = ((entry("m", each), entry("V", each, noise.index)) for each in (i, j))
     centre, column, other = [first[0]], [first[1]], [noise.at(first[1], noise.second.index)]
     fact = add(
-        equality(sum_over(gaussian_mean(noise, [first, second] * 2), i, j), -1),
+        equality(rules.sum_over(gaussian_mean(noise, [first, second] * 2), i, j), -1),
         scale(4, noise.add([lagrange(over, centre, column)])),
-        scale(2, sum_over(lagrange(over, column, other), *noise.indices(2))),
+        scale(2, rules.sum_over(lagrange(over, column, other), *noise.indices(2))),
         scale(2, square(over.power_sum(centre, 2))),
     )
     fourth = mean(over.power_sum([gaussian_value(noise, first)], 2) ** 2)

@@ -8,19 +8,20 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import sympy
 from flint import fmpq
 
 from sosproof.deadline import Deadline, OutOfTime
-from sosproof.exact.rings import Ring
 from sosproof.isolation.calls import isolated
 from sosproof.isolation.worker import report
 from sosproof.kernel.expansion import MAX_VARIABLES
 from sosproof.kernel.relations import Relation, sides
 from sosproof.kernel.terms import Term, Variable, number, variable, variables_of
 from sosproof.proof.certificate import Certificate
+from sosproof.prover.exact_minimum import Lifted, Reached, cases_of
 from sosproof.prover.facts import IMPOSSIBLE
-from sosproof.prover.goals import Counterexample, Search
+from sosproof.prover.goals import Counterexample, Effort, Search
 from sosproof.prover.points.curves import Curve, descending_curve
 from sosproof.prover.points.incumbent import Incumbent
 from sosproof.prover.points.snapping import below, just_below, simple_near
@@ -28,11 +29,19 @@ from sosproof.prover.programs.clauses import program_of
 from sosproof.prover.proving import as_values, check_jobs, decide, respects_assumptions, start_clock
 from sosproof.prover.reductions.denominators import Obstacle
 from sosproof.prover.relaxations.spectrahedron import Maximum
-from sosproof.prover.results import NOT_TIGHT, Minimum
+from sosproof.prover.results import NOT_TIGHT, TIMED_OUT, Minimum
 from sosproof.prover.sparse.minimum import sparse_minimum
 from sosproof.prover.sparse.problem import is_large, is_polynomial
-from sosproof.syntax.reading import read_problem, require_rational
-from sosproof.syntax.symbolic import from_number, from_symbol, rational, to_symbol
+from sosproof.syntax.reading import read_problem
+from sosproof.syntax.symbolic import (
+    from_expression,
+    from_number,
+    from_symbol,
+    rational,
+    to_expression,
+    to_number,
+    to_symbol,
+)
 from sosproof.threads import one_blas_thread
 
 logger = logging.getLogger(__name__)
@@ -47,14 +56,23 @@ _DENSE_VARIABLES, _DENSE_DEGREE = (
 )  # up to which the dense relaxations go on from the sparse ones
 _EXACT_VARIABLES = 200  # up to which a simple minimum is proved exactly, once the gap is closed
 _SPARSE_SHARE, _SECURING_SHARE, _EXACT_SHARE = 0.5, 0.05, 0.1  # of the time that is left
+_IRRATIONAL_SHARE, _IRRATIONAL_SECONDS = 0.3, 5  # the most that an irrational bound is given
+_INFEASIBLE = "no real point satisfies the hypotheses"
 _BOUND = variable(Variable("bound", dummy=2**62))  # the unknown of the program for the best bound
 
 
 class _Bounding:
-    def __init__(self, objective: Term, given: list[Relation], search: Search) -> None:
+    def __init__(
+        self, objective: Term, given: list[Relation], search: Search, is_case: bool
+    ) -> None:
+        """A result for one case of the hypotheses is not the problem's, so it is not reported."""
+        self._report = (lambda _: None) if is_case else report
         self.objective, self.given, self.search = objective, given, search
-        self.ring = Ring.of([objective, *sides(given)])
-        self.incumbent = Incumbent(self.ring, objective, given, search.deadline)
+        self.lifted = lifted = Lifted(objective, given, search)
+        self.ring = lifted.ring
+        self.incumbent = Incumbent(self.ring, lifted.objective, lifted.given, search.deadline)
+        self.exact: Minimum | None = None  # an irrational minimum, once it is proved
+        self._reached: dict[tuple[fmpq | None, int], Reached | None] = {}
         self.lower: fmpq | None = None
         self.certificate: Certificate | None = None
         self._relaxed = self._relaxation_values()
@@ -71,7 +89,8 @@ class _Bounding:
 
     def _secure(self) -> None:
         """Have some bound, should time run out."""
-        if not self._sparse and is_polynomial([self.objective, *sides(self.given)]):
+        is_whole = self._report is report
+        if is_whole and not self._sparse and is_polynomial([self.objective, *sides(self.given)]):
             search = replace(self.search, deadline=self.search.deadline.share(_SECURING_SHARE))
             self.start_from(sparse_minimum(self.objective, self.given, search, 1))
 
@@ -82,7 +101,7 @@ class _Bounding:
             search = replace(self.search, deadline=deadline.share(share))
             outcome = decide(claim, self.given, search, tries)
         if isinstance(outcome, Counterexample):
-            self.incumbent.offer(outcome.rational(self.ring.variables))
+            self.incumbent.offer(self.lifted.point(outcome))
         if not outcome:
             deadline.check()
         return outcome or None
@@ -94,9 +113,49 @@ class _Bounding:
             logger.info("Trying the lower bound %s", bound)
             if proof := self._decide(Relation(self.objective, ">=", number(bound)), tries, share):
                 self.lower, self.certificate = bound, proof
-                report(result := self.result("the timeout was reached"))
+                self._report(result := self.result("the timeout was reached"))
                 logger.info("%s", result.progress())
         return self.lower is not None and bound <= self.lower
+
+    def reached(self) -> Reached | None:
+        """The best value so far and its points, exactly, if they are algebraic of low degree."""
+        incumbent = self.incumbent
+        starts = incumbent.lowest()
+        if (key := (incumbent.estimate, len(starts))) not in self._reached:
+            found = self.lifted.reached(starts)
+            points = (
+                [point for point in found.points if respects_assumptions(point)] if found else []
+            )
+            self._reached[key] = found._replace(points=points) if found and points else None
+        return self._reached[key]
+
+    def _at(self, reached: Reached, certificate: Certificate | None) -> Minimum:
+        value, points = to_number(reached.value), list(map(as_values, reached.points))
+        return Minimum("bounded", value, value, points, certificate, attained=True)
+
+    def attempt_irrational(self, tries: int) -> bool:
+        """Whether the best value so far is irrational, and is proved to be the minimum."""
+        if self.search.degree is not None or not (reached := self.reached()) or reached.degree == 1:
+            return False
+        claim = Relation(self.objective, ">=", from_expression(to_number(reached.value)))
+        share = min(_IRRATIONAL_SHARE, _IRRATIONAL_SECONDS / min(self.search.deadline.left, 1e9))
+        if proof := self._decide(claim, tries, share):
+            self.exact = self._at(reached, proof)
+            self._report(self.exact)
+        return bool(proof)
+
+    def exactly(self) -> Minimum | None:
+        """The result, if the minimum is proved and is reached only at irrational points."""
+        rational_values = [value for value, _ in self.incumbent.points[:1]]
+        if self.exact is None and (not self.is_tight() or self.lower in rational_values):
+            return None
+        reached, proof = self.reached(), self.exact.certificate if self.exact else self.certificate
+        lower = self.exact.lower if self.exact else rational(self.lower)
+        return (
+            self._at(reached, proof)
+            if reached and to_number(reached.value) == lower
+            else self.exact
+        )
 
     def _exact_guesses(self, estimate: fmpq) -> list[fmpq]:
         """What the minimum is if it is a simple rational."""
@@ -116,6 +175,8 @@ class _Bounding:
             guesses = self._exact_guesses(estimate)
             if any(self.attempt(guess, tries) for guess in guesses):
                 return True
+            if self.attempt_irrational(_ROUNDS[-1]):
+                return True
             gap = _GAP * (abs(estimate) if 0 not in guesses and estimate else fmpq(1, 100))
             beaten = self.incumbent.estimate < estimate - gap
             if not beaten and self.attempt(below(estimate, gap), tries):
@@ -130,9 +191,9 @@ class _Bounding:
         return False
 
     def _relaxation_values(self) -> Iterator[Maximum | None]:
-        claim = Relation(self.objective, ">=", _BOUND)
+        claim = Relation(self.lifted.objective, ">=", _BOUND)
         try:
-            program = program_of([_BOUND], [claim], self.given, self.search)
+            program = program_of([_BOUND], [claim], self.lifted.given, self.search)
         except Obstacle:
             return
         for level in program.levels():
@@ -150,11 +211,10 @@ class _Bounding:
         for round_, tries in enumerate(_ROUNDS):
             incumbent.explore(6 * (1 + 2 * round_))
             if not incumbent.is_feasible and (proof := self._decide(IMPOSSIBLE, tries, 0.3)):
-                reason = "no real point satisfies the hypotheses"
-                return Minimum("infeasible", certificate=proof, reason=reason)
+                return Minimum("infeasible", certificate=proof, reason=_INFEASIBLE)
             runs_off = incumbent.far or (incumbent.estimate or 0) < -_DEEP
             settled = not runs_off and self.settles(tries)
-            if self.lower is None and (curve := descending_curve(incumbent)):
+            if self.lower is None and not self.exact and (curve := descending_curve(incumbent)):
                 return self._unbounded(curve)
             if settled or (runs_off and self.settles(tries)):
                 incumbent.explore(8 * (incumbent.count <= 4))  # for the other minimisers
@@ -175,7 +235,10 @@ class _Bounding:
         return bool(estimate - self.lower <= max(abs(estimate), fmpq(1, 100)) / 10**6)
 
     def _along(self, curve: Curve) -> str:
-        symbols = [to_symbol(x) for x in self.ring.variables]
+        names = self.lifted.names
+        symbols = [
+            to_expression(names[x]) if x in names else to_symbol(x) for x in self.ring.variables
+        ]
         name = "t" + "'" * max(str(x).count("'") + (str(x)[:1] == "t") for x in symbols)
         t = sympy.Symbol(name)
         path = [sum(rational(c) * t**k for k, c in each.items()) for each in curve]
@@ -215,17 +278,19 @@ class _Bounding:
         return f"no lower bound was found{limit}"
 
     def result(self, stopped: str) -> Minimum:
-        ring, incumbent = self.ring, self.incumbent
-        best = [(point, dict(zip(ring.variables, point))) for point in incumbent.best()]
+        if self.exact:
+            return self.exact
+        lifted, incumbent = self.lifted, self.incumbent
+        best = [(point, lifted.values(point)) for point in incumbent.best()]
         exact = [(point, values) for point, values in best if respects_assumptions(values)]
         points = [as_values(values) for _, values in exact]
         upper = rational(incumbent.value(exact[0][0])) if exact else None
-        value, x = min(incumbent.approximate, key=lambda item: item[0], default=(None, ()))
+        value, x = min(incumbent.approximate, key=lambda item: item[0], default=(None, np.zeros(0)))
         if value is not None and (
             upper is None or rational(value) < upper - (1 + abs(upper)) / 10**6
         ):
             # No rational point is near, as on x² = 2. Floats show that this one is not exact.
-            points = [{to_symbol(v): sympy.Float(c) for v, c in zip(ring.variables, x)}]
+            points = [{to_symbol(v): sympy.Float(c) for v, c in lifted.approximate(x).items()}]
             upper = rational(value).evalf()
         if upper is None and self._sparse:
             upper, points = self._sparse.upper, self._sparse.points
@@ -256,6 +321,60 @@ def _made_exact(found: Minimum, objective: Term, given: list[Relation], search: 
     return found
 
 
+def _densely(
+    objective: Term,
+    given: list[Relation],
+    search: Search,
+    sparse: Minimum | None = None,
+    is_case: bool = False,
+) -> Minimum:
+    try:
+        bounding = _Bounding(objective, given, search, is_case)
+    except Obstacle as obstacle:
+        return Minimum("unknown", reason=str(obstacle))
+    except OutOfTime:
+        return Minimum("unknown", reason=TIMED_OUT)
+    with suppress(OutOfTime):
+        if sparse:
+            bounding.start_from(sparse)
+        return (
+            bounding.run() or bounding.exactly() or bounding.not_attained() or bounding.result("")
+        )
+    return bounding.result(TIMED_OUT)
+
+
+def _over_cases(objective: Term, given: list[Relation], search: Search) -> Minimum:
+    """The least of the minima in the cases of the hypotheses, proved again for them all."""
+    cases, results = cases_of(given), []
+    relations = [Relation(objective, ">=", objective), *given]
+    zeros = as_values(Counterexample({}).completed(relations))
+    for k, case in enumerate(cases):
+        own = replace(
+            search, deadline=search.deadline.share(1 / (len(cases) - k + 1)), effort=Effort()
+        )
+        found = _densely(objective, case, own, is_case=True)
+        if found.status in ("unbounded", "unknown"):
+            return replace(found, points=[zeros | point for point in found.points])
+        results += [found] * (found.status == "bounded")
+    if results:
+        best = min(results, key=lambda found: (found.lower, not found.attained))
+        claim = Relation(objective, ">=", from_expression(best.lower))
+        points = [p for found in results if found.upper == best.upper for p in found.points]
+        best = replace(best, points=[zeros | point for point in points])
+        if best.attained is False and any(
+            f.attained is None and f.lower == best.lower for f in results
+        ):
+            best = replace(best, attained=None, reason="")
+    else:
+        best, claim = Minimum("infeasible", reason=_INFEASIBLE), IMPOSSIBLE
+    with suppress(OutOfTime):
+        if proof := decide(claim, given, search):
+            return replace(best, certificate=proof)
+    return Minimum(
+        "unknown", None, best.upper, best.points, reason="no bound was proved in all cases at once"
+    )
+
+
 @one_blas_thread()
 def bound_below(
     objective: Term,
@@ -267,6 +386,8 @@ def bound_below(
 ) -> Minimum:
     """`minimize`, on a problem that has been read."""
     search, found = Search(deadline, degree, solver), None
+    if any(relation.is_formula for relation in given):
+        return _over_cases(objective, given, search)
     if is_large(objective, given):
         count = len(variables_of([objective, *sides(given)]))
         dense = count <= _DENSE_VARIABLES and objective.degree <= _DENSE_DEGREE
@@ -278,12 +399,7 @@ def bound_below(
         if (found.certificate and not dense) or count > MAX_VARIABLES or deadline.left <= 0:
             return found
         report(found)
-    bounding = _Bounding(objective, given, search)
-    with suppress(OutOfTime):
-        if found:
-            bounding.start_from(found)
-        return bounding.run() or bounding.not_attained() or bounding.result("")
-    return bounding.result("the timeout was reached")
+    return _densely(objective, given, search, found)
 
 
 def minimize(
@@ -307,7 +423,6 @@ def minimize(
     deadline = start_clock(degree, timeout, solver)
     check_jobs(n_jobs)
     _, hypotheses, (objective,) = read_problem((), given, [p]).of_fixed_size()
-    require_rational([objective, *sides(hypotheses)], "minimize")
     return isolated(
         bound_below,
         objective,

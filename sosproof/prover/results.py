@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sosproof.proof.certificate import Certificate
     from sosproof.prover.witness import Witness
 
-    Values = dict[sympy.Symbol, sympy.Rational]
+    Values = dict[sympy.Symbol, sympy.Expr]
 
 NOT_TIGHT = "no relaxation within reach closes the gap"
 _MOST_SHOWN = 40  # coordinates of a minimiser
@@ -128,7 +128,9 @@ class Minimum(_Readable):
         if self.status != "bounded":
             lines = [f"{self.status.capitalize()}: {self.reason}."]
         elif self.lower == self.upper:
-            lines = [f"The minimum is {as_text(self.lower)}."]
+            lines = [
+                f"The minimum is {as_text(self.lower) if self.lower.is_Rational else _with_decimal(self.lower)}."
+            ]
         else:
             lines = [f"The minimum is at least {_with_decimal(self.lower)}."]
             lines += [f"The bound may not be tight: {self.reason}."] * bool(self.reason)
@@ -148,13 +150,18 @@ class Minimum(_Readable):
 
 
 def _place(point: Values) -> str:
-    shown = {x: _decimal(value) for x, value in islice(point.items(), _MOST_SHOWN)}
+    shown = {x: _short(value) for x, value in islice(point.items(), _MOST_SHOWN)}
     return _assignment(shown) + f", … ({len(point):,} variables)" * (len(point) > len(shown))
 
 
 def _decimal(value: sympy.Expr) -> sympy.Expr:
     """A simple rational as it is, and anything else to ten digits."""
     return value if value.is_Rational and value.q <= 10_000 else value.evalf(10)
+
+
+def _short(value: sympy.Expr) -> sympy.Expr:
+    """A radical or an angle as it is too."""
+    return _decimal(value) if value.is_Number or value.has(sympy.CRootOf) else value
 
 
 def _with_decimal(value: sympy.Expr) -> str:

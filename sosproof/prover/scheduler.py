@@ -39,7 +39,8 @@ from sosproof.prover.reductions.margin import without_margin
 from sosproof.prover.reductions.named_entries import name_entries
 from sosproof.prover.reductions.orthant import onto_orthant
 from sosproof.prover.reductions.powers import homogenise_by_powers
-from sosproof.prover.reductions.relaxation import relax
+from sosproof.prover.reductions.ratio import homogenise_by_ratio
+from sosproof.prover.reductions.relaxation import relax, relax_over_field
 from sosproof.prover.reductions.rescaling import rescale
 from sosproof.prover.reductions.roots.elimination import (
     eliminate_named,
@@ -81,6 +82,7 @@ REDUCTIONS: list[Reduction] = [
     remove_roots,
     evidently,
     translate,
+    relax_over_field,
     relax,
     over_symmetric_rows,
     subdivide,
@@ -91,6 +93,7 @@ REDUCTIONS: list[Reduction] = [
     without_margin,
     eliminate_linear,
     homogenise_by_powers,
+    homogenise_by_ratio,
     from_both_sides,
     split_zero_product,
     split_signed_product,

@@ -48,12 +48,12 @@ def test_a_simple_minimum_is_exact(objective, hypotheses, minimum):
         (x * y**2, [sympy.Eq(x**2 + y**2, 1)], -2 / sqrt(27)),
     ],
 )
-def test_an_irrational_minimum_is_bracketed(objective, hypotheses, minimum):
+def test_an_irrational_minimum_is_exact(objective, hypotheses, minimum):
     result = minimize(objective, hypotheses)
-    assert result.lower <= minimum <= result.upper
-    assert result.upper - result.lower <= abs(minimum) / 10**6
-    assert objective.subs(result.points[0]) == result.upper
-    assert all(h.subs(point) for h in hypotheses for point in result.points)
+    assert result.attained and result.lower == result.upper
+    for value in (minimum, objective.subs(result.points[0])):
+        assert abs((value - result.lower).evalf(40)) < 1e-35
+    verify(result.certificate, objective >= result.lower, hypotheses)
 
 
 @pytest.mark.parametrize(
@@ -90,9 +90,10 @@ def test_all_simple_minimisers_are_returned():
     assert {p[x] for p in minimize("(x - 1)^2*(x - 7)^2*(x - 30)^2").points} == {1, 7, 30}
 
 
-def test_a_point_that_cannot_be_rational_is_a_float():
-    result = minimize("x", "x^2 = 2")
-    assert result.points[0][x].is_Float and abs(result.upper + 2**0.5) < 1e-6
+def test_an_irrational_point_is_exact_at_low_degree_and_else_a_float():
+    assert minimize("x", "x^2 = 2").points == [{x: -sqrt(2)}]
+    result = minimize("x", "x^11 = 2")
+    assert result.points[0][x].is_Float and abs(result.upper - 2 ** (1 / 11)) < 1e-6
 
 
 def test_degree_caps_the_relaxation():

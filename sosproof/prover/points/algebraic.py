@@ -49,6 +49,8 @@ def recognised(value: fmpq, degrees: Sequence[int] = _DEGREES) -> Real | None:
 
 
 def _root_near(poly: fmpq_poly, value: fmpq) -> Real | None:
+    if poly.degree() == 1:
+        return -poly[0] / poly[1]
     for bits in (1, 4, 16, 64, 256):
         low = fmpq((value * 2**bits).floor(), 2**bits)
         for ends in (
@@ -78,6 +80,7 @@ def exact_near(
     order: Sequence[int],
     deadline: Deadline,
     also: Sequence[Condition] = (),
+    degrees: Sequence[int] = _DEGREES,
 ) -> list[Real] | None:
     """A critical point of the objective on the system, near x, at which `also` seems to hold.
 
@@ -103,7 +106,7 @@ def exact_near(
                 break
     exact = []
     for value in refine(objective, system, as_floats(point), BITS, deadline) or ():
-        if (number := recognised(value)) is None:
+        if (number := recognised(value, degrees)) is None:
             return None
         exact.append(number)
     return exact or None

@@ -123,6 +123,17 @@ class Incumbent:
         for start in [*map(as_floats, starts), *islice(self._starts, count)]:
             self.descend_from(start)
 
+    def lowest(self) -> list[np.ndarray]:
+        """The distinct points, exact or approximate, that are about as low as the lowest."""
+        exact = [(value, as_floats(point)) for value, point in self.points[: 4 * _MOST_POINTS]]
+        ranked = sorted(exact + self.approximate, key=lambda item: item[0])
+        found: list[np.ndarray] = []
+        for value, x in ranked:
+            is_low = value - ranked[0][0] <= (1 + abs(value)) / 10**8
+            if is_low and not any(np.allclose(x, y, rtol=1e-4, atol=1e-4) for y in found):
+                found.append(x)
+        return found
+
     def best(self) -> list[Point]:
         """The feasible points that are as good as the best, to within rounding, and distinct."""
         found: list[Point] = []

@@ -1,9 +1,11 @@
 """Climbing the ladder of SOS relaxations, and the cases that an identity leaves open."""
 
+import math
 from collections.abc import Sequence
 
 from flint import fmpq
 
+from sosproof.exact.rings import degree, variables_in
 from sosproof.kernel.relations import Relation, implies
 from sosproof.kernel.terms import ZERO
 from sosproof.proof import rules
@@ -22,8 +24,15 @@ from sosproof.prover.goals import Attempt, Goal, briefly
 from sosproof.prover.relaxations.face import Square
 from sosproof.prover.relaxations.formulation import Formulation
 from sosproof.prover.relaxations.ladder import Identity
+from sosproof.prover.relaxations.number_field import (
+    MAX_FIELD_DEGREE,
+    Constant,
+    FieldFormulation,
+    constants_of,
+)
 
 _AT_ONCE = 0.05  # seconds; the first rung usually succeeds, so if it is this cheap it does not wait
+_SQUARING_FIRST, _FIELD_FIRST = 0.005, 0.15  # seconds, in a goal with algebraic constants
 _MAX_VANISHING = 60  # squares whose zeros are followed up
 _CASE_TRIES = 40  # for the case that remains, once the main one is proved
 _MAX_NESTING = 4  # of cases in which squares vanish
@@ -32,7 +41,7 @@ _MAX_NESTING = 4  # of cases in which squares vanish
 def relax(goal: Goal) -> Attempt:
     if not goal.is_polynomial:
         return None
-    yield 0
+    yield _FIELD_FIRST if _constants(goal) else 0
     if goal.poly.is_constant():
         # It can hold only because nothing satisfies the facts.
         if goal.simple_points():
@@ -42,7 +51,26 @@ def relax(goal: Goal) -> Attempt:
         formulation = Formulation(goal, goal.poly, strict=goal.claim.sign == ">")
     else:
         return None
-    limit = goal.search.degree
+    return (yield from _climb(formulation))
+
+
+def _constants(goal: Goal) -> dict[int, Constant]:
+    """The goal's algebraic constants, if it is one to relax over their field."""
+    constants = constants_of(goal) if goal.named and goal.claim.sign in (">=", ">") else {}
+    size = math.prod(degree(constant.poly) for constant in constants.values())
+    is_number = set(variables_in(goal.poly)) <= constants.keys()
+    return {} if is_number or size > MAX_FIELD_DEGREE else constants
+
+
+def relax_over_field(goal: Goal) -> Attempt:
+    if not goal.is_polynomial or not (constants := _constants(goal)):
+        return None
+    yield _SQUARING_FIRST
+    return (yield from _climb(FieldFormulation(goal, constants)))
+
+
+def _climb(formulation: Formulation) -> Attempt:
+    limit = formulation.goal.search.degree
     for k, (cost, find) in enumerate(formulation.identities()):
         yield cost if k or cost > _AT_ONCE or formulation.claim is None else 0
         proof = (yield from _conclude(formulation, identity)) if (identity := find()) else None

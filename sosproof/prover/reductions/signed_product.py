@@ -11,7 +11,7 @@ from sosproof.prover.reductions.evident import evidently
 from sosproof.prover.reductions.relaxation import relax
 from sosproof.prover.reductions.roots.pieces import split_piece
 
-_WAIT, _HANDICAP = 0.05, 0.3  # seconds for a direct proof, which reads better
+_WAIT, _HANDICAP = 0.5, 0.3  # seconds for a direct proof, which reads better
 
 
 def split_signed_product(goal: Goal) -> Attempt:
@@ -20,7 +20,8 @@ def split_signed_product(goal: Goal) -> Attempt:
     products = [f for f in goal.facts if f.sign in (">=", ">") and degree(f.poly) > 1]
     if not products or not set(goal.named).isdisjoint(goal.ring.variables):
         return None
-    yield _WAIT * (split_signed_product not in goal.path and split_piece not in goal.path)
+    is_expected = split_piece in goal.path
+    yield _WAIT * (not is_expected and split_signed_product not in goal.path)
     pairs = [(fact, f) for fact in products for f, _ in fact.poly.factor()[1] if degree(f) == 1]
     if not pairs:
         return None
@@ -36,7 +37,7 @@ def split_signed_product(goal: Goal) -> Attempt:
         rest = stating(ring, side * fact.poly / f, fact.sign)
         known = [sign, routine(rules.cancel(fact.proof, sign, rest))] if side else [sign]
         simpler = goal.claiming(goal.claim, others + known)
-        return (yield Subgoal(simpler, handicap=_HANDICAP)) or None
+        return (yield Subgoal(simpler, handicap=_HANDICAP if is_expected else 1)) or None
 
     above = yield from case(1)
     below = above and (yield from case(-1))

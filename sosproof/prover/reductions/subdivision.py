@@ -35,7 +35,8 @@ _MAX_CUTS, _MAX_DEPTH = 150, 24
 _WAIT, _EQUATION_WAIT = 0.004, 0.05  # seconds for a sum of squares, which reads better
 _BALANCE = 0.6
 _NEAR_ZERO = fmpq(1, 10**4)
-_TERM_SECONDS = 2e-5  # to split a cell, for each of its terms
+_TERM_SECONDS = 7e-6  # to cut a cell, for each of its terms and edges
+_FEW_CUTS = 8  # a search that needs more is less and less likely to end
 
 
 class Half(NamedTuple):
@@ -62,6 +63,10 @@ class Cell:
     poly: Poly
     halves: Sequence[tuple[Half, "Cell"]] = ()
     twin: tuple[Permutation, "Cell"] | None = None
+
+
+def _cut_seconds(count: int, top: int) -> float:
+    return _TERM_SECONDS * math.comb(top + count - 1, top) * math.comb(count, 2)
 
 
 def _best_half(poly: Poly, corners: np.ndarray) -> Half:
@@ -107,7 +112,7 @@ class Subdivision:
             self.cuts += 1
             if self.cuts > _MAX_CUTS or depth > _MAX_DEPTH:
                 return None
-            yield _TERM_SECONDS * math.comb(top + count - 1, top)
+            yield _cut_seconds(count, top) * (1 + self.cuts / _FEW_CUTS)
             for half in (first := _best_half(poly, corners), first.other):
                 moved = corners.copy()
                 moved[half.low] += half.ratio * corners[half.high]
@@ -164,15 +169,17 @@ def subdivide(goal: Goal) -> Attempt:
         equality, unit = goal.equalities[found[0]], found[1]
         form = homogenised(form, unit)
         zeros = [rules.equality(equality.proof, ring.term((goal.poly - form) / equality.poly))]
+    elif goal.equalities and not is_homogeneous(form):
+        return None
     elif not is_homogeneous(form):
         # One more variable stands for 1.
         one = next(fresh_variables(ring.variables))
         ring, images, signs = Ring([*ring.variables, one]), {one: ONE}, [*signs, rules.constant(1)]
         form = homogenised(ring.poly(goal.claim.difference), ring.poly(one))
     count = len(ring.variables)
-    if (terms := math.comb(degree(form) + count - 1, count - 1)) > _MAX_TERMS:
+    if math.comb(degree(form) + count - 1, count - 1) > _MAX_TERMS:
         return None
-    yield _WAIT + _TERM_SECONDS * terms
+    yield _WAIT + _cut_seconds(count, degree(form))
     search = Subdivision(ring, goal.search.deadline)
     cell = yield from search.cell(form, np.eye(count, dtype=int).astype(object) * fmpq(1))
     if (corner := search.negative_at) is not None:

@@ -220,14 +220,17 @@ class Ladder:
             self._seen.add(rung.shape)
             yield rung
 
+    def zero_conditions(self) -> list[Condition]:
+        equations = [Condition(h, "==") for h in self.setting.ideal.generators]
+        return equations + [Condition(g, ">=") for g in self.setting.inequalities]
+
     def _sharpen(self) -> bool:
         """Look once for the zeros that the grid missed. Returns whether there are any."""
         setting, deadline = self.setting, self.deadline
         if self._sharpened or not setting.claims:
             return False
         self._sharpened = True
-        conditions = [Condition(h, "==") for h in setting.ideal.generators]
-        conditions += [Condition(g, ">=") for g in setting.inequalities]
+        conditions = self.zero_conditions()
         zeros = precise_zeros(-setting.claims[0], conditions, setting.zeros, ZERO_BITS, deadline)
         orbits = (setting.group.rearrangements(z, key=str) for z in zeros)
         found = [image for orbit in orbits for image in islice(orbit, 3)]

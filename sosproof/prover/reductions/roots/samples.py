@@ -8,15 +8,14 @@ from itertools import islice
 
 import numpy as np
 
-from sosproof.exact.real_roots import isolate
 from sosproof.exact.rings import Poly, variables_in
 from sosproof.kernel.algebraic import Real, nth_root, sign
-from sosproof.prover.facts import Fact
 from sosproof.prover.goals import Attempt, Goal
 from sosproof.prover.points.algebraic import value_at
-from sosproof.prover.points.grid import to_float, univariate
+from sosproof.prover.points.grid import to_float
 from sosproof.prover.points.snapping import Snapper
 from sosproof.prover.reductions.roots.tower import Tower, tower_of
+from sosproof.prover.relaxations.number_field import constants_of
 from sosproof.sdp.relaxation import support
 
 NOISE = 1e-13  # of a value, beside the sizes of its terms
@@ -69,11 +68,7 @@ class Samples:
     @np.errstate(all="ignore")
     def __init__(self, tower: Tower) -> None:
         self.tower, self._rng = tower, np.random.default_rng(0)
-        self._fixed = {
-            used[0]: self._solutions(fact, used[0])
-            for fact in tower.constraints
-            if fact.sign == "==" and len(used := variables_in(fact.poly)) == 1
-        }
+        self._fixed = {i: to_float(each.value) for i, each in constants_of(tower.goal).items()}
         self.moving = [i for i in tower.free if i not in self._fixed]
         whole, random = _starts(len(self.moving))
         self.points = self._feasible(self._signed(whole))
@@ -105,19 +100,6 @@ class Samples:
         centre = point[None, self.moving]
         self.add(np.vstack([centre, self._around(centre)]))
 
-    def _solutions(self, fact: Fact, i: int) -> np.ndarray:
-        roots = isolate([univariate(fact.poly)])
-        for _ in range(70):
-            roots = [root.halved() for root in roots]
-        own = [f.condition for f in self.tower.constraints if variables_in(f.poly) == [i]]
-        count = len(self.tower.ring.variables)
-        fit = [
-            to_float(root.low)
-            for root in roots
-            if all(c.holds_at([root.low] * count) for c in own if c.sign != "==")
-        ]
-        return np.array(fit or [np.nan])
-
     def _signed(self, points: np.ndarray) -> np.ndarray:
         either = [i not in self.tower.nonnegative for i in self.moving]
         if not any(either):
@@ -137,8 +119,7 @@ class Samples:
         tower = self.tower
         points = np.zeros((len(starts), len(tower.ring.variables)))
         points[:, self.moving] = starts
-        for i, solutions in self._fixed.items():
-            points[:, i] = self._rng.choice(solutions, len(points))
+        points[:, list(self._fixed)] = list(self._fixed.values())
         equations = [fact.poly for fact in tower.constraints if fact.sign == "=="]
         if equations := [h for h in equations if not set(variables_in(h)) <= self._fixed.keys()]:
             points = self._projected(self._with_roots(points), equations)

@@ -128,9 +128,7 @@ class Minimum(_Readable):
         if self.status != "bounded":
             lines = [f"{self.status.capitalize()}: {self.reason}."]
         elif self.lower == self.upper:
-            lines = [
-                f"The minimum is {as_text(self.lower) if self.lower.is_Rational else _with_decimal(self.lower)}."
-            ]
+            lines = [f"The minimum is {_exact_text(self.lower)}."]
         else:
             lines = [f"The minimum is at least {_with_decimal(self.lower)}."]
             lines += [f"The bound may not be tight: {self.reason}."] * bool(self.reason)
@@ -162,6 +160,10 @@ def _decimal(value: sympy.Expr) -> sympy.Expr:
 def _short(value: sympy.Expr) -> sympy.Expr:
     """A radical or an angle as it is too."""
     return _decimal(value) if value.is_Number or value.has(sympy.CRootOf) else value
+
+
+def _exact_text(value: sympy.Expr) -> str:
+    return as_text(value) if value.is_Rational else _with_decimal(value)
 
 
 def _with_decimal(value: sympy.Expr) -> str:

@@ -48,7 +48,7 @@ def remove_roots(goal: Goal) -> Attempt:
         return None
     steps = ROOT_STEPS
     if pieces:
-        steps = [loosen_pieces, split_piece] + [square_a_piece] * (len(pieces) == 1)
+        steps = [loosen_pieces, split_piece, *[square_a_piece] * (len(pieces) == 1)]
     is_outer = any(goal.poly.degrees()[root.place] > 0 for root in tower.outer)
     replaces = bool(pieces) or (is_outer and goal.claim.sign in (">=", ">"))
     if replaces and not pieces and all(root.is_number for root in tower.roots):

@@ -4,6 +4,7 @@ import math
 import numbers
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, cast
 
 import sympy
@@ -25,7 +26,7 @@ from sosproof.prover.scheduler import solve, solve_all
 from sosproof.prover.witness import separate
 from sosproof.sdp.backends import check_solver
 from sosproof.syntax.constants import to_number
-from sosproof.syntax.reading import read_problem
+from sosproof.syntax.reading import read_with_vectors
 from sosproof.syntax.symbolic import to_symbol
 from sosproof.threads import one_blas_thread
 
@@ -168,8 +169,8 @@ def prove(
     {x: 1/2}
     """
     deadline = start_clock(degree, timeout, solver)
-    claims, hypotheses, _ = read_problem([claim], given)
-    return isolated(
+    (claims, hypotheses, _), vectors = read_with_vectors([claim], given)
+    result = isolated(
         decide_claims,
         claims,
         hypotheses,
@@ -178,3 +179,4 @@ def prove(
         deadline=deadline,
         stopped=ProofResult.stopped,
     )
+    return replace(result, vectors=[[*map(to_symbol, y)] for y in vectors])

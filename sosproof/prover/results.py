@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 NOT_TIGHT = "no relaxation within reach closes the gap"
 _MOST_SHOWN = 40  # coordinates of a minimiser
+
+_LISTED = 4  # points; more are only counted
 
 
 class _AnyLength(sympy.StrPrinter):
@@ -67,7 +70,8 @@ class ProofResult(_Readable):
     """The outcome of `prove`. It is true only when proved.
 
     `witness` may show that no proof of the asked degree exists. `point` is the counterexample in
-    the kernel's terms, so that another process can check it.
+    the kernel's terms, so that another process can check it. `vectors` has the variables y of each
+    `psd` claim, which is read as yᵀMy ≥ 0.
     """
 
     status: Literal["proved", "refuted", "unknown"]
@@ -76,15 +80,25 @@ class ProofResult(_Readable):
     reason: str = ""
     witness: Witness | None = field(default=None, kw_only=True, compare=False)
     point: Point | None = field(default=None, kw_only=True, compare=False)
+    vectors: Sequence[list[sympy.Symbol]] = field(default=(), kw_only=True, compare=False)
 
     def __bool__(self) -> bool:
         return self.status == "proved"
+
+    def _failure(self, values: Values) -> str:
+        entries = self.vectors[0] if len(self.vectors) == 1 else []
+        vector = [values.get(x, sympy.S.Zero) for x in entries]
+        if not any(vector):
+            return f"the claim is false at {_assignment(values)}"
+        place = _assignment({x: value for x, value in values.items() if x not in entries})
+        where, y = f" at {place}" if place else "", ", ".join(map(as_text, vector))
+        return f"the matrix is not positive semidefinite{where}: yᵀMy < 0 for y = ({y})"
 
     def __str__(self) -> str:
         if self.certificate is not None:
             return f"Proved.\n{self.certificate}"
         if self.counterexample:
-            return f"Refuted: the claim is false at {_assignment(self.counterexample)}."
+            return f"Refuted: {self._failure(self.counterexample)}."
         return f"{self.status.capitalize()}: {self.reason}."
 
     def _repr_latex_(self) -> str | None:
@@ -212,9 +226,9 @@ class Found(_Readable):
         if self:
             caveat = f"\nThey may not be the best: {self.reason}." if self.reason else ""
             return f"Found {_assignment(self.values)}.{caveat}"
-        places = [_assignment(point) for point in self.points if point]
-        where = f" at {'; '.join(dict.fromkeys(places))}" if places else ""
-        return f"{self.status.capitalize()}: {self.reason}{where}."
+        places = [*dict.fromkeys(_assignment(point) for point in self.points if point)]
+        where = "; ".join(places) if len(places) <= _LISTED else f"{len(places)} points"
+        return f"{self.status.capitalize()}: {self.reason}{where and ' at '}{where}."
 
 
 @dataclass(frozen=True, repr=False)

@@ -76,8 +76,8 @@ def _assumed_parts(claims: Sequence[Node]) -> list[Node]:
 
 def as_quadratic_forms(
     claims: Sequence[Node], given: Sequence[Node], labels: Sequence[Variable]
-) -> list[Node]:
-    """The claims with each matrix as its form, in variables that none of the labels names."""
+) -> tuple[list[Node], list[list[Term]]]:
+    """The claims with each matrix as its form, and the forms' vectors, which no label names."""
     if matrices_in([*given, *_assumed_parts(claims)]):
         raise InputError(
             "psd can be a claim, but not a hypothesis or negated. Assume its principal minors to "
@@ -85,13 +85,13 @@ def as_quadratic_forms(
         )
     # Either of two matrices may be the one that is semidefinite, so they cannot share a vector.
     count = sum(matrix.value for matrix in matrices_in(claims))
-    vectors = iter(fresh("yzvw", labels, count))
+    entries, vectors = iter(fresh("yzvw", labels, count)), []
 
     def form(each: Node) -> Node:
         if each.kind != "psd":
             return each
         n = each.value
-        y = [next(vectors) for _ in range(n)]
+        vectors.append(y := [next(entries) for _ in range(n)])
         parts = [
             folded("mul", [each.args[i * n + i], y[i] ** 2])
             if i == j
@@ -102,4 +102,4 @@ def as_quadratic_forms(
         ]
         return node("compare", ">=", folded("add", parts), ZERO)
 
-    return rewritten(claims, form)
+    return rewritten(claims, form), vectors

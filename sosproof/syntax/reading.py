@@ -141,16 +141,17 @@ def _check_angles(terms: Sequence[Term], nodes: Sequence[Term]) -> None:
 
 def _read(
     claims: Sequence[Any], given: Sequence[Any], expressions: Sequence[Any], known: list[Term]
-) -> tuple[Problem, set[str]]:
+) -> tuple[Problem, set[str], list[list[Term]]]:
     drafts, written = _drafts(claims, given, expressions, known)
     if drafts_in(root for group in drafts for root in group):
         known = known + [x for value in (*claims, *given, *expressions) for x in size_hints(value)]
     wanted, assumed, values = _without_notation(drafts, known)
     mirrors: list[Node] = []
+    vectors: list[list[Term]] = []
     if found := matrices.matrices_in([*wanted, *assumed]):
         mirrors = [x for matrix in found for pair in matrices.mirrored(matrix) for x in pair]
         labels = labels_in([*wanted, *assumed, *values, *known])
-        wanted = matrices.as_quadratic_forms(wanted, assumed, labels)
+        wanted, vectors = matrices.as_quadratic_forms(wanted, assumed, labels)
     groups = [wanted, assumed, values, mirrors]
     results = iter(settled([root for group in groups for root in group], set(assumed), known))
     truths, facts, terms, entries = ([x for _ in group for x in next(results)] for group in groups)
@@ -158,7 +159,7 @@ def _read(
         raise InputError("An expression has a free index on an axis of numeric size. Write it out.")
     for above, below in zip(entries[::2], entries[1::2]):
         matrices.check_symmetric(above, below)
-    return Problem([*map(asserted, truths)], [*map(asserted, facts)], terms), written
+    return Problem([*map(asserted, truths)], [*map(asserted, facts)], terms), written, vectors
 
 
 def read_problem(
@@ -172,9 +173,16 @@ def read_problem(
     A name in a text means the symbol, size, index or array of that name among the other parts or
     the `known` terms, if there is one.
     """
+    return read_with_vectors(claims, given, expressions, known)[0]
+
+
+def read_with_vectors(
+    claims: Sequence[Any], given: Any, expressions: Sequence[Any] = (), known: Iterable[Term] = ()
+) -> tuple[Problem, list[list[Term]]]:
+    """The problem, and the vector y of each `psd` claim, which it states as yᵀMy ≥ 0."""
     # sympy turns `x > 0` into true for a positive x, whose assumption says it again.
     hypotheses = [h for h in as_list(given) if h is not sympy.true and not _is_blank(h)]
-    problem, written = _read(claims, hypotheses, expressions, list(known))
+    problem, written, vectors = _read(claims, hypotheses, expressions, list(known))
     nodes = subterms(problem.terms)
     if (count := sum(term.kind in ("var", "entry") for term in nodes)) > MAX_VARIABLES:
         raise InputError(f"{count:,} variables are past the limit of {MAX_VARIABLES:,}.")
@@ -182,7 +190,8 @@ def read_problem(
     if arrays := {term.value.name for term in nodes if term.kind == "entry"}:
         intent.check_arrays([term for term in nodes if term.kind == "var"], arrays, written)
     _check_angles(problem.terms, nodes)
-    return problem._replace(given=list(dict.fromkeys(problem.given + _sign_hypotheses(nodes))))
+    facts = list(dict.fromkeys(problem.given + _sign_hypotheses(nodes)))
+    return problem._replace(given=facts), vectors
 
 
 def require_rational(terms: Sequence[Term], caller: str) -> None:

@@ -149,9 +149,10 @@ class _Splitter:
                 if self._among(sides([comparison])):
                     raise InputError("find cannot solve for a claim with !=. Choose > or <.")
                 continue
-            cases = []
+            # No name may be that of an unknown, not even of one that this claim lacks.
+            cases, taken = [], Relation(total(self.unknowns), ">=", ZERO)
             for case in _cases(domain):
-                naming = Naming(goal_of(comparison, case, self.search), [comparison])
+                naming = Naming(goal_of(comparison, case, self.search), [comparison, taken])
                 finish(naming.run())
                 cases += [(naming, facts) for facts in _cases(list(naming.facts))]
             for naming, facts in cases:

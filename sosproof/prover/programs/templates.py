@@ -9,6 +9,7 @@ from typing import Any
 import sympy
 
 from sosproof.errors import InputError
+from sosproof.kernel.terms import MAX_DEGREE
 from sosproof.syntax.reading import MAX_VARIABLES, as_list
 
 
@@ -32,11 +33,10 @@ def unknown_polynomial(
     if not listed or not all(isinstance(d, numbers.Integral) and d >= 0 for d in listed):
         raise InputError(f"degree={degree!r} is not a nonnegative integer, or a list of them.")
     factors = list(dict.fromkeys(factors))
-    degrees = sorted(set(listed)) if isinstance(degree, Iterable) else range(int(degree) + 1)
-    if (
-        len(degrees) > MAX_VARIABLES
-        or sum(math.comb(max(len(factors) + d - 1, 0), d) for d in degrees) > MAX_VARIABLES
-    ):
+    if max(listed) > MAX_DEGREE:
+        raise InputError(f"degree={degree!r} is past the limit of {MAX_DEGREE:,}.")
+    degrees = sorted(set(listed)) if isinstance(degree, Iterable) else range(degree + 1)
+    if sum(math.comb(max(len(factors) + d - 1, 0), d) for d in degrees) > MAX_VARIABLES:
         raise InputError(f"That is past the limit of {MAX_VARIABLES:,} coefficients.")
     monomials = [sympy.Mul(*m) for d in degrees for m in combinations_with_replacement(factors, d)]
     unknowns = [sympy.Symbol(f"{name}{k}") for k in range(len(monomials))]

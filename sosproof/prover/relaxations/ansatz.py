@@ -44,7 +44,8 @@ class Setting:
 
     The identity may use the `claims`, which are negated already, and products of `inequalities`.
     At `zeros`, all of these are nonnegative and the equalities hold; at `precise_zeros`, all but
-    exactly. `sizes` are typical magnitudes of the variables.
+    exactly. `sizes` are typical magnitudes of the variables. If it is `punctured`, only strict
+    hypotheses exclude the origin.
     """
 
     one: Poly
@@ -56,6 +57,7 @@ class Setting:
     sizes: np.ndarray
     homogeneous: bool = False
     precise_zeros: Sequence[Sequence[fmpq]] = ()
+    punctured: bool = False
 
     @property
     def count(self) -> int:

@@ -156,6 +156,8 @@ class Ladder:
         sizes = self._product_sizes
         if sparsity not in self._sparsities or not self._is_large(self.base + extra):
             sparsity = "dense"
+        if sparsity == "variables" and len(self.setting.cliques) == 1:
+            sparsity = "dense"
         return Recipe(extra, next((n for n in sizes if n >= most), sizes[-1]), sparsity, kind)
 
     def rung(self, recipe: Recipe) -> Rung:
@@ -325,4 +327,7 @@ def fixed_multipliers(setting: Setting) -> dict[str, list[Square]]:
     others = [x for i, x in enumerate(one.context().gens()) if i not in setting.vector]
     if others and (not found or len(linear) < len(others)):
         found["quadratic"] = constant + [Square(fmpq(1), Slot(one), x) for x in others]
+    if others and setting.punctured and constant:
+        # The claim may fail at the origin, as V ≥ level does where V' ≥ 0.
+        found["punctured"] = [Square(fmpq(1), Slot(one), x) for x in others]
     return found

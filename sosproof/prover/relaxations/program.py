@@ -30,6 +30,7 @@ from sosproof.prover.rounding.facial_reduction import definite_points
 from sosproof.prover.rounding.squares import round_solution
 
 _MAX_EXTRA_DEGREE = 8
+_SPARSE_SHARE = 0.5  # of the Gram entries, up to which term sparsity is worth a solve
 
 Column = dict[int, fmpq]  # the entries in the equations, by row
 
@@ -53,12 +54,15 @@ def _ladder(goal: Goal, claim: Affine) -> Ladder:
     is_form = all(map(is_homogeneous, parts)) and len(set(map(degree, parts))) == 1
     # Where the claim is tight whatever the unknowns are, as at an equilibrium, so is each square.
     tight = [Condition(part, "==") for part in parts]
+    origin = [fmpq(0)] * setting.count
+    broken = [fact for fact in goal.facts if not fact.condition.holds_at(origin)]
     setting = replace(
         setting,
         claims=[-part for part in parts],
         zeros=goal.simple_points(*tight, most=MOST_ZEROS),
         sizes=variable_sizes(parts, setting.inequalities, setting.count),
         homogeneous=setting.homogeneous and is_form,
+        punctured=bool(broken) and all(fact.poly(*origin) == 0 for fact in broken),
     )
     return Ladder(setting, claim, goal.search)
 
@@ -179,6 +183,11 @@ class Program:
         scales.append(np.array([1 / to_float(max(map(abs, equation), default=fmpq(1)))]))
         scalars = [_scalar(slot, identities.shared[slot.role]) for slot in slots]
         face = Face(scalars + pieces, identities, np.concatenate(scales), self.search.solver)
+        # Blocks that overlap by this much cost no less than the unsplit ones, which come next.
+        whole = sum(len(basis) ** 2 / 2 for rung in level.rungs for _, basis in rung.blocks)
+        split = any(rung.recipe.sparsity == "terms" for rung in level.rungs)
+        if split and sum(piece.size**2 / 2 for piece in pieces) > _SPARSE_SHARE * whole:
+            return None
         try:
             return check_size(face)
         except TooLarge:

@@ -202,14 +202,18 @@ class Spectrahedron:
         return hull
 
     def short_values(
-        self, near: FeasiblePoint, objective: np.ndarray | None = None, least: float = 0
+        self,
+        near: FeasiblePoint | None = None,
+        objective: np.ndarray | None = None,
+        least: float = 0,
     ) -> Iterator[Rounded]:
         """Rational unknowns, shortest first, that have definite Gram matrices as `near` has.
 
-        With an `objective`, objective·u stays above `least`.
+        By default that is the centre. With an `objective`, objective·u stays above `least`.
         """
         if (hull := self._hull) is None:
             return
+        near = near or self.centre
         frames = [np.linalg.cholesky(gram) for gram in near.grams]
         known, slopes, cones = self._system(frames)
         # The coordinates are the changes of u, in units of `widths`, and of x, which is now I.

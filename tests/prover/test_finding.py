@@ -140,7 +140,11 @@ def stable_matrix(n):
 
 
 def test_each_claim_has_its_own_domain():
-    claims = [Implies(x >= 1, p * x >= 1), Implies(x <= -1, x**2 >= p), Implies(Eq(x, y), Eq(3 * x, q * y))]
+    claims = [
+        Implies(x >= 1, p * x >= 1),
+        Implies(x <= -1, x**2 >= p),
+        Implies(Eq(x, 3 * y), Eq(x**2, 3 * q * y**2)),
+    ]
     result = find([p, q], claims)
     assert result.values == {p: 1, q: 3}
     for certificate, claim in zip(result.certificates, claims, strict=True):
@@ -151,8 +155,13 @@ def test_each_claim_has_its_own_domain():
 def test_an_unknown_level_may_stand_in_the_domain(away):
     V = (3 * x**2 - 2 * x * y + 2 * y**2) / 2
     fall = rate(V, [-y, x + (x**2 - 1) * y])
-    claim = Implies(And(V <= k, x**2 + y**2 > 0), fall < 0) if away else Implies(V <= k, fall <= 0)
+    claim = Implies(And(k >= V, x**2 + y**2 > 0), fall < 0) if away else Implies(k >= V, fall <= 0)
     assert abs(find([k], [claim], maximize=k).values[k] - 2.30448) < 1e-5
+
+
+def test_a_piece_is_not_taken_for_an_unknown_of_another_claim():
+    result = find("r s t", ["abs(x) + max(x, 0) <= t", "r = 1", "s = 2"], "x^2 <= 1", minimize="t")
+    assert [*result.values.values()] == [1, 2, 2]
 
 
 def test_the_best_uniform_approximation_is_exact():
@@ -163,7 +172,7 @@ def test_the_best_uniform_approximation_is_exact():
 
 def test_a_pendulum_has_a_lyapunov_function():
     V, unknowns = unknown_polynomial("v", [sin(x), cos(x), y], 2)
-    claims = [V >= 1 - cos(x) + y**2, rate(V, [y, -9.81 * sin(x) - y]) <= -(sin(x) ** 2) - y**2]
+    claims = [1 - cos(x) + y**2 <= V, rate(V, [y, -9.81 * sin(x) - y]) <= -(sin(x) ** 2) - y**2]
     result = find(unknowns, claims)
     for certificate, claim in zip(result.certificates, claims, strict=True):
         verify(certificate, claim.subs(result.values))
@@ -206,6 +215,8 @@ def test_equations_that_the_claims_force_are_met_exactly():
         ([k], [k * sin(2 * x) + cos(x) >= 1], []),
         ([k], [k * sympy.sqrt(x) >= 1], [x >= 0]),
         ([k], [abs(k - x) <= 1], [x >= 0, x <= 3]),
+        ([k], [Eq(k * sympy.sqrt(1 + y**2), 1 / (1 + x**2))], []),
+        ([k], [Implies(y <= x, x + k * (2 + 3 * y**2) <= 0), k >= -3], []),
         ([p, q], [Eq(x**2, p * x + q)], []),
         ([p, q], [Implies(x**2 <= 1, p * x + q < 0), Implies(x**2 >= 4, p * x + q > 0)], []),
         (*lyapunov_inequalities([[3, -2], [7, -6]]), []),

@@ -30,7 +30,7 @@ _EMPTY_TRIES = 2  # to prove that a case has no point
 class Clause(NamedTuple):
     """parts[0] + Σ unknownⱼ·parts[j + 1] `sign` 0, in the ring of `goal` and where its facts hold.
 
-    It is one case of `claim`. `names` has the variable of each root or the like, and `unrelated`
+    It is one case of `claim`. `naming` gave each root or the like a variable, and `unrelated` are
     the facts of the case that share no variable with it.
     """
 
@@ -38,7 +38,7 @@ class Clause(NamedTuple):
     goal: Goal
     parts: list[Poly]
     sign: str
-    names: dict[Term, Term]
+    naming: Naming
     unrelated: tuple[Relation, ...]
 
     def at(self, values: Sequence[fmpq]) -> Goal:
@@ -158,10 +158,10 @@ class _Splitter:
             for naming, facts in cases:
                 goal = goal_of(IMPOSSIBLE, facts, self.search)
                 if len(cases) == 1 or not solve(goal, _EMPTY_TRIES):
-                    yield self._clause(claim, naming.named([comparison])[0], facts, naming.images)
+                    yield self._clause(claim, naming.named([comparison])[0], facts, naming)
 
     def _clause(
-        self, claim: Relation, named: Relation, facts: list[Relation], names: dict[Term, Term]
+        self, claim: Relation, named: Relation, facts: list[Relation], naming: Naming
     ) -> Clause:
         own, *others = connected([sides([each]) for each in (named, *facts)])
         whole = goal_of(named, [facts[k - 1] for k in own[1:]], self.search)
@@ -172,7 +172,7 @@ class _Splitter:
         goal = Goal(Relation(total(variables), ">=", ZERO), clearing.proofs, self.search)
         parts = affine_parts(ring, poly, self.unknowns, goal.ring)
         unrelated = tuple(facts[k - 1] for group in others for k in group)
-        return Clause(claim, goal, parts, named.sign, names, unrelated)
+        return Clause(claim, goal, parts, named.sign, naming, unrelated)
 
 
 def clauses_of(

@@ -17,17 +17,18 @@ from sosproof.exact.rings import Ring, degree, sparse_monomials
 from sosproof.kernel.algebraic import Real
 from sosproof.kernel.claims import stated
 from sosproof.kernel.evaluation import evaluate
-from sosproof.kernel.relations import Relation, replace_in, sides
-from sosproof.kernel.terms import Term, is_variable, number, subterms
+from sosproof.kernel.relations import COMPARE, Relation, replace_in, sides
+from sosproof.kernel.terms import Term, subterms
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import IMPOSSIBLE, stating
 from sosproof.prover.goals import Counterexample, Goal, Search
-from sosproof.prover.points.grid import Point, to_float
+from sosproof.prover.points.grid import Condition, Point, to_float
 from sosproof.prover.points.refutation import by_descent, on_grid
 from sosproof.prover.points.snapping import as_floats, rounded
 from sosproof.prover.programs.clauses import Clause
 from sosproof.prover.proving import goal_of, respects_assumptions
 from sosproof.prover.scheduler import solve
+from sosproof.syntax.constants import real_term
 
 _SEEDS = 30  # simple points of each clause, to start with
 _DESCENTS = 4  # for each clause in each round
@@ -35,6 +36,7 @@ _PATIENT_DESCENTS = 16  # before a round ends with no point
 _ZERO = 1e-7  # the length of a combination of unit rows that counts as none; floats hold its square
 _NOISE = 1e-11  # beside the largest of its kind
 _TRIES = 12  # for a step of the proof
+_RADII = (10, 100, 10**3, 10**5, 10**8)
 _DENOMINATORS = (1, 3, 10, 30, 100, 10**3, 10**4, 10**6, 10**9)
 
 
@@ -52,19 +54,30 @@ class _Cut(NamedTuple):
     point: Point
     row: list[fmpq]
 
+    def holds_at(self, values: Sequence[fmpq]) -> bool:
+        value = sum(c * u for c, u in zip(self.row, [1, *values]))
+        return bool(COMPARE[self.clause.sign](value, 0))
+
 
 def violations(goal: Goal, descents: int) -> Iterator[Point]:
     """Rational points at which a polynomial goal fails."""
-    eigenvectors = [] if goal.given else [*map(goal.candidate, _negative_directions(goal))]
-    searched = chain(on_grid(goal), islice(by_descent(goal), 1 + descents))
-    # The deepest points come first, and make a search needless.
-    for candidate in eigenvectors or searched:
-        if candidate is not None and (found := goal.checked(candidate)) is not None:
-            point = tuple(found.values[x] for x in goal.ring.variables)
-            if all(isinstance(x, fmpq) for x in point):
-                yield point
-                if not eigenvectors:
-                    return
+    if not goal.given and (directions := [*_negative_directions(goal)]):
+        yield from (point for point in directions if _fails_at(goal, point))
+        return
+    for candidate in chain(on_grid(goal), islice(by_descent(goal), 1 + descents)):
+        if candidate is None:
+            continue
+        # A descent may run far off, where a point says little and is hard on the solver.
+        point = candidate.rational(goal.ring.variables)
+        near = (tuple(max(-r, min(x, r)) for x in point) for r in map(fmpq, _RADII))
+        if failing := [*islice((p for p in chain(near, [point]) if _fails_at(goal, p)), 1)]:
+            yield from failing
+            return
+
+
+def _fails_at(goal: Goal, point: Point) -> bool:
+    holds = Condition(goal.poly, goal.claim.sign).holds_at(point)
+    return not holds and all(fact.condition.holds_at(point) for fact in goal.facts)
 
 
 def _negative_directions(goal: Goal) -> Iterator[Point]:
@@ -160,7 +173,8 @@ class CuttingPlanes:
         if centre is None:
             self.is_open = False
             used = np.flatnonzero(weights[1:] > _NOISE * weights.max())
-            return self._refutation([self._cuts[k] for k in used])
+            cuts = self._contradictory([self._cuts[k] for k in used])
+            return self._refutation(cuts) if cuts else None
         self.values = _short_values(rows, strict, centre, sizes)
         self.is_open = self._separate(_DESCENTS) or self._separate(_PATIENT_DESCENTS)
         return None
@@ -169,24 +183,37 @@ class CuttingPlanes:
         """The cut's point in the problem's own variables, if the hypotheses hold there."""
         clause = cut.clause
         rest = cast(Counterexample, self._completions[clause.unrelated])
-        named = rest.values | dict(zip(clause.goal.ring.variables, cut.point))
-        angles = {t: named[x] for t, x in clause.names.items() if _is_angle(t) and x in named}
-        values = Counterexample(named | angles).completed([clause.claim, *self.given])
+        named = Counterexample(rest.values | clause.goal.candidate(cut.point).values)
+        values = clause.naming.point(named).completed([clause.claim, *self.given])
         place = {x: value for x, value in values.items() if x not in self.ring.variables}
         holds = respects_assumptions(place) and all(each.holds_at(place) for each in self.given)
         return place if holds else None
+
+    def _condition(self, cut: _Cut) -> Relation:
+        known, *slopes = cut.row
+        poly = sum(c * u for c, u in zip(slopes, self.ring.context.gens())) + known
+        return stating(self.ring, poly, cut.clause.sign)
+
+    def _contradictory(self, cuts: list[_Cut]) -> list[_Cut]:
+        """The cuts that floating point chose, and any whose weight was too small for it to see."""
+        for _ in range(_TRIES):
+            goal = goal_of(IMPOSSIBLE, [*map(self._condition, cuts)], self.search)
+            if not isinstance(outcome := solve(goal, _TRIES), Counterexample):
+                return cuts if outcome else []
+            values = outcome.rational(self.ring.variables)
+            if (missed := next((c for c in self._cuts if not c.holds_at(values)), None)) is None:
+                break
+            cuts = [*cuts, missed]
+        return []
 
     def _refutation(self, cuts: Sequence[_Cut]) -> Refutation | None:
         instances: dict[Relation, dict[Term, Real]] = {}
         conditions = []
         for cut in cuts:
-            place = self._place(cut)
-            if place is None or (instance := _instance(cut.clause.claim, place)) is None:
+            if (place := self._place(cut)) is None:
                 return None
-            known, *slopes = cut.row
-            poly = sum(c * u for c, u in zip(slopes, self.ring.context.gens())) + known
-            condition = stating(self.ring, poly, cut.clause.sign)
-            if not (proof := solve(goal_of(condition, [instance], self.search), _TRIES)):
+            instance = _instance(cut.clause, place)
+            if not (proof := solve(goal_of(self._condition(cut), [instance], self.search), _TRIES)):
                 return None
             instances[instance] = place
             conditions.append(proof)
@@ -209,15 +236,14 @@ def _short_values(
     return values
 
 
-def _is_angle(term: Term) -> bool:
-    """Whether it is the sine or the cosine of one variable, to which a point gives a value."""
-    return term.kind in ("sin", "cos") and is_variable(term.args[0])
-
-
-def _instance(claim: Relation, place: dict[Term, Real]) -> Relation | None:
-    """The claim at a point, with each sine and cosine at the value that the kernel gives it."""
-    terms = [t for t in subterms(sides([claim])) if t in place or t.kind in ("sin", "cos")]
-    values = evaluate(terms, place)
-    if not all(isinstance(value, fmpq) for value in values):
-        return None
-    return replace_in([claim], dict(zip(terms, map(number, values))))[0]
+def _instance(clause: Clause, place: dict[Term, Real]) -> Relation:
+    """The claim at a point, with each root, sine or the like at the value that it has there."""
+    named = clause.naming.images
+    terms = [
+        t
+        for t in subterms(sides([clause.claim]))
+        if t in place or t in named or t.kind in ("sin", "cos")
+    ]
+    pairs = zip(terms, evaluate(terms, place))
+    images = {term: real_term(value) for term, value in pairs if value is not None}
+    return replace_in([clause.claim], images)[0]

@@ -241,7 +241,7 @@ class Spectrahedron:
             change = (start + directions @ steps)[self.count :]
             changes = [*self.cones.unpacked(change), change[-1:, None]]
             if all(1 + np.linalg.eigvalsh(x)[0] > _LEAST_EIGENVALUE for x in changes):
-                for j, row in hull.items():
-                    values[j] = sum(c * value for c, value in zip(row, [*values, 1]))
+                for j, relation in hull.items():
+                    values[j] = sum(c * value for c, value in zip(relation, [*values, 1]))
                 grams = [gram + f @ x @ f.T for gram, f, x in zip(near.grams, frames, changes)]
                 yield Rounded(values, self.cones.pieces, grams)

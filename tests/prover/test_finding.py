@@ -141,7 +141,7 @@ def stable_matrix(n):
 
 def test_each_claim_has_its_own_domain():
     claims = [
-        Implies(x >= 1, p * x >= 1),
+        Implies(x >= 2, p * x**2 >= 4),
         Implies(x <= -1, x**2 >= p),
         Implies(Eq(x, 3 * y), Eq(x**2, 3 * q * y**2)),
     ]

@@ -45,6 +45,17 @@ class Conic:
         ends = list(accumulate(lengths, initial=self.free + self.nonneg))
         return [(slice(start, stop), size) for start, stop, size in zip(ends, ends[1:], self.psd)]
 
+    def owners(self) -> np.ndarray:
+        """For each entry of x, the number of its scalar or matrix."""
+        sizes = np.array([1] * (self.free + self.nonneg) + list(self.psd), dtype=np.int64)
+        return np.repeat(np.arange(len(sizes)), sizes * (sizes + 1) // 2)
+
+    def touched(self) -> np.ndarray:
+        """How many equations each scalar or matrix is in."""
+        cells, count = self.A.tocoo(), self.free + self.nonneg + len(self.psd)
+        pairs = np.unique(self.owners()[cells.col] + count * cells.row.astype(np.int64))
+        return np.bincount(pairs % count, minlength=count)
+
 
 def check_tolerance(tolerance: Any) -> None:
     """Refuse a user's `tolerance=` unless a float can hold it."""

@@ -12,6 +12,7 @@ from sosproof.sdp.conic import Conic, Solution
 from sosproof.threads import one_blas_thread
 
 _LEAST_ENTRIES = 2000  # smaller parts are solved together
+_CROWDED = 500
 
 
 class Piece(NamedTuple):
@@ -21,11 +22,19 @@ class Piece(NamedTuple):
     backend: str
 
 
+def _backend(problem: Conic) -> str:
+    """A scalar in very many equations would fill the Schur complement. Clarabel forms none."""
+    crowding = problem.touched()[: problem.free + problem.nonneg].max(initial=0)
+    if crowding > max(_CROWDED, max(problem.psd, default=0) ** 2):
+        return "clarabel"
+    return backends.choose(problem, backends.FOR_BOUNDS)
+
+
 def split(problem: Conic, solver: str | None = None) -> list[Piece]:
     """The independent parts, each with the back end that suits it."""
     scalars, sizes = problem.free + problem.nonneg, np.array(problem.psd, dtype=int)
-    widths = np.append(np.ones(scalars, dtype=int), sizes * (sizes + 1) // 2)
-    cone, cells = np.repeat(np.arange(len(widths)), widths), problem.A.tocoo()
+    cone, cells = problem.owners(), problem.A.tocoo()
+    widths = np.bincount(cone)
     nodes = len(widths) + len(problem.b)
     edges = (np.ones(cells.nnz), (cone[cells.col], len(widths) + cells.row))
     count, part = connected_components(sp.coo_array(edges, shape=(nodes, nodes)), directed=False)
@@ -41,7 +50,7 @@ def split(problem: Conic, solver: str | None = None) -> list[Piece]:
         free, nonneg = int(cones[: problem.free].sum()), int(cones[problem.free : scalars].sum())
         shape = free, nonneg, tuple(sizes[cones[scalars:]].tolist())
         conic = Conic(problem.A[:, columns][rows], problem.b[rows], problem.c[columns], *shape)
-        backend = solver or backends.choose(conic, backends.FOR_BOUNDS)
+        backend = solver or _backend(conic)
         pieces.append(Piece(conic, np.flatnonzero(rows), np.flatnonzero(columns), backend))
     return pieces
 

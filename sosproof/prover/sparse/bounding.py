@@ -27,7 +27,7 @@ from sosproof.prover.sparse.scaling import Scaling, two_to
 logger = logging.getLogger(__name__)
 
 CLOSED = 1e-6  # the gap at which there is no more to do
-_MARGINS = (1e-7, 1e-5, 1e-9)  # tried in turn, as shares of the largest coefficient
+_MARGINS = (1e-10, 1e-7, 1e-4)  # tried in turn, as shares of the largest coefficient
 _ITERATIONS = 30  # of the solver, in a typical solve
 _GROWTH, _FIRST_GROWTH = 1.0, 0.5  # a round may add this share of the last solve, plus seconds
 _FIRST_STEPS, _STEPS, _SAMPLES = 40, 150, 32  # of the local search
@@ -168,8 +168,8 @@ class SparseBounding:
             )
             moved = moments is not None and self._look_near(moments, not rounds)
             rounds += 1
-            if not self._accept(solved) and program.needs_margin and len(margins) > 1:
-                margins.pop(0 if moments else slice(0, 2).start)
+            if moments and not self._accept(solved) and len(margins) > 1:
+                margins.pop(0)
                 continue
             yield 0
             if self.is_closed or (moved and program.needs_margin):

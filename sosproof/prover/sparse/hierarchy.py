@@ -21,7 +21,7 @@ from sosproof.prover.sparse.terms import term_cliques
 
 _SMALL_BASIS = 28  # a constraint waits if its group has no more monomials than this
 _MAX_BASIS = 160
-_MAX_MERGED = 400  # variables of a quadratic problem that may share one Gram matrix
+_WIDE_CLIQUE, _MAX_MERGED = 20, 400  # a quadratic problem may then do better with one Gram matrix
 _VIOLATED, _NEARLY = 1e-6, 0.05  # of a product of bounds; of a constraint's constant term
 _CUTS_PER_VARIABLE = 8  # in one round
 _NEGLIGIBLE = 1e-3  # of the worst mismatch
@@ -60,7 +60,7 @@ def _mask(monomial: Factors, places: dict[int, int]) -> int:
 def step_seconds(multiples: Iterable[Multiple]) -> float:
     """About what the multiples add to one step of the solver."""
     entries = [len(each.basis) ** 2 / 2 for each in multiples if not each.is_free]
-    return sum(2e-6 + count**2 / 3e7 + count**3 / 2e10 for count in entries)
+    return sum(count / 1e6 + count**2 / 3e7 + count**3 / 3e10 for count in entries)
 
 
 class Hierarchy:
@@ -96,8 +96,9 @@ class Hierarchy:
         scalars = [*self._scalars, *self._cuts.values(), *map(self._box.ceiling, high)]
         grouped = [each for multiples in self._groups.values() for each in multiples]
         options = [self.cliques]
-        if len(nodes) <= _MAX_MERGED and not grouped and max(map(len, nodes)) == 1:
-            options += [[nodes]] * (len(self.cliques) > 1)
+        wide = len(self.cliques) > 1 and max(map(len, self.cliques)) > _WIDE_CLIQUE
+        if wide and len(nodes) <= _MAX_MERGED and not grouped and max(map(len, nodes)) == 1:
+            options.append([nodes])
         for cliques in options:
             multiples = [Multiple(g, self._multipliers(g)) for g in scalars]
             multiples += [Multiple(None, clique) for clique in cliques]

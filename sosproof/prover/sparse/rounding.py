@@ -23,8 +23,8 @@ from sosproof.prover.sparse.program import Margin
 from sosproof.prover.sparse.scaling import Scaling, log2, two_to
 from sosproof.prover.sparse.terms import halves
 
-BITS = 40  # after the point, in the scaled problem
-_UNUSED = 1e-11  # an eigenvalue or a multiplier under this is only the solver's way of saying 0
+BITS = 44  # after the point, in the scaled problem
+_UNUSED = 1e-12  # an eigenvalue or a multiplier under this is only the solver's way of saying 0
 _SHORT = fmpq(1, 10**9)  # relative: what the bound gives up to be a short decimal
 
 

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 
 from sosproof.deadline import Deadline
 from sosproof.errors import InputError
-from sosproof.sdp.backends import clarabel, inequality, picos, schur, scs
+from sosproof.sdp.backends import cholmod, clarabel, inequality, picos, schur, scs
 from sosproof.sdp.conic import Conic, Solution, Stopping
 
 _BACKENDS = {
     "clarabel": clarabel,
     "schur": schur,
+    "cholmod": cholmod,
     "inequality": inequality,
     "cvxopt": picos,
     "scs": scs,
@@ -21,8 +22,8 @@ _BACKENDS = {
 
 FOR_PROOFS = ("clarabel", "schur")
 """Rounding needs a point well inside the cone, which only an interior-point method gives."""
-FOR_BOUNDS = (*FOR_PROOFS, "inequality")
-"""A bound is rounded with room to spare, so its equations need not hold to the last digits."""
+FOR_BOUNDS = ("cholmod", "inequality")
+"""These need not tell an infeasible program from a hard one, since any bound will do."""
 FOR_MOMENTS = ("cvxopt", "scs")
 """These accept dependent and inconsistent equalities, as a user's constraints may be."""
 

@@ -25,6 +25,8 @@ REFINEMENTS = 6
 FREE_WEIGHT = 1e4
 """Over √μ, the scaling that a free variable is given. That is a proximal term on its change, which
 keeps the matrix definite and lets the equalities be dependent."""
+DAMPING = 0.1
+"""Times μ, a cost on the trace of x, which otherwise runs off where the moments have no interior."""
 _CHUNK = 2**17  # numbers in one batch of the Schur complement, to stay in the cache
 
 
@@ -168,7 +170,7 @@ class _Method:
         self.x, self.y = np.zeros(len(problem.c)), np.zeros(len(problem.b))
         for cones in self.cones:
             cones.store(np.eye(cones.size)[None], self.x)
-        self.z = 3 * self.x
+        self.identity, self.z = self.x, 3 * self.x
         self.weight = 1.0
 
     def error(self) -> float:
@@ -229,6 +231,7 @@ class _Method:
             right = 2 * centring * mean * np.eye(c.size) - cross - _turned(cross)
             aims[c] = aims[c] + right / (c.middle[:, :, None] + c.middle[:, None, :])
         aim = self._mapped(lambda c: c.frame @ aims[c] @ _turned(c.frame))
+        self.dual = self.dual + DAMPING * centring * mean * self.identity
         dx, dy, dz = self._direction(aim, REFINEMENTS)
         forward, back = _lengths(self._scaled(dz, aims), 0.9 + 0.09 * min(forward, back))
         self.x, self.y, self.z = self.x + forward * dx, self.y + back * dy, self.z + back * dz

@@ -9,6 +9,7 @@ ORDER = [
     "errors",
     "output",
     "threads",
+    "collector",
     "deadline",
     "isolation",
     "kernel",

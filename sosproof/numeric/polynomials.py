@@ -15,6 +15,7 @@ import sympy
 
 from sosproof.exact.rings import Poly, sparse_monomials
 
+_MANY_TERMS = 200  # from which it pays to compute each power only once
 _ZERO = 1e-40
 """This stands for 0 in derivatives, so that each is its term divided by a variable."""
 
@@ -114,8 +115,17 @@ class Polynomials:
         coefficients = np.append(self.coefficients, other.coefficients)
         return Polynomials(self.n, self.count + other.count, owners, coefficients, *rows)
 
+    @cached_property
+    def _distinct(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each variable and power that occur together, and which of these each factor is."""
+        pairs, places = np.unique(self.powers.T * self.n + self.variables.T, return_inverse=True)
+        return pairs % self.n, pairs // self.n, places.reshape(self.powers.T.shape)
+
     def monomials(self, x: np.ndarray) -> np.ndarray:
-        return (x[self.variables] ** self.powers).prod(axis=1)
+        if len(self.owners) < _MANY_TERMS:
+            return (x[self.variables] ** self.powers).prod(axis=1)
+        variables, powers, places = self._distinct
+        return (x[variables] ** powers)[places].prod(axis=0)
 
     def totals(self, terms: np.ndarray) -> np.ndarray:
         """For a number at each term, the sum in each polynomial."""
@@ -156,8 +166,8 @@ class Polynomials:
 
     def _terms_and_rates(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The terms' values, and the derivatives of their logarithms."""
-        bases = np.where(np.abs(x) < _ZERO, _ZERO, x)[self.variables]
-        return self.coefficients * (bases**self.powers).prod(axis=1), self.powers / bases
+        x = np.where(np.abs(x) < _ZERO, _ZERO, x)
+        return self.coefficients * self.monomials(x), self.powers / x[self.variables]
 
     @cached_property
     def _cells(self) -> np.ndarray:

@@ -11,6 +11,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from sosproof.collector import no_cycle_collection
 from sosproof.errors import CertificateError, InputError
 from sosproof.kernel import files
 from sosproof.kernel.claims import mismatch
@@ -146,15 +147,18 @@ class Certificate(Theorem):
     def __repr__(self) -> str:
         return f"<Certificate: {self.statement}>"
 
+    @no_cycle_collection()
     def __reduce__(self) -> tuple[Any, ...]:
         # Unpickling replays the proof, so the receiver's kernel checks what a worker sends.
         return _replayed, (json.dumps(files.listing(self), separators=(",", ":")),)
 
 
+@no_cycle_collection()
 def _replayed(listing: str) -> Certificate:
     return files.replay(json.loads(listing), Certificate)[0]
 
 
+@no_cycle_collection()
 def from_bytes(data: bytes) -> Certificate:
     return files.decode(data, Certificate, version1.head)
 
@@ -169,6 +173,7 @@ def load(path: Path) -> Certificate:
     return from_bytes(data)
 
 
+@no_cycle_collection()
 def verify(
     certificate: Theorem | Path, claim: Any = None, given: Any = None, *, script: str | None = None
 ) -> Certificate:

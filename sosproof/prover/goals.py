@@ -27,6 +27,7 @@ from sosproof.exact.ideal import Ideal
 from sosproof.exact.rings import Poly, Ring, atoms_of
 from sosproof.kernel.algebraic import Real, enclosure
 from sosproof.kernel.claims import refutes
+from sosproof.kernel.expansion import MAX_VARIABLES
 from sosproof.kernel.relations import Relation, replace_in, sides
 from sosproof.kernel.terms import Term, apply, is_variable, number, subterms, variables_of
 from sosproof.proof import rules
@@ -132,9 +133,13 @@ class Goal:
         return [proof.relation for proof in self.given]
 
     @cached_property
+    def variables(self) -> list[Term]:
+        """The atoms that this goal uses, which may be more than a ring holds."""
+        return atoms_of(sides([self.claim, *self.hypotheses]))
+
+    @cached_property
     def ring(self) -> Ring:
-        """The polynomials in the atoms that this goal uses."""
-        atoms = frozenset(atoms_of(sides([self.claim, *self.hypotheses])))
+        atoms = frozenset(self.variables)
         if atoms not in self.search.rings:
             self.search.rings[atoms] = Ring.of(atoms)
         return self.search.rings[atoms]
@@ -147,14 +152,15 @@ class Goal:
     @cached_property
     def is_arithmetic(self) -> bool:
         """Whether it only compares sums, products and quotients of variables and `atoms`."""
-        return not self.has_sizes and all(
-            is_variable(x) or x in self.atoms for x in self.ring.variables
-        )
+        return not self.has_sizes and all(is_variable(x) or x in self.atoms for x in self.variables)
 
     @cached_property
     def is_rational(self) -> bool:
         """Whether it is arithmetic, and small enough to be multiplied out and searched."""
         if not self.is_arithmetic:
+            return False
+        if len(self.variables) > MAX_VARIABLES:
+            self.search.effort.too_large = True
             return False
         try:
             parts = [self.ring.fraction(r.difference) for r in (self.claim, *self.hypotheses)]
@@ -210,7 +216,7 @@ class Goal:
         """The candidate on this goal's variables, if the facts hold there and the claim fails."""
         relations = [self.claim, *self.hypotheses]
         if self.is_arithmetic:
-            values = {x: candidate.values.get(x, fmpq(0)) for x in self.ring.variables}
+            values = {x: candidate.values.get(x, fmpq(0)) for x in self.variables}
         else:
             values = candidate.completed(relations)
         named = {x: number(values[x]) for x in self.atoms if x in values}

@@ -50,6 +50,7 @@ from sosproof.prover.reductions.roots.naming import name_terms
 from sosproof.prover.reductions.roots.removal import remove_roots
 from sosproof.prover.reductions.separable import bound_each_part
 from sosproof.prover.reductions.signed_product import split_signed_product
+from sosproof.prover.reductions.sparse_bound import bound_sparsely
 from sosproof.prover.reductions.square_factor import without_square_factor
 from sosproof.prover.reductions.subdivision import subdivide, subdivide_on_equation
 from sosproof.prover.reductions.sums_as_variables import sums_as_variables
@@ -75,6 +76,7 @@ REDUCTIONS: list[Reduction] = [
     as_written,
     drop_unrelated,
     bound_each_part,
+    bound_sparsely,
     clear_denominators,
     # On polynomials
     eliminate_named,

@@ -25,7 +25,8 @@ class Piece(NamedTuple):
 def _backend(problem: Conic) -> str:
     """A scalar in very many equations would fill the Schur complement. Clarabel forms none."""
     crowding = problem.touched()[: problem.free + problem.nonneg].max(initial=0)
-    if crowding > max(_CROWDED, max(problem.psd, default=0) ** 2):
+    is_trivial = not (problem.A.nnz and (problem.nonneg or problem.psd))
+    if is_trivial or crowding > max(_CROWDED, max(problem.psd, default=0) ** 2):
         return "clarabel"
     return backends.choose(problem, backends.FOR_BOUNDS)
 
@@ -53,6 +54,15 @@ def split(problem: Conic, solver: str | None = None) -> list[Piece]:
         backend = solver or _backend(conic)
         pieces.append(Piece(conic, np.flatnonzero(rows), np.flatnonzero(columns), backend))
     return pieces
+
+
+def memory(piece: Piece) -> float:
+    """About the bytes that solving it takes."""
+    conic = piece.conic
+    entries = np.array(conic.psd, dtype=float) ** 2 / 2
+    if piece.backend == "inequality":
+        return float(48 * (conic.free + conic.nonneg) * entries.sum())
+    return float(40 * entries @ entries)
 
 
 def _solve(piece: Piece, deadline: Deadline, tolerance: float) -> Solution:

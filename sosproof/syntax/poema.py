@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
+from sosproof.collector import no_cycle_collection
 from sosproof.errors import InputError
 from sosproof.kernel.relations import Relation
 from sosproof.kernel.terms import MAX_DIGITS, ZERO, Term, number, product, total, variable
@@ -90,6 +91,7 @@ def _variables(document: dict[str, Any]) -> list[Term]:
     return list(map(variable, names))
 
 
+@no_cycle_collection()
 def read_poema(data: str | bytes) -> Optimisation:
     """The problem that a file's contents state."""
     try:

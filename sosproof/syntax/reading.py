@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import sympy
 from flint import fmpq
 
+from sosproof.collector import no_cycle_collection
 from sosproof.errors import InputError
 from sosproof.kernel.relations import Relation, asserted, sides
 from sosproof.kernel.terms import ARITHMETIC, Term, entry, index, number, subterms, variables_of
@@ -162,6 +163,7 @@ def _read(
     return Problem([*map(asserted, truths)], [*map(asserted, facts)], terms), written, vectors
 
 
+@no_cycle_collection()
 def read_problem(
     claims: Sequence[Any] = (),
     given: Any = (),

@@ -8,6 +8,7 @@ import pytest
 
 import sosproof
 from sosproof.cli.main import cli
+from tests.syntax.test_poema import poema
 
 MOTZKIN = "u^4*v^2 + u^2*v^4 + 1 >= 3*u^2*v^2"
 
@@ -103,6 +104,17 @@ def test_bound(run):
         result = run("bound", *args, "--json")
         assert (result.exit_code, json.loads(result.stdout)["status"]) == (0, status)
     assert run("bound", "x >= 0").exit_code == 2
+
+
+def test_bound_reads_a_poema_file(run, tmp_path):
+    disc = [("<=0", [[1, [2]], [1, [0, 2]], [-25]])]
+    for sense, value in (("inf", "-24"), ("sup", "26")):
+        (tmp_path / "p.json").write_text(poema([[3, [1]], [4, [1], [2]], [1]], disc, sense))
+        record = json.loads(run("bound", "--file", "p.json", "--json").stdout)
+        assert (record["lower"], record["upper"], record["approximate"]) == (value, value, False)
+    assert "The maximum is at most 26" in run("bound", "--file", "p.json").stdout
+    for args in ([], ["x", "--file", "p.json"], ["--file", "p.json", "-o", "p.json"]):
+        assert run("bound", *args).exit_code == 2
 
 
 PROBLEMS = """\

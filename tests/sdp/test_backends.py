@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import clarabel
@@ -30,7 +31,7 @@ def separable(*xs):
     return sum(x**4 - 4 * x for x in xs)
 
 
-@pytest.mark.parametrize("solver", ["clarabel", "cvxopt", "scs"])
+@pytest.mark.parametrize("solver", ["clarabel", "cvxopt", "scs", "schur", "cholmod"])
 def test_a_planted_optimum_is_found_on_both_sides(solver):
     rng = np.random.default_rng(0)
     q = np.linalg.qr(rng.normal(size=(4, 4))).Q
@@ -41,6 +42,18 @@ def test_a_planted_optimum_is_found_on_both_sides(solver):
     solution = solve(problem, solver, tolerance=1e-9)
     assert solution.status == "solved"
     assert np.allclose(solution.x, x, atol=1e-3) and np.allclose(solution.y, y, atol=1e-3)
+
+
+def test_a_matrix_that_its_equations_fix_is_solved_as_an_inequality():
+    ring = context(3)
+    (x, y, z), one = ring.gens(), ring.constant(1)
+    blocks = [Block(1 - v**2, monomial_basis(3, 0, 0)) for v in (x, y)]
+    blocks.append(Block(one, monomial_basis(3, 0, 1)))
+    relaxation = Relaxation(x * y + 2 * y * z - z * x + x, blocks, [one, z**2 - 1])
+    problem = replace(relaxation.conic([-1.0, 0.0]), nonneg=2, psd=(4,))
+    found, expected = solve(problem, "inequality"), solve(problem, "clarabel")
+    assert np.allclose(found.x, expected.x, atol=1e-3)
+    assert np.allclose(found.y, expected.y, atol=1e-3)
 
 
 # By default, these sizes take each way to the Schur complement.

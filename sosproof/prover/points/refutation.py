@@ -7,6 +7,7 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.exact.rings import Poly, Ring
+from sosproof.kernel import expansion
 from sosproof.kernel.algebraic import Real
 from sosproof.kernel.expansion import denominators
 from sosproof.kernel.relations import Relation, sides
@@ -39,7 +40,7 @@ def on_grid(goal: Goal) -> Iterator[Counterexample | None]:
     if goal.is_rational:
         conditions = conditions_of(goal.ring, [goal.claim.negation(), *goal.hypotheses])
         yield from map(goal.candidate, grid_points(conditions, len(goal.ring.variables), 1))
-    elif goal.is_arithmetic:
+    elif goal.is_arithmetic and len(goal.variables) <= expansion.MAX_VARIABLES:
         count = len(goal.ring.variables)
         rows = [[k] * count for k in (0, 1, -1, 2)]
         for row in rows + np.random.default_rng(0).integers(-2, 4, (20, count)).tolist():

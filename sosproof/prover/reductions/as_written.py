@@ -6,7 +6,7 @@ Nothing is multiplied out, so the degree does not matter.
 from sosproof.kernel.expansion import Budget
 from sosproof.kernel.relations import Relation, implies
 from sosproof.kernel.sparse import summands
-from sosproof.kernel.terms import ZERO, Term
+from sosproof.kernel.terms import ZERO, Term, total
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.signs import nonnegative
@@ -41,7 +41,9 @@ def as_written(goal: Goal) -> Attempt:
         return None
     facts = [p for p in goal.given if p.relation.sign in (">=", ">") and not p.relation.fractional]
     known = {fact.relation.difference for fact in facts}
-    terms = [term for term in summands(claim.difference, known, Budget()) if term is not ZERO]
+    every = summands(claim.difference, known, Budget())
+    constant = total(term for term in every if term.kind == "const")
+    terms = [term for term in every if term.kind != "const"] + [constant] * (constant is not ZERO)
     # This settles nearly every claim before any step is built.
     if any(map(_is_negated, terms)) and not any(map(_is_negated, known)):
         return None

@@ -35,10 +35,10 @@ def _parts(goal: Goal) -> tuple[list[Goal], fmpq]:
 
 
 def bound_each_part(goal: Goal) -> Attempt:
-    if not goal.is_arithmetic or goal.claim.sign not in (">=", ">") or len(goal.ring.variables) < 2:
+    if not goal.is_arithmetic or goal.claim.sign not in (">=", ">") or len(goal.variables) < 2:
         return None
     fractional = goal.claim.fractional
-    if not fractional and len(goal.ring.variables) < _MANY_PARTS:
+    if not fractional and len(goal.variables) < _MANY_PARTS:
         yield _WAIT
     parts, constant = _parts(goal)
     if len(parts) < 2 or not all(part.is_rational for part in parts):

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproof.kernel.relations import Relation
-from sosproof.kernel.terms import ZERO
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
+from sosproof.prover.facts import plus
 from sosproof.prover.sparse.problem import (
     Constraint,
     Factors,
@@ -64,22 +63,12 @@ class Box:
                 self.products.append(self.within[i])
         self._ends = {i: self._roots(i) for i in self.within}
 
-    def _fact(self, poly: SparsePoly, parts: Callable[[], list[Certificate]]) -> Constraint:
-        """poly ≥ 0, as the sum of the parts."""
-        poly = {monomial: c for monomial, c in poly.items() if c}
-
-        def proof() -> Certificate:
-            whole = rules.add(*parts())
-            return rules.rewrite(whole, Relation(self._problem.term(poly), ">=", ZERO))
-
-        return Constraint(poly, ">=", proof)
-
     def _narrow(
         self, i: int, sign: int, end: fmpq, degree: int, parts: Callable[[], list[Certificate]]
     ) -> None:
         known = self.sides[sign].get(i)
         if known is None or (sign * end, -degree) > (sign * known.end, -known.degree):
-            fact = self._fact({(i,): fmpq(sign), (): -sign * end}, parts)
+            fact = _sum_of({(i,): fmpq(sign), (): -sign * end}, parts)
             self.sides[sign][i] = Side(end, fact, degree)
 
     def _read_linear(self, g: Constraint, sign: fmpq) -> None:
@@ -123,7 +112,7 @@ class Box:
             if i in self.within and self._width(i) <= 2 * radius:
                 continue
             poly = {(i, i): fmpq(-1), (i,): 2 * centre, (): radius**2 - centre**2}
-            self.within[i] = self._fact(poly, partial(inside, i, radius))
+            self.within[i] = _sum_of(poly, partial(inside, i, radius))
             for side in (1, -1) if radius else ():
                 end = centre - side * radius
                 self._narrow(i, side, end, 2, partial(beyond, self.within[i], i, end, 2 * radius))
@@ -175,7 +164,7 @@ class Box:
                 rules.constant(share * (radius**2 - (high - low) ** 2 / 4)),
             ]
 
-        return self._fact({x * 2: fmpq(-1), (): far**2}, parts)
+        return _sum_of({x * 2: fmpq(-1), (): far**2}, parts)
 
     def _product_ceiling(self, monomial: Factors) -> Constraint:
         """AB − a²b² = B(A − a²) + a²(B − b²)."""
@@ -187,7 +176,12 @@ class Box:
             square = rules.square(self._problem.term({a: 1}))
             return [first.scaled(tops[1]), rules.multiply(square, second.proof())]
 
-        return self._fact({times(monomial, monomial): fmpq(-1), (): tops[0] * tops[1]}, parts)
+        return _sum_of({times(monomial, monomial): fmpq(-1), (): tops[0] * tops[1]}, parts)
+
+
+def _sum_of(poly: SparsePoly, parts: Callable[[], list[Certificate]]) -> Constraint:
+    """poly ≥ 0, as the sum of the parts."""
+    return Constraint({m: c for m, c in poly.items() if c}, ">=", lambda: plus(parts()))
 
 
 def side_product(first: Side, second: Side) -> Constraint:

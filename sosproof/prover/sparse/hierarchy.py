@@ -174,7 +174,7 @@ class Hierarchy:
             if not self._covers(group := self._own(g)):
                 self._add(group, self._multiples(group))
 
-    def include_broken(self, moments: Moments) -> bool:
+    def _include_broken(self, moments: Moments) -> bool:
         """Add the waiting constraints that the moments break, if any, with those that come near."""
         self._waiting = {g: None for g in self._waiting if not self._covers(self._own(g))}
         rooms = {}
@@ -191,7 +191,7 @@ class Hierarchy:
         """Add the waiting constraints that are tight at a good point."""
         self._include([g for g in tight if g in self._waiting])
 
-    def cut(self, moments: Moments) -> bool:
+    def _cut(self, moments: Moments) -> bool:
         """Add the products of two variables' bounds that the moments break most."""
         found = []
         for monomial in self._support:
@@ -208,12 +208,18 @@ class Hierarchy:
 
     @cached_property
     def _objective_parts(self) -> list[tuple[frozenset[int], Floats]]:
-        """The objective's terms, by the cliques of its own variables."""
-        cliques = _Cliques(covering_cliques(self._count, self._objective.poly))
+        """The objective's terms, by the cliques of its variables. Where a clique is too large for a
+        group, a term of high degree goes by the cliques that those terms alone would have."""
+        poly = self._objective.poly
+        cliques = _Cliques(covering_cliques(self._count, poly))
+        high = _Cliques(covering_cliques(self._count, [m for m in poly if len(m) > 2]))
         parts: dict[frozenset[int], dict[Factors, float]] = defaultdict(dict)
-        for monomial, c in self._objective.poly.items():
-            parts[cliques.around(frozenset(monomial))][monomial] = c
-        return [(variables, Floats(poly, 0)) for variables, poly in parts.items()]
+        for monomial, c in poly.items():
+            variables = cliques.around(frozenset(monomial))
+            if len(monomial) > 2 and Group(variables, 2).size > _SMALL_BASIS:
+                parts[high.around(frozenset(monomial))][monomial] = c
+            parts[variables][monomial] = c
+        return [(variables, Floats(part, 0)) for variables, part in parts.items()]
 
     @cached_property
     def _joint_cliques(self) -> "_Cliques":
@@ -230,11 +236,8 @@ class Hierarchy:
                 return group
         return None
 
-    def raise_degree(self, moments: Moments | None, wanted: float, most: float) -> bool:
-        """Add groups where the moments are furthest from a point's, or without them everywhere.
-
-        They add about `wanted` seconds to a step of the solver; a first may add up to `most`.
-        """
+    def _raise_degree(self, moments: Moments | None, wanted: float, most: float) -> bool:
+        """Add groups where the moments are furthest from a point's, or without them everywhere."""
         parts = [(1.0, variables, part) for variables, part in self._objective_parts]
         for g in self._constraints:
             force = moments.forces.get(g, 0) if moments else 1
@@ -253,6 +256,13 @@ class Hierarchy:
                     self._add(group, multiples)
                     spent, least = spent + cost, least or _NEGLIGIBLE * errors[k]
         return spent > 0
+
+    def grow(self, moments: Moments | None, wanted: float, most: float) -> bool:
+        """Whether there is a next relaxation. Its groups add about `wanted` seconds to a step of
+        the solver; a first one may add up to `most`."""
+        if moments and (self._include_broken(moments) | self._cut(moments)):
+            return True
+        return self._raise_degree(moments, wanted, most)
 
 
 class _Cliques:

@@ -24,6 +24,8 @@ from sosproof.syntax.symbolic import rational, to_symbol
 
 logger = logging.getLogger(__name__)
 
+_NO_BOUND = "no lower bound was found"
+
 
 def _result(bounding: SparseBounding, stopped: str) -> Minimum:
     variables, best = bounding.problem.variables, bounding.points.best
@@ -33,7 +35,7 @@ def _result(bounding: SparseBounding, stopped: str) -> Minimum:
         upper = convert(best.value)
         points = [dict(zip(map(to_symbol, variables), map(convert, best.values)))]
     if bounding.lower is None:
-        return Minimum("unknown", None, upper, points, reason=stopped or "no lower bound was found")
+        return Minimum("unknown", None, upper, points, reason=stopped or _NO_BOUND)
     lower, reason = rational(bounding.lower), "" if bounding.is_closed else stopped or NOT_TIGHT
     attained = True if lower == upper else None
     return Minimum("bounded", lower, upper, points, bounding.certificate, reason, attained)
@@ -53,6 +55,8 @@ def sparse_minimum(
 ) -> Minimum:
     """The best bound and point within the time, for polynomials."""
     goal = Goal(Relation(objective, ">=", objective), map(rules.assume, given), search)
+    if not goal.variables:
+        return Minimum("unknown", reason=_NO_BOUND)
     try:
         bounding = SparseBounding(objective, goal.given, search, n_jobs)
     except InputError as error:
@@ -65,7 +69,7 @@ def sparse_minimum(
             shown := (bounding.lower, bounding.points.best and bounding.points.best.value)
         ):
             report(result := _result(bounding, TIMED_OUT))
-            logger.info("%s", result.progress())
+            logger.info("%s", result.progress(), extra={"gap": result.gap})
 
     with suppress(OutOfTime):
         _bound_as_written(bounding, goal)

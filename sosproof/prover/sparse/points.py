@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from flint import fmpq
 
 from sosproof.deadline import Deadline
+from sosproof.exact.linear import solve_sparse
 from sosproof.kernel.relations import COMPARE
 from sosproof.numeric import barrier
 from sosproof.numeric.annealing import BoxQuadratic, anneal
@@ -49,7 +50,10 @@ def _polynomials(count: int, polys: list[Floats]) -> Polynomials:
 class LocalSearch:
     """`best` is the best feasible point so far."""
 
-    def __init__(self, problem: SparseProblem, box: Box, scaling: Scaling) -> None:
+    def __init__(
+        self, problem: SparseProblem, box: Box, scaling: Scaling, deadline: Deadline
+    ) -> None:
+        self._deadline = deadline
         self._problem, self._scaling, count = problem, scaling, len(problem.variables)
         active = [g for g in problem.constraints if g.sign != "!=" and scaling[g].variables]
         self._above = [g for g in active if g.sign != "=="]
@@ -145,10 +149,22 @@ class LocalSearch:
             values.append(near if high is None else min(near, high))
         return values
 
+    def _on_planes(self, values: list[fmpq]) -> list[fmpq]:
+        """The point moved onto the linear equalities, by variables that are far from their ends."""
+
+        def room(i: int, slope: fmpq) -> fmpq:
+            gaps = [abs(values[i] - end) for end in self._ends[i] if end is not None]
+            return abs(slope) * min([*gaps, self._units[i]])
+
+        planes = [g.poly for g in self._problem.constraints if g.sign == "==" and g.degree == 1]
+        rows = [({m[0]: c for m, c in p.items() if m}, -value_at(p, values)) for p in planes]
+        moves = solve_sparse(rows, room, self._deadline) or {}
+        return [value + moves.get(i, 0) for i, value in enumerate(values)]
+
     def _roundings(self, x: np.ndarray, most: float) -> Iterator[list[fmpq]]:
         """Finer and finer ones, of those that look feasible with a value of at most `most`."""
         for denominator in _DENOMINATORS:
-            values = self._exact(x, denominator)
+            values = self._on_planes(self._exact(x, denominator))
             near = np.array([float(value / unit) for value, unit in zip(values, self._units)])
             if self._polys(near)[0] <= most and self._error(near) <= _FEASIBLE:
                 yield values

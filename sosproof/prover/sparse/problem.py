@@ -78,7 +78,7 @@ class Constraint:
         """The fact times a number, which only an equality allows to be negative."""
         if self.sign == "==":
             return rules.equality(self.proof(), factor)
-        return rules.scale(factor, self.proof())
+        return self.proof() if factor == 1 else rules.scale(factor, self.proof())
 
 
 class SparseProblem:

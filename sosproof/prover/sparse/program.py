@@ -18,11 +18,18 @@ from sosproof.prover.sparse.moments import Moments
 from sosproof.prover.sparse.problem import Constraint, Factors, value_at
 from sosproof.prover.sparse.scaling import Floats, Scaling
 from sosproof.sdp import backends, pieces
-from sosproof.sdp.conic import Conic, Status, unpack
+from sosproof.sdp.conic import Conic, unpack
 from sosproof.sdp.relaxation import Equations, KeyedBlock, sparse_keys
 
-TOLERANCE = 1e-9
 _CENTRE_BITS = 24
+
+
+class Accuracy(NamedTuple):
+    """The margin's ε, as a share of the largest coefficient, and how to solve."""
+
+    margin: float
+    solver: str | None = None
+    tolerance: float = 1e-9
 
 
 class Margin(NamedTuple):
@@ -37,7 +44,9 @@ class Solved(NamedTuple):
     value: float
     parts: list[tuple[Multiple, np.ndarray]]
     margin: Margin
+    margin_holds: bool
     moments: Moments
+    entries: int
 
 
 class SparseProgram:
@@ -51,6 +60,7 @@ class SparseProgram:
         self._objective, self._scaling, self._count = objective, scaling, len(scaling.shifts)
         self._cliques, self._multiples = layout
         self._unbounded: list[Factors] = []
+        self._is_hopeless = False  # whether the signs of the terms alone rule out any bound
         self._assemble()
         if len(box.within) < self._count:
             self._prune()
@@ -88,6 +98,7 @@ class SparseProgram:
         matrix.eliminate_zeros()
         pattern = Pattern(matrix, [1] * (scalars + self._free) + self._sizes)
         pattern.prune()
+        self._is_hopeless = not pattern.alive[0]
         alive = iter(pattern.alive[scalars + self._free :])
         kept = [
             each if each.is_free else each._replace(basis=[m for m in each.basis if next(alive)])
@@ -100,19 +111,26 @@ class SparseProgram:
     def needs_margin(self) -> bool:
         return bool(self._unbounded)
 
+    @property
+    def entries(self) -> int:
+        """The size of a certificate: its Gram entries, and a term of the rest for each monomial."""
+        return int(sum(self._equations.whole.shape))
+
     def _margin(self, size: float, point: np.ndarray) -> Margin:
         rows = self._equations.rows_of(self._keys(self._unbounded))
         values = np.array([value_at({m: 1.0}, point) for m in self._unbounded]) * (rows >= 0)
         centres = np.ldexp(np.rint(np.ldexp(values, _CENTRE_BITS)), -_CENTRE_BITS)
         return Margin(size, dict(zip(self._unbounded, centres.tolist())))
 
-    def prepare(self, size: float, point: np.ndarray, solver: str | None) -> None:
+    def prepare(self, accuracy: Accuracy, point: np.ndarray) -> None:
         """Set the margin, with its centre at a point, and choose the back ends."""
+        size, solver, self._tolerance = accuracy
         self.margin = self._margin(size, point)
         whole, centres = self._equations.whole, np.array([*self.margin.centres.values()])
         target = whole[:, :1].toarray().ravel()
         keys = self._keys(self._unbounded)
-        np.add.at(target, self._equations.rows_of(2 * keys), -size)
+        self._target, self._squares = target, self._equations.rows_of(2 * keys)
+        np.add.at(target, self._squares, -size)
         np.add.at(target, self._equations.rows_of(keys), 2 * size * centres)
         self._offset = target[self._constant] - size * centres @ centres
         self._cost = whole[[self._constant], 1:].toarray().ravel()
@@ -121,11 +139,14 @@ class SparseProgram:
         conic = Conic(whole[self._varying][:, 1:], target[self._varying], self._cost, *shape)
         self._pieces = pieces.split(conic, solver)
         self.step_seconds = sum(backends.step_seconds(p.conic, p.backend) for p in self._pieces)
+        self.bytes = sum(map(pieces.memory, self._pieces))
 
-    def solve(self, deadline: Deadline, n_jobs: int | None = None) -> Solved | Status:
-        solution = pieces.solve(self._pieces, deadline, TOLERANCE, n_jobs)
+    def solve(self, deadline: Deadline, n_jobs: int | None = None) -> Solved | None:
+        if self._is_hopeless:
+            return None
+        solution = pieces.solve(self._pieces, deadline, self._tolerance, n_jobs)
         if not len(solution.x):
-            return solution.status
+            return None
         values = np.append(np.insert(-solution.y, self._constant, 1), np.nan)
         parts, start = [], 0
         forces: dict[Constraint, float] = {}
@@ -142,4 +163,7 @@ class SparseProgram:
             self._cliques,
             forces,
         )
-        return Solved(float(self._offset - self._cost @ solution.x), parts, self.margin, moments)
+        value = float(self._offset - self._cost @ solution.x)
+        errors = (self._equations.whole @ np.append(0, solution.x) - self._target)[self._squares]
+        holds = bool(errors.max(initial=0) <= self.margin.size / 2)
+        return Solved(value, parts, self.margin, holds, moments, self.entries)

@@ -2,7 +2,8 @@
 
 Each Gram matrix is factored and the factor rounded, which gives exact squares. What they leave of
 the objective is tiny, and is absorbed term by term: 2pq·ab ≥ −p²a² − q²b², and each −a² is paid for
-by a's bound in the box, or else out of the margin. No equation has to be solved exactly.
+by a's bound in the box, or else out of the margin. Only the terms that no square reaches, as in a
+linear program, are matched exactly.
 """
 
 from collections import defaultdict
@@ -12,19 +13,28 @@ import numpy as np
 from flint import fmpq, fmpz_mat
 
 from sosproof.deadline import Deadline
+from sosproof.exact.linear import solve_sparse
 from sosproof.exact.rings import exactly
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.points.snapping import below
 from sosproof.prover.sparse.box import Box
 from sosproof.prover.sparse.hierarchy import Multiple
-from sosproof.prover.sparse.problem import Factors, SparsePoly, SparseProblem, multiplied, times
+from sosproof.prover.sparse.problem import (
+    Constraint,
+    Factors,
+    SparsePoly,
+    SparseProblem,
+    multiplied,
+    times,
+)
 from sosproof.prover.sparse.program import Margin
 from sosproof.prover.sparse.scaling import Scaling, log2, two_to
 from sosproof.prover.sparse.terms import halves
 
 BITS = 44  # after the point, in the scaled problem
-_UNUSED = 1e-12  # an eigenvalue or a multiplier under this is only the solver's way of saying 0
+# An eigenvalue or a multiplier under this is the solver's way of saying 0. A margin absorbs less.
+_UNUSED_IN_BOX, _UNUSED = 1e-10, 1e-12
 _SHORT = fmpq(1, 10**9)  # relative: what the bound gives up to be a short decimal
 
 
@@ -39,6 +49,43 @@ class Rounding:
         self._facts: list[Certificate] = []
         self._rest: SparsePoly = defaultdict(fmpq, problem.objective)
         self._pairs: dict[Factors, tuple[Factors, Factors]] = {}
+        self._factors: dict[tuple[Constraint, Factors], fmpq] = {}  # the multiples without squares
+        self._unused = _UNUSED_IN_BOX if len(box.within) == len(problem.variables) else _UNUSED
+
+    def _raise(self, g: Constraint, monomial: Factors, change: fmpq) -> None:
+        self._factors[g, monomial] += change
+        for m, c in g.poly.items():
+            self._rest[times(m, monomial) if monomial else m] -= change * c
+
+    def _pair(self, monomial: Factors) -> tuple[Factors, Factors] | None:
+        return halves(monomial) if self._box.holds(monomial) else self._pairs.get(monomial)
+
+    def _settle_factors(self, deadline: Deadline) -> bool:
+        """Adjust them so that nothing is left of the terms that no square reaches, and use them."""
+        rows: dict[Factors, dict[tuple[Constraint, Factors], fmpq]]
+        if rows := {m: {} for m in self._rest if self._pair(m) is None}:
+            for g, monomial in self._factors:
+                for m, c in g.poly.items():
+                    rows.get(times(m, monomial), {})[g, monomial] = c
+        changes = solve_sparse(
+            [(row, self._rest[m]) for m, row in rows.items()],
+            lambda unknown, c: (unknown[0].sign == "==", abs(c * self._factors[unknown])),
+            deadline,
+        )
+        for (g, monomial), change in (changes or {}).items():
+            self._raise(g, monomial, change)
+        multipliers: dict[Constraint, SparsePoly] = defaultdict(dict)
+        for (g, monomial), factor in self._factors.items():
+            if factor:
+                multipliers[g][monomial] = factor
+        for g, poly in multipliers.items():
+            if g.sign == "==":
+                self._facts.append(rules.equality(g.proof(), self._problem.term(poly)))
+            elif poly[()] < 0:
+                return False
+            else:
+                self._facts.append(g.scaled(poly[()]))
+        return changes is not None
 
     def _take(self, fact: Certificate, poly: SparsePoly, factor: fmpq | int = 1) -> None:
         self._facts.append(fact)
@@ -56,20 +103,16 @@ class Rounding:
         if not g and not all(map(self._box.holds, basis)):
             for a, b in combinations_with_replacement(basis, 2):
                 self._pairs.setdefault(times(a, b), (a, b))
-        if np.abs(values).max() < _UNUSED:
+        if np.abs(values).max() < self._unused and not multiple.is_free:
             return
         if g and (multiple.is_free or basis == [()]):
-            whole = np.rint(np.ldexp(values.ravel(), BITS))
-            units = [two_to(shift - BITS - int(k)) for k in shifts]
-            factor = {m: int(c) * unit for m, c, unit in zip(basis, whole, units) if c}
-            if multiple.is_free:
-                fact = rules.equality(g.proof(), self._problem.term(factor))
-                self._take(fact, multiplied(factor, g.poly))
-            elif factor[()] > 0:
-                self._take(g.scaled(factor[()]), g.poly, factor[()])
+            whole = np.rint(np.ldexp(values if multiple.is_free else values[0].clip(0), BITS))
+            for m, c, k in zip(basis, whole, shifts.tolist()):
+                self._factors[g, m] = fmpq(0)
+                self._raise(g, m, int(c) * two_to(shift - BITS - k))
             return
         eigenvalues, axes = np.linalg.eigh(values)
-        if not (kept := eigenvalues > _UNUSED / 2).any():
+        if not (kept := eigenvalues > self._unused).any():
             return
         triangle = np.linalg.qr((axes[:, kept] * np.sqrt(eigenvalues[kept])).T, mode="r")
         whole = np.ldexp(np.rint(np.ldexp(triangle, BITS)), shifts.max() - shifts)
@@ -96,7 +139,7 @@ class Rounding:
         for m, centre in centres.items():
             for monomial, c in ((times(m, m), 1), (m, -2 * centre), ((), centre**2)):
                 self._rest[monomial] -= spare[m] * c
-        if (form := self._as_form(centres)) is None:
+        if not self._settle_factors(deadline):
             return None
         diagonal: SparsePoly = defaultdict(fmpq, spare)
 
@@ -105,7 +148,7 @@ class Rounding:
                 {m: fmpq(factor), (): -factor * centres[m]} if m in centres else {m: fmpq(factor)}
             )
 
-        for (a, b), c in form.items():
+        for (a, b), c in self._as_form(centres).items():
             deadline.check()
             if a == b:
                 diagonal[a] += c
@@ -136,15 +179,12 @@ class Rounding:
         whole = rules.add(*self._facts, rules.constant(bound - lower))
         return lower, rules.rewrite(whole, self._problem.at_least(lower))
 
-    def _as_form(self, centres: SparsePoly) -> dict[tuple[Factors, Factors], fmpq] | None:
+    def _as_form(self, centres: SparsePoly) -> dict[tuple[Factors, Factors], fmpq]:
         """The rest as a quadratic form in monomials less their centres, with 1 first in a pair."""
         form: dict[tuple[Factors, Factors], fmpq] = defaultdict(fmpq)
         for monomial, c in self._rest.items():
-            if not c:
+            if not (c and (pair := self._pair(monomial))):
                 continue
-            pair = halves(monomial) if self._box.holds(monomial) else self._pairs.get(monomial)
-            if pair is None:
-                return None
             a, b = sorted(pair)
             form[a, b] += c
             if centres:

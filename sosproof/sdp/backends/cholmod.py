@@ -25,8 +25,8 @@ REFINEMENTS = 6
 FREE_WEIGHT = 1e4
 """Over √μ, the scaling that a free variable is given. That is a proximal term on its change, which
 keeps the matrix definite and lets the equalities be dependent."""
-DAMPING = 0.1
-"""Times μ, a cost on the trace of x, which otherwise runs off where the moments have no interior."""
+DAMPING = 1.0
+"""Times μ, a cost on the trace of x, which would run off where the moments have no interior."""
 _CHUNK = 2**17  # numbers in one batch of the Schur complement, to stay in the cache
 
 
@@ -135,7 +135,7 @@ class _Schur:
         self._ridge = 1e-15
 
     def factor(self, weight: float) -> None:
-        """With the free variables' scaling, and the cones' own. A ridge grows until the pivots hold."""
+        """`weight` is the free variables' scaling. A ridge grows until the pivots hold."""
         from cvxopt import cholmod, matrix
 
         self._free.metric = np.full((len(self._free.columns), 1, 1), math.sqrt(weight))

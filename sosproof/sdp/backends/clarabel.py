@@ -40,6 +40,8 @@ def solve(problem: Conic, stopping: Stopping) -> Solution:
     settings.verbose = settings.presolve_enable = settings.chordal_decomposition_enable = False
     tolerance = stopping.tolerance or TOLERANCE
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = tolerance
+    regularisation = min(settings.static_regularization_constant, 100 * tolerance)
+    settings.static_regularization_constant = regularisation
     settings.max_iter, settings.max_threads = MAX_ITERATIONS, 1
     settings.time_limit = max(stopping.deadline.left, 0)
     cones = [clarabel.ZeroConeT(problem.free), clarabel.NonnegativeConeT(problem.nonneg)]

@@ -4,6 +4,7 @@ Each step factors one sparse symmetric matrix, whose signs show whether it leads
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -44,6 +45,11 @@ def _room(values: np.ndarray, changes: np.ndarray) -> float:
     return float(1 / max(1, np.max(-changes / values, initial=0) / TO_BOUNDARY))
 
 
+def _refined(solve: Callable[..., np.ndarray], matrix: sp.sparray, right: np.ndarray) -> np.ndarray:
+    first = solve(right)
+    return np.asarray(first + solve(right - matrix @ first))
+
+
 class _Iterate:
     def __init__(self, polys: Polynomials, inequalities: int, x: np.ndarray) -> None:
         self.polys, self.above, self.x = polys, slice(inequalities), x
@@ -77,12 +83,7 @@ class _Iterate:
                 factor = None
             if factor and (factor.U.diagonal() > 0).sum() == n:
                 self.damping = damping or self.damping
-
-                def refined(right: np.ndarray, solve=factor.solve, matrix=damped) -> np.ndarray:
-                    first = solve(right)
-                    return np.asarray(first + solve(right - matrix @ first))
-
-                return refined
+                return partial(_refined, factor.solve, damped)
             damping = 8 * damping or max(self.damping / 4, 1e-6)
         return None
 

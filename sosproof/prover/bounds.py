@@ -310,7 +310,7 @@ class _Bounding:
 
 def _made_exact(found: Minimum, objective: Term, given: list[Relation], search: Search) -> Minimum:
     """The minimum itself in place of a bound just under it, if it is simple and soon proved."""
-    if found.attained or not found.upper.is_Rational or found.upper.q > _SIMPLE:
+    if found.attained or not isinstance(found.upper, sympy.Rational) or found.upper.q > _SIMPLE:
         return found
     report(found)
     claim = Relation(objective, ">=", number(from_number(found.upper)))

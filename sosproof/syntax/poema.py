@@ -46,6 +46,7 @@ def _rational(value: Any) -> fmpq:
 
 def _polynomial(record: Any, variables: list[Term]) -> Term:
     parts = []
+    exponents: list[Any]
     for term in _field(_field(record, "polynomial", dict), "terms", list):
         match term:
             case [coefficient]:

@@ -47,7 +47,7 @@ class Log(logging.Handler):
 
 
 def scip(objective, given, seconds):
-    """Its lower bound, its best value and its time. It gets the variables' bounds that we derive."""
+    """Its lower bound, its best value and its time. It gets the bounds that we derive."""
     from pyscipopt import Model, quickprod, quicksum
 
     problem, model = SparseProblem(objective, [*map(rules.assume, given)]), Model()

@@ -193,14 +193,13 @@ class Hierarchy:
 
     def _cut(self, moments: Moments) -> bool:
         """Add the products of two variables' bounds that the moments break most."""
-        found = []
-        for monomial in self._support:
-            if len(set(monomial)) == len(monomial) == 2 and moments.have_means(monomial):
-                for signs in product((1, -1), repeat=2):
-                    pair = [self._box.sides[s].get(i) for i, s in zip(monomial, signs)]
-                    if all(pair) and sum(side.degree for side in pair) <= self._limit:
-                        value = moments.of_product(*(self._scaling[side.fact] for side in pair))
-                        found += [(value, (*monomial, *signs), pair)] * (value < -_VIOLATED)
+        found, sides = [], self._box.sides
+        pairs = [m for m in self._support if len(set(m)) == len(m) == 2 and moments.have_means(m)]
+        for (i, j), s, t in product(pairs, sides, sides):
+            if (a := sides[s].get(i)) and (b := sides[t].get(j)):
+                value = moments.of_product(self._scaling[a.fact], self._scaling[b.fact])
+                if value < -_VIOLATED and a.degree + b.degree <= self._limit:
+                    found.append((value, (i, j, s, t), (a, b)))
         fresh = sorted(each for each in found if each[1] not in self._cuts)
         for _, name, pair in fresh[: _CUTS_PER_VARIABLE * self._count]:
             self._cuts[name] = side_product(*pair)

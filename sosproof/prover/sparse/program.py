@@ -75,7 +75,11 @@ class SparseProgram:
         self._multiples.sort(key=lambda each: 0 if each.is_free else min(len(each.basis), 2))
         polys = [{(): 0.0, **self._objective.poly}]
         polys += [self._scaling[g].poly if g else {(): 1.0} for g, _ in self._multiples]
-        lists = [*map(list, polys), [()], *(each.basis for each in self._multiples)]
+        lists: list[list[Factors]] = [
+            *map(list, polys),
+            [()],
+            *(each.basis for each in self._multiples),
+        ]
         joined = self._keys([monomial for each in lists for monomial in each])
         keys = np.split(joined, np.cumsum([len(each) for each in lists])[:-1])
         blocks, free = [], [False, *(each.is_free for each in self._multiples)]

@@ -66,8 +66,8 @@ class Lifted:
         if any(map(needs_names, self._own)):
             self._naming = Naming(goal_of(self._own[0], given, search), self._own[:1])
             finish(self._naming.run())
-            self.objective = self._naming.named(self._own[:1])[0].lhs
-            self.given = list(self._naming.facts)
+            named = self._naming.subgoal(self._own[0])
+            self.objective, self.given = named.claim.lhs, named.hypotheses
         self.ring = Ring.of([self.objective, *sides(self.given)])
 
     @property

@@ -1,7 +1,7 @@
 """Climbing the ladder of SOS relaxations, and the cases that an identity leaves open."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from flint import fmpq
 
@@ -32,7 +32,7 @@ from sosproof.prover.relaxations.number_field import (
 )
 
 _AT_ONCE = 0.05  # seconds; the first rung usually succeeds, so if it is this cheap it does not wait
-_SQUARING_FIRST, _FIELD_FIRST = 0.005, 0.15  # seconds, in a goal with algebraic constants
+_SQUARING_FIRST, _OTHER_FIRST = 0.005, 0.6  # seconds, in a goal with algebraic constants
 _MAX_VANISHING = 60  # squares whose zeros are followed up
 _CASE_TRIES = 40  # for the case that remains, once the main one is proved
 _MAX_NESTING = 4  # of cases in which squares vanish
@@ -41,7 +41,7 @@ _MAX_NESTING = 4  # of cases in which squares vanish
 def relax(goal: Goal) -> Attempt:
     if not goal.is_polynomial:
         return None
-    yield _FIELD_FIRST if _constants(goal) else 0
+    yield _OTHER_FIRST if _is_over(goal, _constants(goal)) else 0
     if goal.poly.is_constant():
         # It can hold only because nothing satisfies the facts.
         if goal.simple_points():
@@ -62,10 +62,15 @@ def _constants(goal: Goal) -> dict[int, Constant]:
     return {} if is_number or size > MAX_FIELD_DEGREE else constants
 
 
+def _is_over(goal: Goal, constants: Collection[int]) -> bool:
+    """Whether the claim itself has one of the constants. If not, they add little as variables."""
+    return any(goal.poly.degrees()[i] > 0 for i in constants)
+
+
 def relax_over_field(goal: Goal) -> Attempt:
     if not goal.is_polynomial or not (constants := _constants(goal)):
         return None
-    yield _SQUARING_FIRST
+    yield _SQUARING_FIRST if _is_over(goal, constants) else _OTHER_FIRST
     return (yield from _climb(FieldFormulation(goal, constants)))
 
 

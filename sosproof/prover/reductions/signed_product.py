@@ -11,7 +11,8 @@ from sosproof.prover.reductions.evident import evidently
 from sosproof.prover.reductions.relaxation import relax
 from sosproof.prover.reductions.roots.pieces import split_piece
 
-_WAIT, _HANDICAP = 0.5, 0.3  # seconds for a direct proof, which reads better
+_WAIT, _SHORT_WAIT = 0.5, 0.02  # seconds for a direct proof, which reads better
+_HANDICAP = 0.3
 
 
 def split_signed_product(goal: Goal) -> Attempt:
@@ -21,7 +22,8 @@ def split_signed_product(goal: Goal) -> Attempt:
     if not products or not set(goal.named).isdisjoint(goal.ring.variables):
         return None
     is_expected = split_piece in goal.path
-    yield _WAIT * (not is_expected and split_signed_product not in goal.path)
+    if split_signed_product not in goal.path:
+        yield _SHORT_WAIT if is_expected else _WAIT
     pairs = [(fact, f) for fact in products for f, _ in fact.poly.factor()[1] if degree(f) == 1]
     if not pairs:
         return None

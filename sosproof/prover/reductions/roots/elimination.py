@@ -171,7 +171,11 @@ def split_vanishing(goal: Goal) -> Attempt:
     if not all(weak):
         return rules.absurd(false(), goal.claim)
     if alone := sorted({each[0] for each in weak if len(each) == 1}):
-        return (yield from at_zero({i: rules.by_contradiction(zero(i), false(i)) for i in alone}))
+        return (
+            yield from at_zero(
+                {i: routine(rules.by_contradiction(zero(i), false(i))) for i in alone}
+            )
+        )
     i = min(weak, key=len)[0]
     if_zero = yield from at_zero({i: rules.assume(zero(i))})
     if_not = if_zero and (yield Subgoal(goal.knowing(positive(i)), replaces=True))

@@ -1,5 +1,7 @@
 """A subgoal that a symmetry maps to one already proved takes that proof, permuted."""
 
+from collections.abc import Sequence
+
 from sosproof.exact.rings import Poly
 from sosproof.kernel.relations import implies, replace_in
 from sosproof.proof import rules
@@ -10,10 +12,13 @@ from sosproof.prover.relaxations.symmetry import Permutation, permute
 
 
 class Mirror:
-    """For subgoals of one tower's goal, each of which is told from the others by a polynomial."""
+    """For subgoals of one tower's goal, each of which is told from the others by its mark.
 
-    def __init__(self, tower: Tower) -> None:
-        self.tower, self.ring = tower, tower.ring
+    `marks` are those to come, if they are known.
+    """
+
+    def __init__(self, tower: Tower, marks: Sequence[Poly] | None = None) -> None:
+        self.tower, self.ring, self.marks = tower, tower.ring, marks
         self._lemmas: list[tuple[Poly, Certificate]] = []
 
     def proof(self, wanted: Subgoal, mark: Poly) -> Attempt:
@@ -22,6 +27,9 @@ class Mirror:
             for perm in (p for p in self.tower.symmetries if permute(known, p) == mark):
                 if proof := self._moved(goal, lemma, perm):
                     return proof
+        images = [image for p in self.tower.symmetries if (image := permute(mark, p)) != mark]
+        if not any(self.marks is None or image in self.marks for image in images):
+            return (yield wanted) or None
         assumed = goal.claiming(goal.claim, map(rules.assume, goal.hypotheses))
         if not (outcome := (yield wanted._replace(goal=assumed))):
             return None

@@ -28,7 +28,7 @@ from sosproof.prover.reductions.denominators import Obstacle
 from sosproof.prover.reductions.evident import evidently
 from sosproof.prover.reductions.logic import NAMED_KINDS, can_split, needs_names
 from sosproof.prover.reductions.roots.angles import circle_facts
-from sosproof.prover.reductions.roots.pieces import piece_facts
+from sosproof.prover.reductions.roots.pieces import piece_facts, product_is_zero
 from sosproof.prover.reductions.roots.signs import positive_root
 from sosproof.syntax.printing import show
 
@@ -65,6 +65,7 @@ class Naming:
         # For each root and reciprocal, a fact from which the kernel sees that it is defined.
         self._guards = {part: p for p in self._sure for part in defined_parts(sides([p.relation]))}
         self._positive: dict[Term, Relation] = {}  # for a root, that its base is positive
+        self._choices: list[Relation] = []  # among the options of each piece
         self._divisors = _divisors(sides(claims))
         assumed = [h for proof in goal.given for h in proof.hypotheses]
         self._fresh = fresh_variables(sides([*claims, *goal.hypotheses, *assumed]))
@@ -91,6 +92,8 @@ class Naming:
             sign, equation, base = self.named([*facts, positive])
             known = [given[equation], given[base]]
             given[sign] = positive_root(term.value, given[sign], known)
+        for choice in self.named(self._choices):
+            given[choice] = product_is_zero(given[choice])
         redundant = set(self.named([*self._positive.values()])) - {
             *self.named(self.goal.hypotheses)
         }
@@ -175,7 +178,9 @@ class Naming:
 
     def _facts_about(self, term: Term) -> list[Certificate]:
         if term.kind in PIECES:
-            return piece_facts(term, self._defining([term]))
+            facts = piece_facts(term, self._defining([term]))
+            self._choices += [fact.relation for fact in facts if fact.relation.is_formula]
+            return facts
         facts = rules.define(term, *self._defining([term]))
         if term.kind != "root":
             return facts

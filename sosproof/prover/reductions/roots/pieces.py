@@ -15,7 +15,7 @@ from sosproof.kernel.relations import Relation, replace_in
 from sosproof.kernel.terms import ZERO, Term, product, variable
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.prover.facts import Fact, routine, stating
+from sosproof.prover.facts import Fact, evident, routine
 from sosproof.prover.goals import SIDE_TRIES, Attempt, Goal, Subgoal
 from sosproof.prover.reductions.roots.mirroring import Mirror
 from sosproof.prover.reductions.roots.tower import Tower, tower_of
@@ -25,38 +25,34 @@ _HANDICAP = 0.3  # for cases, which lose nothing
 _FEW_CASES = 8
 
 
-def _product_is_zero(choice: Certificate, options: list[Relation]) -> Certificate:
+def product_is_zero(choice: Certificate) -> Certificate:
+    """From "m = u or m = v or …", that (m − u)(m − v)… = 0."""
+    *cases, last = options = choice.relation.parts()[1]
     gaps = [option.difference for option in options]
     claim = Relation(product(gaps), "==", ZERO)
 
     def given(k: int, zero: Certificate) -> Certificate:
         return rules.rewrite(rules.equality(zero, product(gaps[:k] + gaps[k + 1 :])), claim, gaps)
 
-    *cases, last = options
-    proof = given(
-        len(cases), rules.logic(last, choice, *(rules.assume(c.negation()) for c in cases))
-    )
+    otherwise = rules.logic(last, choice, *(rules.assume(case.negation()) for case in cases))
+    proof = given(len(cases), otherwise)
     for k, case in reversed(list(enumerate(cases))):
         proof = rules.cases(case, given(k, rules.assume(case)), proof)
-    return proof
+    return routine(proof)
 
 
 def piece_facts(term: Term, guards: list[Certificate]) -> list[Certificate]:
-    """The bounds, and that their product is zero."""
+    """The bounds, and last the choice among the options, or else that their product is zero."""
     *bounds, choice = rules.define(term, *guards)
-    options = choice.relation.parts()[1]
-    if term.partial:
+    if any(arg.fractional for arg in term.args):
         # The kernel splits only on what is defined everywhere, so this goes through a lemma.
         images = {term: variable("m")} | {u: variable(f"u{k}") for k, u in enumerate(term.args, 1)}
-        (plain,) = replace_in([choice.relation], images)
-        lemma = _product_is_zero(rules.assume(plain), plain.parts()[1])
-        zero = rules.substitute(lemma, {x: u for u, x in images.items()}, [choice, *bounds])
-    else:
-        zero = _product_is_zero(choice, options)
+        lemma = product_is_zero(rules.assume(*replace_in([choice.relation], images)))
+        choice = rules.substitute(lemma, {x: u for u, x in images.items()}, [choice, *bounds])
     if term.kind == "abs":
         twice = rules.scale(fmpq(1, 2), rules.add(*bounds))
         bounds.append(routine(rules.rewrite(twice, Relation(term, ">=", ZERO))))
-    return [*bounds, routine(zero)]
+    return [*bounds, choice]
 
 
 class Piece(NamedTuple):
@@ -67,14 +63,22 @@ class Piece(NamedTuple):
     bounds: list[Fact]
     cofactor: Poly
 
-    def is_harmless(self, goal: Goal) -> bool:
-        """Whether it is in no other fact, and the claim seems to gain as its bounds loosen."""
+    def slope(self, goal: Goal) -> Poly | None:
+        """What the claim gains as the bounds loosen, unless another fact has the piece too."""
         own = [self.equation, *self.bounds]
         others = (f.poly for f in goal.facts if not any(f is each for each in own))
         if any(len(poly) > 1 and self.place in variables_in(poly) for poly in others):
-            return False
-        slope = goal.poly.derivative(self.place) * self.bounds[0].poly.derivative(self.place)
-        return bool(slope(*range(2, 2 + len(goal.ring.variables))) >= 0)
+            return None
+        return goal.poly.derivative(self.place) * self.bounds[0].poly.derivative(self.place)
+
+    def is_harmless(self, goal: Goal) -> bool:
+        slope = self.slope(goal)
+        return slope is not None and bool(slope(*range(2, 2 + len(goal.ring.variables))) >= 0)
+
+    def is_harmful(self, goal: Goal) -> bool:
+        """Whether the claim is hardest for the option that the piece takes, and so holds for all."""
+        slope = self.slope(goal)
+        return slope is not None and bool(evident(goal.ring, -slope, goal.facts))
 
 
 @lru_cache(maxsize=8)
@@ -92,9 +96,10 @@ def pieces_of(tower: Tower) -> list[Piece]:
 
 
 def _by_cases(tower: Tower, piece: Piece) -> Attempt:
-    goal, mirror = tower.goal, Mirror(tower)
-    others = [fact.proof for fact in goal.facts if fact is not piece.equation]
-    cases = [stating(goal.ring, bound.poly, "==") for bound in piece.bounds]
+    goal, mirror = tower.goal, Mirror(tower, [bound.poly for bound in piece.bounds])
+    dropped = tower.about(piece.place) if piece.is_harmful(goal) else [piece.equation]
+    others = [fact.proof for fact in goal.facts if not any(fact is each for each in dropped)]
+    cases = [Relation(bound.proof.relation.difference, "==", ZERO) for bound in piece.bounds]
     pairs = zip(piece.bounds[:-1], cases)
     above = [rules.strict(bound.proof, rules.assume(case.negation())) for bound, case in pairs]
     zero = rules.equality(piece.equation.proof, goal.ring.term(piece.cofactor))

@@ -5,7 +5,7 @@ is a weighted least-squares problem on the samples. Where the claim is tight the
 so the fit interpolates there, and rounding one coefficient at a time keeps that exact.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from sosproof.exact.rings import exactly
 
 _ROUNDS = 10  # of reweighting
 _AMPLE, _ALL, _HOPELESS = 0.3, 1 + 1e-6, 150  # shares of the slack that are lost
+_PLAIN_DENOMINATORS = (1, 2, 3, 4, 6, 8, 12)
+_ROUGHLY_ALL = 100  # by the rows of other weights
 _HUGE = 1e30
 _MAX_DENOMINATOR = 1_500  # longer coefficients stand for irrational ones, or only dodge the samples
 
@@ -130,14 +132,23 @@ def fit_weights(
         anchors = [group.bottom[np.abs(theta[group.bottom]).argmax()] for group in groups]
         for group, anchor in zip(groups, anchors):
             theta[[*group.top, *group.bottom]] /= theta[anchor]
-        rows = _rows(terms, slack, theta)
-        free = [j for j in np.flatnonzero(theta).tolist() if j not in anchors]
-        for allowed in ((2 + worst) / 3, (0.2 + worst) / 1.2):
-            if (exact := _rounded(rows, emphasis, theta, free, allowed)) is not None:
-                simple = np.array([float(c) for c in exact])
-                if _lost(_rows(terms, slack, simple), simple).max() <= _ALL:
-                    return exact
+        for exact in _roundings(_rows(terms, slack, theta), Fit(worst, theta, emphasis), anchors):
+            simple = np.array([float(c) for c in exact])
+            if _lost(_rows(terms, slack, simple), simple).max() <= _ALL:
+                return exact
     return None
+
+
+def _roundings(rows: np.ndarray, fit: Fit, anchors: list[int]) -> Iterator[list[fmpq]]:
+    """The plain ones that are close enough, and then careful ones."""
+    worst, theta, emphasis = fit
+    for q in _PLAIN_DENOMINATORS:
+        if _lost(rows, np.round(q * theta) / q).max() < _ROUGHLY_ALL:
+            yield [fmpq(round(q * c), q) for c in theta]
+    free = [j for j in np.flatnonzero(theta).tolist() if j not in anchors]
+    for allowed in ((2 + worst) / 3, (0.2 + worst) / 1.2):
+        if exact := _rounded(rows, emphasis, theta, free, allowed):
+            yield exact
 
 
 def _rounded(

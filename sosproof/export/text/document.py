@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from sosproof.export.text.argument import argument, lemma_line
 from sosproof.export.text.factoring import alphabetical
 from sosproof.export.text.indices import index_ranges, without_shadowing
-from sosproof.export.text.lines import Code, Line, Part, relations_in, statement, terms_in
+from sosproof.export.text.lines import Code, Line, Name, Part, relations_in, statement, terms_in
 from sosproof.export.text.outline import Outline, title
 from sosproof.export.text.placeholders import Abbreviation, Cited
 from sosproof.kernel.relations import Relation, replace_in, sides
@@ -80,7 +80,11 @@ def _summary(outline: Outline, command: str) -> list[Line]:
     named = {lemma.name: lemma for lemma in reversed(outline.lemmas) if title(lemma)}
     brief = [lemma for lemma in reversed(named.values()) if _size([lemma_line(lemma, "")]) < 200]
     size = f"{len(outline.steps):,} checked steps" + f" ({counts})" * bool(counts)
-    parts: list[Part] = [f"Not shown: it has {size}. To see it, call ", Code(command), "."]
+    parts: list[Part] = [f"Not shown: it has {size}. "]
+    ideas = list(dict.fromkeys(outline.ideas.values()))[:_MAX_LISTED_LEMMAS]
+    for k, idea in enumerate(ideas):
+        parts += [", by " if k else "It goes by ", Name(idea), *[". "] * (idea == ideas[-1])]
+    parts += ["To see it, call ", Code(command), "."]
     lemmas = [lemma_line(each, "Lemma") for each in brief[-_MAX_LISTED_LEMMAS:]]
     return [Line("Proof:", parts), *([Line("", ["Among its lemmas:"])] if lemmas else []), *lemmas]
 

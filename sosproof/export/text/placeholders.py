@@ -6,7 +6,7 @@ A placeholder stands in a term as a leaf, so the kernel's arithmetic on terms se
 from dataclasses import dataclass
 from typing import Any
 
-from sosproof.kernel.terms import Term, Variable, variable
+from sosproof.kernel.terms import Term, variable
 
 
 class Placeholder:

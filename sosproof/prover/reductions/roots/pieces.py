@@ -76,7 +76,7 @@ class Piece(NamedTuple):
         return slope is not None and bool(slope(*range(2, 2 + len(goal.ring.variables))) >= 0)
 
     def is_harmful(self, goal: Goal) -> bool:
-        """Whether the claim is hardest for the option that the piece takes, and so holds for all."""
+        """Whether the option that the piece takes is the hardest, so the claim holds for all."""
         slope = self.slope(goal)
         return slope is not None and bool(evident(goal.ring, -slope, goal.facts))
 

@@ -1,177 +1,135 @@
-"""The weights of tangent bounds: for each root, a simple quotient w that is close to it.
+"""The weights of tangent bounds: for each root, a simple quotient that is close to it.
 
-A bound loses about c·(w − root)²/w, and all the losses together must fit in the claim's slack. That
-is a weighted least-squares problem on the samples. Where the claim is tight the weights are huge,
-so the fit interpolates there, and rounding one coefficient at a time keeps that exact.
+A shape gives each weight unknown coefficients, which roots that a symmetry exchanges share.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
 from flint import fmpq
 
-from sosproof.exact.real_roots import simplest_between
-from sosproof.exact.rings import exactly
+from sosproof.exact.rings import Monomial, Poly, content, degree
+from sosproof.prover.reductions.roots.fitting import Bounded, Places, fit_coefficients
+from sosproof.prover.reductions.roots.samples import NOISE
+from sosproof.prover.reductions.roots.summands import Summand, SumOfRoots
+from sosproof.prover.reductions.roots.tower import Tower, reduced
+from sosproof.prover.relaxations.symmetry import Permutation, permute
+from sosproof.sdp.relaxation import monomial_basis
 
-_ROUNDS = 10  # of reweighting
-_AMPLE, _ALL, _HOPELESS = 0.3, 1 + 1e-6, 150  # shares of the slack that are lost
-_PLAIN_DENOMINATORS = (1, 2, 3, 4, 6, 8, 12)
-_ROUGHLY_ALL = 100  # by the rows of other weights
-_HUGE = 1e30
-_MAX_DENOMINATOR = 1_500  # longer coefficients stand for irrational ones, or only dodge the samples
-
-
-class Group(NamedTuple):
-    """The places in θ of one weight's numerator and denominator."""
-
-    top: range
-    bottom: range
+_LEVELS = 4  # degrees of the weights' denominators
+_MAX_UNKNOWNS = 90
 
 
-class Bounded(NamedTuple):
-    """The term coefficient·root at each sample, and w = top·θ/(bottom·θ)."""
+class Weight(NamedTuple):
+    top: Poly
+    bottom: Poly
 
-    coefficient: np.ndarray
-    root: np.ndarray
-    order: int
-    top: np.ndarray
-    bottom: np.ndarray
-
-    def curvature(self, w: np.ndarray) -> np.ndarray:
-        """The bound's loss over (w − root)²."""
-        k, root, w = self.order, self.root, np.abs(w) + 1e-300
-        is_lower = self.coefficient > 0
-        u, v = np.where(is_lower, w, root), np.where(is_lower, root, w)
-        rest = sum((k - 1 - j) * u**j * v ** (k - 2 - j) for j in range(k - 1))
-        factor = np.where(is_lower, root / (w**k + (k - 1) * root**k), 1 / (k * w ** (k - 1)))
-        return np.asarray(np.abs(self.coefficient) * rest * factor)
+    def permuted(self, perm: Permutation) -> "Weight":
+        return Weight(permute(self.top, perm), permute(self.bottom, perm))
 
 
-def _rows(terms: Sequence[Bounded], slack: np.ndarray, theta: np.ndarray | None) -> np.ndarray:
-    """For each term and sample, the row whose product with θ squares to the share that is lost."""
-    rows = []
-    for term in terms:
-        if theta is None:
-            bottom = np.abs(term.bottom).sum(axis=1) / np.count_nonzero(term.bottom.any(axis=0))
-            w = term.root + 1e-3 * np.mean([each.root for each in terms], axis=0)
+class Shape(NamedTuple):
+    """Weights whose denominators have degree `level`, and which grow `slower` than their roots."""
+
+    level: int
+    slower: int
+    is_homogeneous: bool
+
+
+Ansatz = dict[int, Weight]  # the part of a weight that each unknown multiplies
+
+
+def shapes(tower: Tower) -> Iterator[Shape]:
+    for level in range(_LEVELS):
+        if tower.is_homogeneous:
+            yield Shape(level, 0, True)
         else:
-            bottom = term.bottom @ theta
-            w = term.top @ theta / bottom
-        weight = np.sqrt(term.curvature(w) / slack) / bottom
-        rows.append((term.top - term.root[:, None] * term.bottom) * weight[:, None])
-    return np.clip(np.where(np.isnan(rows), 0, rows), -_HUGE, _HUGE)
+            yield from (Shape(level, 1, True), Shape(level, 0, True), Shape(level, 0, False))
 
 
-def _lost(rows: np.ndarray, theta: np.ndarray) -> np.ndarray:
-    return np.asarray(((rows @ theta) ** 2).sum(axis=0))
+def _outside(claim: SumOfRoots, summand: Summand) -> Weight:
+    """The quotient that comes out from under the root."""
+    power = reduced(summand.root**summand.order, claim.tower.outer)
+    common, one = power.rest.gcd(power.scale), summand.root**0
+
+    def whole_part(poly: Poly) -> Poly:
+        factors = (poly / common).factor_squarefree()[1]
+        part = math.prod((factor ** (k // summand.order) for factor, k in factors), start=one)
+        return claim.samples.sign(part) * part or one
+
+    return Weight(whole_part(power.rest), whole_part(power.scale))
 
 
-def _triangle(rows: np.ndarray, emphasis: np.ndarray) -> np.ndarray:
-    """A square matrix with the same least-squares problem."""
-    flat = (rows * np.sqrt(emphasis)[:, None]).reshape(-1, rows.shape[2])
-    return np.asarray(np.linalg.qr(flat, mode="r"))
+def _invariants(claim: SumOfRoots, root: Poly, top: int, is_homogeneous: bool) -> list[Poly]:
+    """Sums of monomials in the free variables, which the symmetries that fix the root fix too."""
+    moving, context = claim.samples.moving, root.context()
+    fixing = [perm for perm in claim.symmetries if permute(root, perm) == root]
+    sums: dict[Monomial, Poly] = {}
+    for row in monomial_basis(len(moving), top * is_homogeneous, top).tolist():
+        placed = dict(zip(moving, row))
+        orbit = {tuple(placed.get(i, 0) for i in perm) for perm in fixing}
+        sums.setdefault(min(orbit), context.from_dict(dict.fromkeys(orbit, 1)))
+    return list(sums.values())
 
 
-def _least(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:
-    return np.linalg.lstsq(matrix, target, rcond=1e-13)[0]
+def _ansatz(claim: SumOfRoots, summand: Summand, shape: Shape, first: int) -> tuple[Ansatz, Places]:
+    root, outside = summand.root, _outside(claim, summand)
+    grade = sum((g * root.degrees()[i] for i, g in claim.tower.grades.items()), fmpq(0))
+    growth = int(grade.ceil()) - degree(outside.top) + degree(outside.bottom) - shape.slower
+    tops, bottoms = (
+        _invariants(claim, root, shape.level + max(side * growth, 0), shape.is_homogeneous)
+        for side in (1, -1)
+    )
+    parts = [Weight(outside.top * top, 0 * root) for top in tops]
+    parts += [Weight(0 * root, outside.bottom * bottom) for bottom in bottoms]
+    middle = first + len(tops)
+    return dict(enumerate(parts, first)), Places(
+        range(first, middle), range(middle, first + len(parts))
+    )
 
 
-def _solved(matrix: np.ndarray, groups: Sequence[Group], is_positive: bool) -> np.ndarray:
-    """The θ with the least |matrix·θ| in which each denominator's coefficients sum to 1."""
-    from scipy.optimize import nnls
-
-    sums = np.zeros((len(groups), matrix.shape[1]))
-    for row, group in zip(sums, groups):
-        row[group.bottom] = 1
-    heavy = np.abs(matrix).max() + 1
-    system = np.vstack([heavy * sums, matrix]), np.append([heavy] * len(groups), 0 * matrix[:, 0])
-    return nnls(*system, maxiter=100 * len(matrix.T))[0] if is_positive else _least(*system)
-
-
-class Fit(NamedTuple):
-    """`worst` is the largest share of the slack that θ loses at a sample."""
-
-    worst: float
-    theta: np.ndarray
-    emphasis: np.ndarray
+def _shared(claim: SumOfRoots, shape: Shape) -> tuple[list[Ansatz], list[Places]]:
+    """An ansatz for each summand, and the places of the unknowns of each orbit."""
+    found: dict[tuple[str, int], Ansatz] = {}
+    places: list[Places] = []
+    for summand in claim.summands:
+        if (str(summand.root), summand.sign) not in found:
+            ansatz, own = _ansatz(claim, summand, shape, places[-1].bottom.stop if places else 0)
+            places.append(own)
+            for perm in claim.symmetries:
+                if (key := (str(permute(summand.root, perm)), summand.sign)) not in found:
+                    found[key] = {k: part.permuted(perm) for k, part in ansatz.items()}
+    return [found[str(summand.root), summand.sign] for summand in claim.summands], places
 
 
-def _fit(
-    terms: Sequence[Bounded], slack: np.ndarray, groups: Sequence[Group], is_positive: bool
-) -> Fit:
-    rows, emphasis = _rows(terms, slack, None), np.ones(len(slack))
-    best = Fit(np.inf, emphasis, emphasis)
-    for round_ in range(_ROUNDS):
-        theta = _solved(_triangle(rows, emphasis), groups, is_positive)
-        rows = _rows(terms, slack, theta)
-        lost = _lost(rows, theta)
-        if lost.max() < best.worst and all(theta[group.bottom].any() for group in groups):
-            best = Fit(lost.max(), theta, emphasis)
-        if best.worst < _AMPLE or (round_ > 1 and best.worst > _HOPELESS / round_**2):
-            break
-        if round_:  # Lawson's reweighting turns least squares into least maximum
-            emphasis = emphasis * np.sqrt(lost / lost.max() + 1e-3)
-            emphasis = np.maximum(emphasis / emphasis.max(), 1e-4)
-    return best
+def _sampled(claim: SumOfRoots, summand: Summand, ansatz: Ansatz, count: int) -> Bounded:
+    value = claim.samples.value
+    top, bottom = np.zeros((2, len(claim.samples.points), count))
+    for k, part in ansatz.items():
+        top[:, k], bottom[:, k] = value(part.top), value(part.bottom)
+    coefficient = summand.sign * np.abs(value(summand.coefficient))
+    return Bounded(coefficient, value(summand.root), summand.order, top, bottom)
 
 
-@np.errstate(all="ignore")
-def fit_weights(
-    terms: Sequence[Bounded], slack: np.ndarray, groups: Sequence[Group]
-) -> list[fmpq] | None:
-    """Simple coefficients θ with which the bounds seem to lose less than the slack.
-
-    Nonnegative ones come first: they are sparse, and the signs of their weights are evident.
-    """
-    for is_positive in (True, False):
-        worst, theta, emphasis = _fit(terms, slack, groups, is_positive)
-        if worst > _ALL:
-            continue
-        anchors = [group.bottom[np.abs(theta[group.bottom]).argmax()] for group in groups]
-        for group, anchor in zip(groups, anchors):
-            theta[[*group.top, *group.bottom]] /= theta[anchor]
-        for exact in _roundings(_rows(terms, slack, theta), Fit(worst, theta, emphasis), anchors):
-            simple = np.array([float(c) for c in exact])
-            if _lost(_rows(terms, slack, simple), simple).max() <= _ALL:
-                return exact
-    return None
+def _filled(claim: SumOfRoots, ansatz: Ansatz, theta: Sequence[fmpq]) -> Weight:
+    """The weight in lowest terms, with whole coefficients."""
+    top = sum((theta[k] * part.top for k, part in ansatz.items()), 0 * claim.pivot)
+    bottom = sum((theta[k] * part.bottom for k, part in ansatz.items()), 0 * claim.pivot)
+    common = top.gcd(bottom)
+    common *= content(top / common).gcd(content(bottom / common))
+    common *= claim.samples.sign(bottom / common) or 1
+    return Weight(top / common, bottom / common)
 
 
-def _roundings(rows: np.ndarray, fit: Fit, anchors: list[int]) -> Iterator[list[fmpq]]:
-    """The plain ones that are close enough, and then careful ones."""
-    worst, theta, emphasis = fit
-    for q in _PLAIN_DENOMINATORS:
-        if _lost(rows, np.round(q * theta) / q).max() < _ROUGHLY_ALL:
-            yield [fmpq(round(q * c), q) for c in theta]
-    free = [j for j in np.flatnonzero(theta).tolist() if j not in anchors]
-    for allowed in ((2 + worst) / 3, (0.2 + worst) / 1.2):
-        if exact := _rounded(rows, emphasis, theta, free, allowed):
-            yield exact
-
-
-def _rounded(
-    rows: np.ndarray, emphasis: np.ndarray, theta: np.ndarray, free: list[int], allowed: float
-) -> list[fmpq] | None:
-    """The loosest coefficient moves to a simple value, the others follow it, and so on."""
-    matrix, exact = _triangle(rows, emphasis), [fmpq(int(c == 1)) for c in theta]
-    order = scipy.linalg.qr(matrix[:, free], mode="r", pivoting=True)[1] if free else []
-    left = [free[k] for k in order]
-    unit = 1  # the common denominator so far
-    while left:
-        j, direction = left.pop(), np.zeros(len(theta))
-        direction[j], direction[left] = 1, _least(matrix[:, left], -matrix[:, j])
-        now, change = rows @ theta, rows @ direction
-        a, b, c = (change**2).sum(axis=0) + 1e-30, (now * change).sum(axis=0), (now**2).sum(axis=0)
-        room = c.max() + max(allowed - c.max(), 0) / (1 + len(left) / 3)
-        reach = np.sqrt(b**2 + a * (room - c))
-        low, high = theta[j] + ((-b - reach) / a).max(), theta[j] + ((-b + reach) / a).min()
-        if not np.isfinite(low + high):
-            return None
-        whole = simplest_between(unit * exactly(low - 1e-9), unit * exactly(high + 1e-9))
-        exact[j], unit = whole / unit, unit * whole.q
-        if unit > _MAX_DENOMINATOR:
-            return None
-        theta = theta + (float(exact[j]) - theta[j]) * direction
-    return exact
+def fit_weights(claim: SumOfRoots, shape: Shape) -> list[Weight] | None:
+    """Weights of this shape, one for each summand, that leave a claim which seems true."""
+    each, places = _shared(claim, shape)
+    if (count := places[-1].bottom.stop) > _MAX_UNKNOWNS or not all(own.bottom for own in places):
+        return None
+    terms = [_sampled(claim, *pair, count) for pair in zip(claim.summands, each)]
+    value, size = claim.samples.of(claim.whole.rest)
+    slack = np.maximum(value, 0) + NOISE * size + np.finfo(float).tiny
+    theta = fit_coefficients(terms, slack, places)
+    return theta and [_filled(claim, ansatz, theta) for ansatz in each]

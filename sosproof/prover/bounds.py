@@ -56,7 +56,7 @@ _DENSE_VARIABLES, _DENSE_DEGREE = (
 )  # up to which the dense relaxations go on from the sparse ones
 _EXACT_VARIABLES = 200  # up to which a simple minimum is proved exactly, once the gap is closed
 _SPARSE_SHARE, _SECURING_SHARE, _EXACT_SHARE = 0.5, 0.05, 0.1  # of the time that is left
-_IRRATIONAL_SHARE, _IRRATIONAL_SECONDS = 0.3, 5  # the most that an irrational bound is given
+_IRRATIONAL_SHARE, _IRRATIONAL_SECONDS = 0.3, 3  # the most that an irrational bound is given
 _INFEASIBLE = "no real point satisfies the hypotheses"
 _BOUND = variable(Variable("bound", dummy=2**62))  # the unknown of the program for the best bound
 

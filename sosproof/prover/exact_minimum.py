@@ -25,7 +25,7 @@ from sosproof.prover.scheduler import finish
 
 MAX_CASES = 64  # of the hypotheses' "or"s together
 _MAX_VARIABLES, _MAX_POINTS = 12, 8
-_DEGREES = (2, 4, 8)  # of the minimal polynomials that are sought
+_DEGREES = (2, 4, 6)  # of the minimal polynomials that are sought
 
 
 class Reached(NamedTuple):

@@ -22,7 +22,7 @@ from sosproof.sdp.relaxation import normalised
 BITS = 720  # to which a number must be known
 MAX_VARIABLES = 16
 _DEGREES = (2, 4, 8, 12)  # of the minimal polynomials that are sought
-_TRIAL_BITS, _TRIAL_ZERO = 70, fmpq(1, 2**50)  # while coordinates are being fixed
+_TRIAL_BITS, _TRIAL_ZERO = 130, fmpq(1, 2**100)  # while coordinates are being fixed
 _DENOMINATORS = (1, 10, 1000)
 _MAX_SINGULAR = 4  # equations that are tried as the one which only touches the others
 

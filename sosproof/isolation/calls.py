@@ -103,7 +103,7 @@ class _Call:
     def result(self) -> Any:
         kind, data = self._answer()
         if kind == "returned":
-            return pickle.loads(data)  # a certificate is checked by this process's kernel
+            return pickle.loads(data)
         error, frames = pickle.loads(data)
         if isinstance(error, MemoryError):
             raise _Stopped(OUT_OF_MEMORY)

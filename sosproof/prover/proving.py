@@ -4,7 +4,6 @@ import math
 import numbers
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, cast
 
 import sympy
@@ -179,4 +178,4 @@ def prove(
         deadline=deadline,
         stopped=ProofResult.stopped,
     )
-    return replace(result, vectors=[[*map(to_symbol, y)] for y in vectors])
+    return result.updated(vectors=[[*map(to_symbol, y)] for y in vectors])

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import pickle
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import sympy
 from flint import fmpq
@@ -51,18 +52,45 @@ def _assignment(values: Values) -> str:
     return ", ".join(parts)
 
 
+class _Deferred:
+    """A result's certificate. One from another process is rebuilt, by the kernel, on first use.
+
+    The worker's kernel has checked it, and a second check at once could outlast the timeout.
+    """
+
+    def __get__(self, result: object, _: type) -> Certificate | None:
+        fields = getattr(result, "__dict__", {})
+        if isinstance(fields.get("certificate"), bytes):
+            fields["certificate"] = pickle.loads(fields["certificate"])
+        return fields.get("certificate")
+
+    def __set__(self, result: object, certificate: Certificate | None) -> None:
+        vars(result)["certificate"] = certificate
+
+
 class _Readable:
     """A result shows itself, at a prompt too, as the text that a person wants to read."""
 
     def __repr__(self) -> str:
         return str(self)
 
+    def __getstate__(self) -> dict[str, Any]:
+        certificate = vars(self).get("certificate")
+        is_live = certificate is not None and not isinstance(certificate, bytes)
+        return vars(self) | ({"certificate": pickle.dumps(certificate)} if is_live else {})
+
     @classmethod
     def stopped(cls: Any, reason: str, best: Any) -> Any:
         """The result of a search that was cut short: its best so far, or else "unknown"."""
         if best is None:
             return cls("unknown", reason=reason)
-        return replace(best, reason=reason) if best.reason else best
+        return best.updated(reason=reason) if best.reason else best
+
+    def updated(self, **fields: Any) -> Self:
+        """As `dataclasses.replace`, which would rebuild the certificate."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **fields)
+        return other
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,7 +103,7 @@ class ProofResult(_Readable):
     """
 
     status: Literal["proved", "refuted", "unknown"]
-    certificate: Certificate | None = None
+    certificate: _Deferred = _Deferred()
     counterexample: Values | None = None
     reason: str = ""
     witness: Witness | None = field(default=None, kw_only=True, compare=False)
@@ -116,7 +144,7 @@ class Minimum(_Readable):
     lower: sympy.Expr | None = None
     upper: sympy.Expr | None = None
     points: list[Values] = field(default_factory=list)
-    certificate: Certificate | None = None
+    certificate: _Deferred = _Deferred()
     reason: str = ""
     attained: bool | None = None
 
@@ -191,7 +219,7 @@ class Squares(_Readable):
     status: Literal["sos", "not-sos", "unknown"]
     terms: list[tuple[sympy.Rational, sympy.Expr]] | None = None
     witness: Witness | None = None
-    certificate: Certificate | None = None
+    certificate: _Deferred = _Deferred()
     reason: str = ""
 
     def __bool__(self) -> bool:
@@ -216,7 +244,7 @@ class Found(_Readable):
     values: Values = field(default_factory=dict)
     certificates: list[Certificate] = field(default_factory=list)
     reason: str = ""
-    certificate: Certificate | None = None
+    certificate: _Deferred = _Deferred()
     points: list[Values] = field(default_factory=list)
 
     def __bool__(self) -> bool:
@@ -239,7 +267,7 @@ class SatResult(_Readable):
     """
 
     status: Literal["sat", "unsat", "unknown"]
-    certificate: Certificate | None = None
+    certificate: _Deferred = _Deferred()
     reason: str = ""
     values: dict[str, Real | bool] | None = field(default=None, kw_only=True, compare=False)
     point: Point | None = field(default=None, kw_only=True, compare=False)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sosproof.recovery.dictionary.coding import OptimalDirections, span_of, sparse_codes
+from sosproof.recovery.dictionary.denoisers import peak_widths
 from sosproof.recovery.dictionary.samples import Samples
 from sosproof.recovery.rows import row_dots, unit_rows
 
@@ -16,10 +17,16 @@ CALIBRATION_ROWS = (400, 3000)
 MOST_NONZEROS = 12
 #: An offset is taken if it leaves less than this share of the squared error that zero leaves.
 OFFSET_GAIN = 0.8
+#: None is sought if the samples' middle has less than this share of a usual one's energy.
+NO_OFFSET = 0.01
 #: A code is sparse if its peak is narrower than this share of its deviation. Laplace's has 0.75.
 SPARSE_PEAK = 0.65
+#: The peak is this share of its values, which must be more than one of two equal modes holds.
+PEAK_SHARE = 0.55
 #: Fewer peaks than this may be equally wide by chance.
 FEWEST_PEAKS = 6
+#: A direction holds noise if the codes leave this share of its variance, beyond chance.
+EXCESS = 0.1
 #: The residuals are read at these quantiles, and the signal at the last.
 QUANTILES = (0.03, 0.1, 0.25, 0.95)
 #: They are noise if the first three give deviations that agree within this factor,
@@ -45,6 +52,7 @@ class Coder:
     offset: np.ndarray
     noise: float
     positive: bool
+    ridge: np.ndarray | float  # For dense codes, the noise's variance over that of each.
 
     def encode(
         self, Y: Any, nonzeros: int | None = None, tolerance: float | None = None
@@ -53,16 +61,21 @@ class Coder:
 
         That is a root mean square in the units of Y. With neither limit, codes leave the noise.
         """
-        rows, atoms, rank = Samples(Y).whole() - self.offset, self.atoms, min(self.atoms.shape)
+        rows, rank = Samples(Y).whole(), min(self.atoms.shape)
         if tolerance is None:
-            rows /= self.scales
-            atoms = atoms / self.scales
-            limit = 0 if nonzeros else self.noise**2 * (rank + np.sqrt(2 * rank))
+            # The squared noise has this mean and deviation.
+            scales, limit = self.scales, self.noise**2 * (rank + np.sqrt(2 * rank)) * (not nonzeros)
         else:
-            limit = tolerance**2 * rows.shape[1]
-        if not (limit or nonzeros or self.positive) and span_of(atoms).shape[1] == len(atoms):
-            return rows @ np.linalg.pinv(unit_rows(atoms)) / np.linalg.norm(atoms, axis=1)
-        return sparse_codes(rows, atoms, nonzeros or len(atoms), limit, self.positive)
+            scales, limit = np.ones_like(self.scales), tolerance**2 * rows.shape[1]
+        atoms = self.atoms / scales
+        if limit or nonzeros or self.positive or span_of(atoms).shape[1] < len(atoms):
+            rows = (rows - self.offset) / scales
+            return sparse_codes(rows, atoms, nonzeros or rank, limit, self.positive)
+        duals = _duals(unit_rows(atoms), self.ridge if tolerance is None else 0)
+        duals /= np.linalg.norm(atoms, axis=1) * scales[:, None]
+        codes = rows @ duals
+        codes -= self.offset @ duals
+        return codes
 
     def refitted(self, rows: np.ndarray, free: np.ndarray, rng: np.random.Generator) -> "Coder":
         """With the `free` atoms fitted to code these rows."""
@@ -97,7 +110,8 @@ def fit_coder(Y: Any, atoms: np.ndarray, rng: np.random.Generator, positive: boo
     if positive:
         signs, origin = _oriented(inside, units, origin, is_square and not noise)
         atoms = atoms * signs[:, None]
-    return Coder(atoms, scales, (span @ origin + _outside(rows, span)) * scales, noise, positive)
+    offset = (span @ origin + _outside(rows, span)) * scales
+    return Coder(atoms, scales, offset, noise, positive, _ridge(inside, units) if is_square else 0)
 
 
 def _oriented(
@@ -111,6 +125,29 @@ def _oriented(
     codes = rows @ np.linalg.inv(atoms)
     signs = np.copysign(1, np.sum(codes * np.abs(codes), axis=0))
     return signs, np.minimum((codes * signs).min(axis=0), 0) * signs @ atoms
+
+
+def _duals(atoms: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
+    """The map from rows to their codes by least squares, with this penalty on each squared code."""
+    return np.linalg.pinv(np.hstack([atoms, np.sqrt(ridge) * np.eye(len(atoms))]))[: atoms.shape[1]]
+
+
+def _ridge(rows: np.ndarray, atoms: np.ndarray) -> np.ndarray | float:
+    """Wiener's penalty, if noise fills a direction that the atoms hardly span. Otherwise 0.
+
+    Exact codes would magnify that noise, and spread it over all the sources.
+    """
+    weakest = np.linalg.svd(atoms)[2][-1]
+    seen, ridge = np.var(rows @ weakest), 0.0
+    if len(atoms) < FEWEST_PEAKS or seen > LIGHT_NOISE**2 * rows.var(axis=0).mean():
+        return ridge
+    for _ in range(3):
+        variances = np.var(rows @ _duals(atoms, ridge), axis=0) + 1e-300
+        noise = seen - variances @ (atoms @ weakest) ** 2
+        if noise < seen * (EXCESS + 3 * np.sqrt(2 / len(rows))):
+            break
+        ridge = noise / variances
+    return ridge
 
 
 def _scales(rows: np.ndarray) -> np.ndarray:
@@ -140,9 +177,8 @@ def _are_dense(rows: np.ndarray, atoms: np.ndarray) -> bool:
 def _peak_widths(rows: np.ndarray, atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The width of each code's peak: as noise in the samples, and as a share of its deviation."""
     duals = np.linalg.inv(atoms)
-    codes, most = np.sort(duals.T @ rows.T), int(0.55 * len(rows))
-    # The narrowest range that holds 55% of a Gaussian is 1.5 deviations wide.
-    widths = np.min(codes[:, most:] - codes[:, : len(rows) - most], axis=1) / 1.5
+    codes = duals.T @ rows.T
+    widths = peak_widths(codes, PEAK_SHARE)
     return widths / np.linalg.norm(duals, axis=0), widths / (codes.std(axis=1) + 1e-300)
 
 
@@ -157,6 +193,8 @@ def _outside(rows: np.ndarray, span: np.ndarray) -> np.ndarray:
 def _origin(rows: np.ndarray, atoms: np.ndarray, is_dense: bool) -> np.ndarray:
     """Zero, as for centred samples and nonnegative codes, unless another point codes better."""
     centre = np.median(rows @ np.linalg.pinv(atoms), axis=0) @ atoms
+    if centre @ centre < NO_OFFSET * np.median(row_dots(rows, rows)):
+        return np.zeros_like(centre)
     nonzeros = 0 if is_dense else _nonzeros(atoms)
     for _ in range(0 if is_dense else 5):
         # Positive codes have their median off zero, which shows in the residuals.

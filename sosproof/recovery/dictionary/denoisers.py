@@ -8,6 +8,7 @@ fine near the peak of a sparse code and reaches to infinity.
 
 import numpy as np
 from scipy.interpolate import BSpline
+from scipy.special import ndtri
 
 BINS = 128
 SPLINES = 12
@@ -16,9 +17,10 @@ KNEE = 4.0
 BORROWED = 300
 #: With no noise to set the scale, t is scaled so that its quartiles are this far apart,
 QUARTILE_SPAN = 3.0
-#: as this many samples show them, but to no smaller a unit than this share of its deviation.
+#: as this many samples show them.
 PEAK_SAMPLES = 512
-SHARPEST = 0.01
+#: The least blur of a standardised source.
+SHARPEST = 0.005
 
 _WARPED = (np.arange(BINS) + 0.5) * 2 / BINS - 1
 _CENTRES = KNEE * _WARPED / (1 - np.abs(_WARPED))
@@ -40,15 +42,18 @@ def denoise(noisy: np.ndarray, factor: float) -> np.ndarray:
 
 
 class Scores:
-    """For each of some rows, −ψ/J: its score, scaled to mean slope 1. It is linear in each bin."""
+    """For each of some rows, −ψ/J: its score, scaled to mean slope 1. It is linear in each bin.
 
-    def __init__(self, rows: np.ndarray) -> None:
+    The scores are those of the rows with Gaussian noise added, whose deviations are `blurs`.
+    """
+
+    def __init__(self, rows: np.ndarray, blurs: np.ndarray, rng: np.random.Generator) -> None:
+        blurs = np.maximum(blurs, SHARPEST).astype(np.float32)[:, None]
+        rows = rows + blurs * rng.standard_normal(rows.shape[1], dtype=np.float32)
         head = np.sort(rows[:, :: -(-rows.shape[1] // PEAK_SAMPLES)])
         low, self._peaks, high = (head[:, [head.shape[1] * k // 4]] for k in (1, 2, 3))
-        # The spline is finest where the middle half of the values lie, however narrow that is.
-        self._widths = np.maximum(
-            (high - low) / QUARTILE_SPAN, SHARPEST * head.std(axis=1)[:, None]
-        )
+        # The spline is finest where the middle half of the values lie, but no finer than the blur.
+        self._widths = np.maximum((high - low) / QUARTILE_SPAN, blurs)
         tables, derivatives, slopes = _fit(_bins((rows - self._peaks) / self._widths), 0)
         self._slopes = (1 + slopes - derivatives).astype(np.float32)
         intercepts = (derivatives * _CENTRES - tables) * self._widths - self._slopes * self._peaks
@@ -61,6 +66,16 @@ class Scores:
         scores = self._intercepts.take(bins, mode="clip")
         scores += slopes * rows
         return scores, slopes
+
+
+def peak_widths(rows: np.ndarray, share: float) -> np.ndarray:
+    """For each row, the deviation of a Gaussian that has this share of itself in as narrow a range.
+
+    No Gaussian noise in the row can be larger.
+    """
+    ordered, count = np.sort(rows), int(share * rows.shape[1])
+    narrowest = np.min(ordered[:, count:] - ordered[:, : rows.shape[1] - count], axis=1)
+    return narrowest / (2 * ndtri((1 + share) / 2))
 
 
 def _bins(rows: np.ndarray, widths: np.ndarray | float = 1.0) -> np.ndarray:

@@ -29,12 +29,17 @@ LINKED = 0.15
 RESOLVED = 4.0
 #: and a steady sum follows each of them with this slope, where the others might make up for it.
 FOLLOWS = 0.8
+#: That sum must give each code this share of the usual weight.
+EVEN = 0.65
 #: Squared errors from dependence are stated this many times over.
 CAUTION = 2.0
 #: Whitening magnifies a direction of mere noise, so there they count for this much.
 WHITENED = 0.1
-#: Whitened samples nearer than this are one point.
-SAME_POINT = 0.25
+#: Clusters are sought among this many whitened samples, at these distances.
+POINT_ROWS = 400
+POINT_RADII = (0.0625, 0.125, 0.25, 0.5)
+#: In few dimensions, many sets of atoms fit samples that gather at fewer points than this.
+FEW_POINTS = 400
 #: Atoms with less than this share of the usual strength are left out of these checks.
 IDLE = 0.05
 #: Codes have one size if their quartiles are this near, and are dense if this share of them fire.
@@ -75,7 +80,9 @@ class Firing:
         means = row_dots(terms, self.fires) / np.maximum(self.fires.sum(axis=1), 1)
         changes = (terms - means[:, None]) * self.fires
         slopes = changes @ terms.sum(axis=0) / (row_dots(changes, changes) + 1e-20)
-        return self.spread > RESOLVED and np.median(slopes) > FOLLOWS
+        # A code outside the sum may be the offset from which all the others are differences.
+        has_all = np.abs(self._weights).min() > EVEN * np.median(np.abs(self._weights))
+        return has_all and self.spread > RESOLVED and np.median(slopes) > FOLLOWS
 
     def is_linked(self) -> bool:
         """Whether codes fire together, or apart unless they are plainly sparse and symmetric."""
@@ -96,10 +103,11 @@ def checked(answer: Estimate, polish: Polish, frames: list[np.ndarray]) -> Estim
     if firing.steadiness < STEADY:  # Then all the atoms may shift together.
         is_whole = firing.is_pinned() and answer.reliable_count() == m
         return answer if is_whole else answer.doubted(ARBITRARY)
-    if n <= FEW_DIMENSIONS and (
-        firing.is_linked() or firing.is_lattice() or _is_featureless(polish.samples.T, answer.atoms)
-    ):
-        return answer.doubted(ARBITRARY)
+    if n <= FEW_DIMENSIONS:  # Then a few lines fit almost any samples.
+        white = polish.samples.T
+        is_discrete = firing.is_lattice() or count_points(white) < FEW_POINTS
+        if is_discrete or firing.is_linked() or _is_featureless(white, answer.atoms):
+            return answer.doubted(ARBITRARY)
     count = min(m, len(firing.codes))
     if count > n:
         # Atoms that overlap, and whose codes swell together, pull on one another.
@@ -129,13 +137,14 @@ def dependence_errors(
     """
     moves = [*_regressions(sources), *others]
     whitened, *framed = (
-        np.max([_beyond_chance(move, each) for move in moves], axis=0)
+        np.max([beyond_chance(move, each) for move in moves], axis=0)
         for each in (atoms, *(atoms @ frame for frame in frames))
     )
     return CAUTION * np.max([WHITENED * whitened, *framed], axis=0) + _overlooked(sources, rng)
 
 
-def _beyond_chance(move: Move, atoms: np.ndarray) -> np.ndarray:
+def beyond_chance(move: Move, atoms: np.ndarray) -> np.ndarray:
+    """The squared angle by which the move turns each atom, less what chance would give."""
     turns = across(move.weights @ atoms, unit_rows(atoms))
     mean, deviation = leak_errors(move.variances, atoms)
     squares = row_dots(turns, turns) / (row_dots(atoms, atoms) + 1e-150)
@@ -183,11 +192,26 @@ def _is_featureless(white: np.ndarray, atoms: np.ndarray) -> bool:
     )
 
 
-def is_few_points(white: np.ndarray) -> bool:
-    """Whether the samples gather at so few points that each may be an atom of its own."""
-    rows = spread_rows(white, 300)
-    distances = pdist(rows[norms(rows) > 1])
-    return np.sum(distances < SAME_POINT) > len(distances) / (3 * white.shape[1])
+def count_points(white: np.ndarray) -> float:
+    """About how many points the samples gather at, the central ones aside. Infinite if they spread.
+
+    On a line, twice the distance holds twice the pairs. Past a cluster it adds none.
+    """
+    rows = spread_rows(white, POINT_ROWS)
+    distances = np.sort(pdist(rows[norms(rows) > 1]))
+    pairs = np.searchsorted(distances, POINT_RADII)
+    flat = pairs[1:][(pairs[1:] < 1.3 * pairs[:-1]) & (pairs[1:] > 50)]
+    return len(distances) / flat.max() if flat.size else np.inf
+
+
+def unevenness(sources: np.ndarray) -> np.ndarray:
+    """An error for each source whose size follows some others more than the rest.
+
+    Atoms that are lacking have that effect, and a volume that all the sources share does not.
+    """
+    links, pairs = _correlations(np.abs(sources)), ~np.eye(len(sources), dtype=bool)
+    excess = np.square(links - np.median(links[pairs])) - SIGNIFICANT**2 / sources.shape[1]
+    return np.sum(np.maximum(excess, 0) * pairs, axis=1)
 
 
 def _regressions(sources: np.ndarray) -> Iterator[Move]:
@@ -204,14 +228,19 @@ def _regressions(sources: np.ndarray) -> Iterator[Move]:
         yield Move(values @ sources.T / count / np.sqrt(scales), variances / scales / count)
 
 
+def turned_kurtoses(sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A column with the kurtosis of each standardised source, and that of each pair at 45°."""
+    squares = np.square(sources)
+    cross = squares @ squares.T / sources.shape[1] - 1
+    own = np.diag(cross)[:, None] - 2
+    return own, (own + own.T) / 4 + 1.5 * cross
+
+
 def rivalry(sources: np.ndarray) -> np.ndarray:
     """For each pair of standardised sources, an error if their sum and difference would do too."""
-    squares, count = np.square(sources), sources.shape[1]
-    cross = squares @ squares.T / count - 1
-    own = np.diag(cross)[:, None] - 2
-    squares *= squares
-    is_linked = np.abs(cross) > SIGNIFICANT * np.sqrt(squares @ squares.T) / count
-    turned = (own + own.T) / 4 + 1.5 * cross
+    (own, turned), fourths = turned_kurtoses(sources), np.square(np.square(sources))
+    deviations = 1.5 * np.sqrt(fourths @ fourths.T) / sources.shape[1]
+    is_linked = np.abs(turned - (own + own.T) / 4) > SIGNIFICANT * deviations
     return ARBITRARY * (is_linked & (np.abs(turned) > RIVAL * np.maximum(abs(own), abs(own.T))))
 
 

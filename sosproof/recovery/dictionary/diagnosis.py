@@ -4,21 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosproof.recovery.dictionary.amp import Polish, peaks_of
+from sosproof.recovery.dictionary.amp import Polish
 from sosproof.recovery.dictionary.pursuit import FEW_DIMENSIONS, dense_lines
 from sosproof.recovery.dictionary.reliability import DOUBTFUL, TOLERANCE, Estimate, across
 from sosproof.recovery.rows import row_dots, unit_rows
 
 #: The angle by which atoms are knocked aside before each half of the samples must find them again.
 KNOCK = 0.25
+#: The distance to where a half ends up is stated this many times over.
+HALF_CAUTION = 1.5
 #: One atom follows another if it fires in this much larger a share of that one's samples.
 FOLLOWING = 0.35
 #: The error for each unit of crosstalk, as seen with known dictionaries in 6 to 16 dimensions.
-CROSSTALK_ERROR = 0.07
+CROSSTALK_ERROR = 0.06
+#: At this crosstalk it is twice that, and it then grows fast.
+HEAVY_CROSSTALK = 0.21
 #: Leaving a real atom out adds at least this to the log-determinant of the residuals' covariance.
 NEEDED = 0.6
 #: That is tried for atoms with less than this share of the median strength.
 WEAK = 0.3
+#: Below this share an atom may be needed and still not be real, so it is never reliable.
+TOO_WEAK = 0.07
 #: So few samples, or so few that use an atom, can be fitted exactly whatever they are.
 FEWEST_SAMPLES = 80
 FEWEST_USES = 8
@@ -29,11 +35,10 @@ OVERFIT = 500
 def diagnose(polish: Polish) -> Estimate:
     """The atoms, with the errors that show on the samples that they were fitted to.
 
-    The doubts are splits, shears and echoes, in this order.
+    The doubts are splits and shears, in this order.
     """
-    doubts = np.stack([np.sqrt(2) * _splits(polish), _shears(polish), _echoes(polish)])
-    chance = CROSSTALK_ERROR * _crosstalk(polish) + _redundancy(polish) ** 32
-    chance += _sampling(polish) + _scarcity(polish)
+    doubts = np.stack([np.sqrt(2) * _splits(polish), _shears(polish)])
+    chance = _crosstalk(polish) + _sampling(polish) + _scarcity(polish)
     return Estimate(unit_rows(polish.atoms), doubts, chance, np.zeros(len(chance)))
 
 
@@ -53,7 +58,7 @@ def cross_check(estimate: Estimate, halves: list[np.ndarray], rng: np.random.Gen
         starts = [atoms + knocks, *([dense_lines(half, len(atoms))] if is_crowded else [])]
         found = unit_rows(np.vstack([Polish(half, start, rng).run(16).atoms for start in starts]))
         nearest = found[np.abs(atoms @ found.T).argmax(axis=1)]
-        doubts.append(1.5 * across(nearest, atoms))
+        doubts.append(HALF_CAUTION * across(nearest, atoms))
     return replace(estimate, doubts=np.stack(doubts))
 
 
@@ -66,7 +71,8 @@ def ablate(estimate: Estimate, polish: Polish) -> Estimate:
     kept, chance = errors < DOUBTFUL, estimate.chance.copy()
     if not kept.any():
         return estimate
-    weak = np.flatnonzero((errors < TOLERANCE) & (strengths < WEAK * np.median(strengths[kept])))
+    strengths /= np.median(strengths[kept])
+    weak = np.flatnonzero((errors < TOLERANCE) & (strengths < WEAK))
     rows = polish.samples.T[:: -(-len(polish.weights) // max(4000, 100 * len(kept)))]
 
     def misfit() -> float:
@@ -82,7 +88,7 @@ def ablate(estimate: Estimate, polish: Polish) -> Estimate:
             kept[index], needed = True, needed + 1
         if needed == 2:  # The stronger ones are real too.
             break
-    return replace(estimate, chance=chance)
+    return replace(estimate, chance=chance + TOLERANCE * (strengths < TOO_WEAK))
 
 
 def _sampling(polish: Polish) -> np.ndarray:
@@ -110,7 +116,7 @@ def _scarcity(polish: Polish) -> np.ndarray:
 
 
 def _crosstalk(polish: Polish) -> np.ndarray:
-    """Each atom's overlap with the others, over the strength of its code.
+    """The error from each atom's overlap with the others, over the strength of its code.
 
     Message passing is unbiased for orthogonal atoms, and in the limit of many dimensions.
     """
@@ -118,16 +124,8 @@ def _crosstalk(polish: Polish) -> np.ndarray:
     directions = unit_rows(readers)
     overlaps = np.sum(np.square(np.square(directions @ directions.T)), axis=1) - 1
     signals = np.square(polish.codes) @ polish.weights * row_dots(readers, readers)
-    return np.abs(overlaps) / (signals + 1e-12)
-
-
-def _redundancy(polish: Polish) -> np.ndarray:
-    """The share of each code's variance that the other codes predict.
-
-    If it is near 1, as when the codes have a constant sum, then other atoms fit as well.
-    """
-    inverse = np.linalg.inv(polish.correlations() + 1e-4 * np.eye(len(polish.atoms)))
-    return np.clip(1 - 1 / np.diag(inverse), 0, 1)
+    crosstalk = np.abs(overlaps) / (signals + 1e-12)
+    return CROSSTALK_ERROR * crosstalk * (1 + (crosstalk / HEAVY_CROSSTALK) ** 2)
 
 
 def _splits(polish: Polish) -> np.ndarray:
@@ -178,25 +176,4 @@ def _shears(polish: Polish) -> np.ndarray:
     np.fill_diagonal(agreement, 0)
     gram = weighted @ polish.codes.T
     slopes = np.where(np.abs(agreement) > FOLLOWING, gram / (np.diag(gram)[:, None] + 1e-20), 0)
-    return slopes @ polish.atoms / _lengths(polish)[:, None]
-
-
-def _echoes(polish: Polish) -> np.ndarray:
-    """For each atom, the other that fires with either sign whenever it does, to scale.
-
-    That is how a split shows when another atom takes up its residual.
-    """
-    sizes = np.abs(polish.codes - peaks_of(polish.codes))
-    firing = np.tanh(np.square(sizes / polish.thresholds()))
-    firing -= (firing @ polish.weights)[:, None]
-    weighted = sizes * polish.weights
-    excess = weighted @ firing.T / (weighted.sum(axis=1, keepdims=True) + 1e-20)
-    np.fill_diagonal(excess, 0)
-    others = excess.argmax(axis=1)
-    slopes = row_dots(weighted, sizes[others]) / (row_dots(weighted, sizes) + 1e-20)
-    slopes = np.where(excess.max(axis=1) > FOLLOWING, slopes, 0) / _lengths(polish)
-    return slopes[:, None] * polish.atoms[others]
-
-
-def _lengths(polish: Polish) -> np.ndarray:
-    return np.linalg.norm(polish.atoms, axis=1) + 1e-20
+    return slopes @ polish.atoms / (np.linalg.norm(polish.atoms, axis=1)[:, None] + 1e-20)

@@ -9,11 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sosproof.recovery.dictionary.denoisers import Scores
-from sosproof.recovery.dictionary.dependence import Move, dependence_errors, rivalry
-from sosproof.recovery.dictionary.reliability import Estimate, leak_errors
+from sosproof.recovery.dictionary.denoisers import Scores, peak_widths
+from sosproof.recovery.dictionary.dependence import (
+    Move,
+    beyond_chance,
+    dependence_errors,
+    rivalry,
+    turned_kurtoses,
+    unevenness,
+)
+from sosproof.recovery.dictionary.pursuit import FEW_DIMENSIONS
+from sosproof.recovery.dictionary.reliability import TOLERANCE, Estimate, leak_errors
 from sosproof.recovery.dictionary.samples import RUNS, spread_rows
-from sosproof.recovery.dictionary.whitening import inverse_root
+from sosproof.recovery.dictionary.whitening import inverse_root, norms
 from sosproof.recovery.rows import row_dots
 
 #: FastICA starts, and scores are learned, on this many rows, or this many for each dimension.
@@ -24,18 +32,40 @@ CHECKED_PARTS = 3
 FASTICA_STEPS = 40
 #: FastICA stops when no source turns by a larger squared angle, sampling error aside.
 FASTICA_TOLERANCE = 1e-3
+#: Two sources are turned by 45° if that multiplies their kurtosis by this much.
+TURN_GAIN = 1.3
 NEWTON_STEPS = 8
-#: Newton's method stops at squared steps below this many sampling variances, plus EXACT.
+#: Newton's method stops at squared steps below this many sampling variances,
 SETTLED = 4.0
-EXACT = 2e-5
+#: for all but this share of the sources.
+UNSETTLED = 0.1
+#: It goes on while a source makes a larger squared step than this, unless it is nearly Gaussian:
+LEAVING = 0.005
+#: that is, unless its denoiser leaves more than this share of it unexplained.
+NEARLY_GAUSSIAN = 0.95
 #: No source takes more than this of the others in one step.
 LONGEST_STEP = 0.5
 #: In a step, no pair of sources counts as nearer to Gaussian than this curvature says.
 FLATTEST = 0.03
+#: Nor is a curvature below this, as it is where spikes leak past the peak of a score.
+LEAST_CURVATURE = 0.3
 #: Scores are blurred by this many times the last step, so that they reach what is still mixed.
 BLUR = 3.0
+#: They are blurred by this much at first, and as long as noise keeps the sources mixed.
+WIDEST_BLUR = 0.3
+#: If most sources have this share of their values in a peak this narrow, the steps go on
+PEAK_SHARE = 0.25
+SHARP = 0.2
+#: until the blur is this fine.
+FINEST_BLUR = 0.005
 #: The sources' correlation may always be this free to leave zero, where 1 is wholly free.
 LEAST_FREEDOM = 0.05
+#: It is halved when noise may cause 1/NOISE_WEIGHT of the correlations' variance by chance,
+NOISE_WEIGHT = 20
+#: or when two sources have this correlation.
+MERGING = 0.33
+#: With less freedom than this, the noise may bias the atoms.
+NOISY = 0.5
 #: Curvatures and sampling errors are taken this many deviations to the safe side.
 DEVIATIONS = 3.0
 
@@ -54,7 +84,8 @@ class Equations(NamedTuple):
 
     def step(self) -> np.ndarray:
         """How much of source j source i holds."""
-        return self._solved(self.curvatures.mean(axis=0), FLATTEST).mean(axis=0)
+        curvatures = np.maximum(self.curvatures.mean(axis=0), LEAST_CURVATURE)
+        return self._solved(curvatures, FLATTEST).mean(axis=0)
 
     def scatter(self, deviations: float) -> np.ndarray:
         """The variance of each entry of the step, at a curvature this far below the mean."""
@@ -83,7 +114,7 @@ def separate(white: np.ndarray, frames: list[np.ndarray], rng: np.random.Generat
     covariances = blocks.mT @ blocks / size
     part = spread_rows(rows, max(PART, PART_PER_DIMENSION * n))
     unmixing = _fastica(part, part.T @ part / len(part), rng.standard_normal((n, n)))
-    unmixing = _fastica(rows, covariances.mean(axis=0), unmixing, is_near=True)
+    unmixing = _fastica(rows, covariances.mean(axis=0), _turned(unmixing, part), is_near=True)
     noise = np.linalg.pinv(frames[0] @ frames[0].T, hermitian=True)
     unmixing, equations = _newton(blocks, covariances, part, unmixing, noise, rng)
     sources = unmixing.astype(np.float32) @ spread_rows(rows, CHECKED_PARTS * len(part)).T
@@ -116,6 +147,16 @@ def _fastica(
     return rotation @ sphering
 
 
+def _turned(unmixing: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """FastICA can settle on the sum and the difference of two sparse sources. Turn such pairs."""
+    own, turned = turned_kurtoses(unmixing.astype(np.float32) @ rows.T)
+    gains = np.triu(turned - TURN_GAIN * np.maximum(np.maximum(own, own.T), 1), 1)
+    for i in np.flatnonzero(gains.max(axis=1) > 0):
+        pair = [i, gains[i].argmax()]
+        unmixing[pair] = np.array([[1, 1], [1, -1]]) @ unmixing[pair] / np.sqrt(2)
+    return unmixing
+
+
 def _newton(
     blocks: np.ndarray,
     covariances: np.ndarray,
@@ -126,55 +167,54 @@ def _newton(
 ) -> tuple[np.ndarray, Equations]:
     """The most likely unmixing matrix nearby. `noise` is the sensors' covariance, to scale."""
     covariance, count = covariances.mean(axis=0, dtype=float), RUNS * blocks.shape[1]
-    jitter = rng.standard_normal(len(part), dtype=np.float32)
-    squares = np.full(len(unmixing), len(unmixing) / (2 * count))  # About what FastICA leaves.
+    blurs = np.full(len(unmixing), WIDEST_BLUR)
     for _ in range(NEWTON_STEPS):
         single = unmixing.astype(np.float32)
         sources = single @ part.T
-        scores = Scores(sources + BLUR * np.sqrt(squares, dtype=np.float32)[:, None] * jitter)
-        sums = [_products(single @ block.T, scores) for block in blocks]
-        gradients, curvatures, slopes, residuals = (np.stack(each) for each in zip(*sums))
-        slopes = np.maximum(slopes.sum(axis=0) / RUNS, 0.1)[:, None]
-        unexplained = residuals.mean(axis=0) / slopes[:, 0] ** 2
-        correlations = single @ covariances @ single.T
-        freedom = _freedom(
-            correlations.mean(axis=0), unmixing @ noise @ unmixing.T, unexplained, count
-        )
+        scores, widths = Scores(sources, blurs, rng), peak_widths(sources, PEAK_SHARE)
+        means = [_products(single @ block.T, scores) for block in blocks]
+        gradients, curvatures, slopes = (np.stack(each) for each in zip(*means))
+        slopes = np.maximum(slopes.mean(axis=0), LEAST_CURVATURE)[:, None]
+        correlations, heard = single @ covariances @ single.T, unmixing @ noise @ unmixing.T
+        freedom = _freedom(correlations.mean(axis=0), heard, widths, count)
         equations = Equations(gradients / slopes, curvatures / slopes, correlations, freedom)
         step = equations.step()
-        squares = row_dots(step, step).clip(1e-30)
-        unmixing = (
-            unmixing - step * np.minimum(LONGEST_STEP / np.sqrt(squares), 1)[:, None] @ unmixing
-        )
+        lengths = norms(step).clip(1e-15)
+        unmixing = unmixing - step * np.minimum(LONGEST_STEP / lengths, 1)[:, None] @ unmixing
         unmixing /= np.sqrt(row_dots(unmixing @ covariance, unmixing).clip(1e-30))[:, None]
-        if np.mean(squares > SETTLED * equations.scatter(0).sum(axis=1) + EXACT) <= 0.1:
+        used, blurs = blurs, np.clip(BLUR * lengths, WIDEST_BLUR * (1 - freedom), WIDEST_BLUR)
+        # Sparse sources with no noise become exact, but only as the blur goes.
+        sharpens = np.median(widths) < SHARP and np.median(0.8 * used - blurs) > FINEST_BLUR
+        if not sharpens and _is_settled(lengths**2, equations, count):
             break
-        squares = squares.clip(max=0.01)
     return unmixing, equations
 
 
+def _is_settled(squares: np.ndarray, equations: Equations, count: int) -> bool:
+    """Whether the squared steps do no more than mend sampling error, their own or FastICA's."""
+    limits = SETTLED * (equations.scatter(0).sum(axis=1) + len(squares) / (2 * count))
+    # Two weak sources may still be leaving a saddle, while Gaussian ones wander for ever.
+    unexplained = np.diag(equations.gradients.mean(axis=0))
+    is_leaving = (squares > LEAVING) & (unexplained < NEARLY_GAUSSIAN)
+    return bool(np.mean(squares > limits) <= UNSETTLED and not is_leaving.any())
+
+
 def _products(sources: np.ndarray, scores: Scores) -> list[np.ndarray]:
-    """The means of rᵢtⱼ, rᵢ′tⱼ², rᵢ′ and rᵢ² in one block."""
+    """The means of rᵢtⱼ, rᵢ′tⱼ² and rᵢ′ in one block."""
     values, slopes = scores(sources)
-    sums = (
-        values @ sources.T,
-        slopes @ np.square(sources).T,
-        slopes.sum(axis=1),
-        row_dots(values, values),
-    )
+    sums = values @ sources.T, slopes @ np.square(sources).T, slopes.sum(axis=1)
     return [each / sources.shape[1] for each in sums]
 
 
-def _freedom(
-    correlations: np.ndarray, noise: np.ndarray, unexplained: np.ndarray, count: int
-) -> float:
+def _freedom(correlations: np.ndarray, noise: np.ndarray, widths: np.ndarray, count: int) -> float:
     """Near 1 if noise cannot correlate the sources by more than chance does, and they stay apart.
 
-    The sharpest source bounds the noise, which is no more than its denoiser leaves unexplained.
+    The source with the sharpest peak bounds the scale of the noise.
     """
-    by_noise = np.tril(noise, -1) * np.min(unexplained / (np.diag(noise) + 1e-300))
-    merging = (3 * np.abs(np.tril(correlations, -1)).max()) ** 4
-    return max(1 / (1 + 20 * count * float(np.mean(by_noise**2)) + float(merging)), LEAST_FREEDOM)
+    by_noise = np.tril(noise, -1) * np.min(widths**2 / (np.diag(noise) + 1e-300))
+    bias = NOISE_WEIGHT * count * np.mean(by_noise**2)
+    merging = (np.abs(np.tril(correlations, -1)).max() / MERGING) ** 4
+    return max(1 / float(1 + bias + merging), LEAST_FREEDOM)
 
 
 def _judged(
@@ -191,9 +231,17 @@ def _judged(
     denoised = (equations.covariances.mean(axis=0) - gradients) / explained
     by_denoisers = Move(denoised, 1 / (count * explained))
     errors = dependence_errors(sources, atoms, frames, rng, by_denoisers)
+    if len(atoms) > FEW_DIMENSIONS:
+        errors += unevenness(sources)
     rivals = rivalry(sources)
     leaks = equations.scatter(DEVIATIONS).T + rivals
     sampling = [leak_errors(leaks, each) for each in (atoms, *(atoms @ frame for frame in frames))]
     errors += np.max([mean + DEVIATIONS * deviation for mean, deviation in sampling], axis=0)
     likely, _ = leak_errors(equations.scatter(0).T + rivals, atoms)
+    is_noisy = equations.freedom < NOISY and len(atoms) > FEW_DIMENSIONS
+    if is_noisy and beyond_chance(by_denoisers, atoms @ frames[0]).max() > TOLERANCE / 2:
+        # Noise turns the atoms, but not the denoisers' answer. This is James and Stein's blend.
+        turns = beyond_chance(by_denoisers, atoms)
+        shares = turns / (turns + leak_errors(by_denoisers.variances, atoms)[0])
+        atoms = atoms + shares[:, None] * (denoised - np.diag(np.diag(denoised))) @ atoms
     return Estimate.of(atoms, likely).doubted(np.maximum(errors - likely, 0))

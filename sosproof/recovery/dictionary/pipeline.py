@@ -7,7 +7,7 @@ import numpy as np
 
 from sosproof.recovery.dictionary.amp import Polish
 from sosproof.recovery.dictionary.coding import OptimalDirections, sparse_codes
-from sosproof.recovery.dictionary.dependence import ARBITRARY, checked, is_few_points
+from sosproof.recovery.dictionary.dependence import ARBITRARY, checked, count_points
 from sosproof.recovery.dictionary.diagnosis import FEWEST_SAMPLES
 from sosproof.recovery.dictionary.ica import separate
 from sosproof.recovery.dictionary.pursuit import FEW_DIMENSIONS, dense_lines, is_continuum
@@ -33,6 +33,8 @@ ICA_SURPLUS = 10
 ICA_SUFFICES = 0.92
 #: Rows are a series if the steps between them have under this share of the variance of a shuffle.
 SMOOTH = 0.75
+#: Steps lose the slow sources, so a partial answer from them must have this many times the merit.
+STEPS_GAIN = 1.3
 #: From this dimension on, atoms are far enough apart to be told from a continuum.
 CONTINUUM_DIMENSION = 20
 #: Samples are sparse after all if few atoms leave under this share of their whitened energy.
@@ -51,8 +53,8 @@ def learn_sos(
 ) -> tuple[np.ndarray, np.ndarray, Subsample]:
     """Atoms among the features, best supported first; the error of each; and the samples used."""
     subsample, best = _best(draw_subsample(samples, n_atoms, rng), n_atoms, rng)
-    if n_atoms is None and is_few_points(subsample.rows):
-        best = best.doubted(ARBITRARY)
+    if n_atoms is None and count_points(subsample.rows) < 3 * subsample.n:
+        best = best.doubted(ARBITRARY)  # Each point may be an atom of its own.
     errors = best.errors(subsample.whitening.frames)
     order = np.argsort(errors, kind="stable")
     return subsample.whitening.restore(best.atoms[order]), errors[order], subsample
@@ -111,7 +113,8 @@ def _separated(
     if not _suffices(best) and subsample.roughness() < SMOOTH:
         # The steps of a series are mixed in the same way, and are often far more independent.
         by_steps = separate(np.diff(rows, axis=0), frames, rng).ranked()[:count]
-        return max(best, by_steps, key=Estimate.merit)
+        if _suffices(by_steps) or by_steps.merit() > STEPS_GAIN * best.merit():
+            return by_steps
     return best
 
 

@@ -36,6 +36,11 @@ CLOSE_BEHIND = 0.8
 AHEAD = 1.05
 #: The share of rounds that try a move which, made every time, would repeat its own mistakes.
 MOSTLY = 0.7
+#: An answer knows the atoms if this share of them are not doubtful.
+KNOWN = 0.8
+#: Above this dimension, atoms that ICA already knows get only this many more rounds.
+CHEAP_DIMENSION = 16
+FEW_ROUNDS = 1
 
 
 class Round(NamedTuple):
@@ -66,27 +71,27 @@ class AtomSearch:
     ) -> tuple[Estimate, Polish | None]:
         """The best answer of the rounds, `restarts` and `rivals`, and its polish if it has one."""
         self.halves, self.size, self.rivals = halves, size, list(rivals)
+        is_second_opinion = self.n > CHEAP_DIMENSION and any(map(_is_known, rivals))
         self.checked: list[Round] = []
         best = latest = self._round(atoms)
         record, stalls, work = best.merit, 0, 0
-        for _ in range(ROUNDS):
+        for _ in range(FEW_ROUNDS if is_second_opinion else ROUNDS):
             if self._is_done(latest) or stalls >= self._patience(best, work):
                 break
             restart = next(restarts, None) if self._is_poor(best) or stalls in RESTARTS_AT else None
             self.rivals += [restart] if restart else []
             if self._is_outdone(best):
                 break
-            previous, latest = latest, self._round(self._next_atoms(latest, best, restart))
+            latest = self._round(self._next_atoms(latest, best, restart))
             best = max(best, latest, key=lambda each: each.merit)
-            if self._is_at_limit(previous, latest):
-                break
             if latest.merit > record + PROGRESS:
                 record, stalls, work = latest.merit, 0, 0
             else:
                 stalls, work = stalls + 1, work + latest.polish.codes.size * (self.n + 40)
                 self.size *= 2
         if not (best.is_checked or self._is_done(latest) or self._is_outdone(best)):
-            self._checked(diagnose(best.polish), best.polish)
+            best = self._checked(diagnose(best.polish), best.polish)
+            self.rivals += restarts if self._is_poor(best) else []
         return self._answer()
 
     def _answer(self) -> tuple[Estimate, Polish | None]:
@@ -100,7 +105,8 @@ class AtomSearch:
             second = np.min([each.errors_at(ranked.atoms) for each in others], axis=0)
             ranked = ranked.doubted(np.maximum(second - ranked.errors(), 0)).ranked()
         answer = ranked.wanted(self.n_atoms)
-        return answer, best.polish if len(answer) == len(ranked) else None
+        # Spare atoms can hide how the others depend on one another, unless those are too few to.
+        return answer, None if 3 <= len(answer) < len(ranked) else best.polish
 
     def _round(self, atoms: np.ndarray) -> Round:
         """Polish the atoms. If that seems to leave enough reliable ones, cross-check them."""
@@ -165,28 +171,13 @@ class AtomSearch:
     def _used_all(self, latest: Round) -> bool:
         return latest.used == sum(map(len, self.halves))
 
-    def _is_at_limit(self, previous: Round, latest: Round) -> bool:
-        """Whether many more samples gave all the same atoms, and left the worst one no better.
-
-        Its error is then in the data, as when a source is faint in one half of them.
-        """
-        before, after = (each.ranked.wanted(self.n_atoms) for each in (previous, latest))
-        return (
-            len(before) == len(after) == self.n_atoms
-            and previous.is_checked
-            and latest.is_checked
-            and latest.used >= 2 * previous.used
-            and 0.6 * before.errors().max() < after.errors().max() < DOUBTFUL
-            and np.square(after.atoms @ before.atoms.T).max(axis=1).min() > 1 - TOLERANCE
-        )
-
     def _is_poor(self, best: Round) -> bool:
         return best.merit < POOR * (self.n_atoms or max(len(best.ranked.wanted(None)), self.n))
 
     def _is_outdone(self, best: Round) -> bool:
         """Whether another method has found the atoms, and is ahead of the polish."""
         return self.n_atoms is not None and any(
-            rival.merit() > AHEAD * best.merit and np.mean(rival.errors() < DOUBTFUL) > 0.9
+            rival.merit() > AHEAD * best.merit and rival.errors().max() < DOUBTFUL
             for rival in self.rivals
         )
 
@@ -197,3 +188,7 @@ class AtomSearch:
         if self.n_atoms or self._is_poor(best):
             return PATIENCE if work < STALLED_WORK else 3
         return PATIENCE if work < STALLED_WORK / 8 else 2
+
+
+def _is_known(answer: Estimate) -> bool:
+    return bool(np.mean(answer.errors() < DOUBTFUL) > KNOWN)

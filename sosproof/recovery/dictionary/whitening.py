@@ -19,6 +19,8 @@ RANK_TOLERANCE = 1e-12
 #: The covariance is taken on this many rows, or this many for each feature.
 FITTED_ROWS = 2048
 ROWS_PER_FEATURE = 40
+#: It takes this many times more if rare samples are to count.
+UNTRIMMED_FACTOR = 4
 #: Rows are whitened this many entries at a time, which the cache holds.
 BLOCK_ENTRIES = 2**15
 
@@ -106,6 +108,7 @@ def _untrimmed_whitening(samples: np.ndarray, middle: np.ndarray, n_atoms: int |
     used = samples[(samples != middle).any(axis=1)]
     drops_empty = 2 * ROWS_PER_FEATURE <= len(used) < len(samples) / 2
     rows = np.vstack([used, middle]) if drops_empty else samples
+    rows = spread_rows(rows, UNTRIMMED_FACTOR * max(FITTED_ROWS, ROWS_PER_FEATURE * len(middle)))
     whitening = _without_noise(_plain_whitening(rows, middle), rows, n_atoms)
     return replace(whitening, empty=middle if drops_empty else None)
 

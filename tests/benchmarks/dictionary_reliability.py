@@ -1,16 +1,33 @@
-"""The problems on which reliability is measured: name -> f(rng) = (samples, true atoms)."""
+"""How often a reliable atom is wrong, and what each stage adds. Run by `dictionaries`."""
 
 from functools import cache, partial
+from unittest import mock
 
 import numpy as np
 import skimage
 from matplotlib import cbook
+from sklearn import datasets
 
+from sosproof import learn_dictionary
 from sosproof.recovery import models
+from sosproof.recovery.measures import best_cor
+from tests.benchmarks.harness import publish, table, timed
 from tests.recovery.dictionary import mixtures
 from tests.recovery.dictionary.mixtures import signs, standardised
 
-PICTURES = "astronaut brick camera chelsea coffee coins grass gravel moon rocket".split()
+PAGE = "dictionaries.md"
+PICTURES = [
+    "astronaut",
+    "brick",
+    "camera",
+    "chelsea",
+    "coffee",
+    "coins",
+    "grass",
+    "gravel",
+    "moon",
+    "rocket",
+]
 
 
 def planted(n, m, count, codes, noise=0.05):
@@ -84,6 +101,7 @@ def recordings(count, m, rng):
     return standardised(np.column_stack(columns[:m]).astype(float))
 
 
+# Each problem is a function from a generator to the samples and their atoms.
 GROUPS = {
     "Conditions of real data": {
         name: partial(mixtures.in_condition, name) for name in mixtures.CONDITIONS
@@ -92,6 +110,7 @@ GROUPS = {
         "10 × 20, 400 samples": planted(10, 20, 400, sparse(0.15)),
         "10 × 20, 1,000 samples": planted(10, 20, 1000, sparse(0.2)),
         "8 × 12, θ = 0.4, 3,000 samples": planted(8, 12, 3000, sparse(0.4)),
+        "10 × 20, θ = 0.45, 20,000 samples": planted(10, 20, 20_000, sparse(0.45)),
         "8 × 12, noise 0.3": planted(8, 12, 5000, sparse(0.2), 0.3),
         "6 × 6, 200 samples": planted(6, 6, 200, sparse(0.3)),
         "6 × 6, Laplace, 1,000 samples": planted(6, 6, 1000, laplace),
@@ -142,3 +161,93 @@ GROUPS = {
         "AR(0.999), 3": planted(3, 3, 5000, mixtures.drifting, 0),
     },
 }
+
+
+def tally(problem, seed, is_counted=True, has_atoms=True, spare=0):
+    """Atoms: true, found, reliable and right, reliable below Cor 0.98 and 0.95. Then seconds."""
+    Y, atoms = problem(np.random.default_rng(seed))
+    count = len(atoms) + spare if is_counted else None
+    found, seconds = timed(learn_dictionary, Y, count, random_state=seed)
+    cors = best_cor(found.components, atoms)[found.reliable] * has_atoms
+    right = np.sum(best_cor(atoms, found.components) > 0.98) * has_atoms
+    marks = np.sum(cors > 0.98), np.sum(cors <= 0.98), np.sum(cors < 0.95)
+    return np.array([len(atoms) * has_atoms, right, *marks, seconds])
+
+
+def reliability():
+    runs = [(seed, seed % 4 > 0) for seed in range(201, 209)]
+    totals = {}
+    for group, problems in GROUPS.items():
+        totals[group] = 0
+        for name, problem in problems.items():
+            counts = sum(tally(problem, *run, group != "No atoms to find") for run in runs)
+            totals[group] += np.append(len(runs), counts[:5]).astype(int)
+            if counts[3]:
+                print(f"{name}: {counts[3]:.0f} below 0.98, {counts[4]:.0f} below 0.95")
+    totals["All"] = sum(totals.values())
+    lines = [
+        [group, *(f"{x:,}" for x in (fits, true, found)), f"{right / found:.1%}" if found else ""]
+        + [f"{right + wrong:,}", wrong, gross]
+        for group, (fits, true, found, right, wrong, gross) in totals.items()
+    ]
+    header = ["Problems", "Fits", "True atoms", "Found", "Of them marked", "Reliable"]
+    publish(PAGE, "reliability", table([*header, "Below Cor 0.98", "Below 0.95"], lines))
+    lines = []
+    for name in ("iris", "wine", "breast_cancer", "diabetes"):
+        Y = getattr(datasets, f"load_{name}")().data
+        found = learn_dictionary(Y, Y.shape[1], random_state=0)
+        lines.append([f"`{name}`", "{} × {}".format(*Y.shape), found.reliable.sum()])
+    publish(PAGE, "tables", table(["Data set", "Size", "Reliable atoms"], lines))
+
+
+def returning(value):
+    return lambda *_: value
+
+
+def unchanged(first, *_):
+    return first
+
+
+PROBLEMS = {name: problem for group in GROUPS.values() for name, problem in group.items()} | {
+    "24 signals": planted(24, 24, 20_000, mixtures.signals, 0.003),
+    "8 × 14, θ = 0.5, 2,000 samples": planted(8, 14, 2000, sparse(0.5)),
+    "3 signals": planted(3, 3, 5000, mixtures.signals, 0),
+    "10 × 20, θ = 0.55, 200,000 samples": planted(10, 20, 200_000, sparse(0.55)),
+    "8 × 13, ±1 at density 1/3": planted(8, 13, 50_000, signs(1 / 3)),
+    "10 × 20, ±1 at density 1/3": planted(10, 20, 100_000, signs(1 / 3)),
+    "2 positive nonzeros of 1 to 2": planted(
+        12, 6, 4000, exactly(2, lambda codes: ones(codes) * (1.5 + np.tanh(codes) / 2))
+    ),
+    "6 × 8, ±1, 3 spare atoms": planted(6, 8, 4000, signs(0.2)),
+}
+# A stage, a name in sosproof.recovery.dictionary and the value that removes it, and a problem.
+STAGES = [
+    ("ICA", "pipeline._separated", returning(None), "24 signals"),
+    ("Its Newton steps", "ica.LONGEST_STEP", 0, "3 photographs, shuffled"),
+    ("ICA on the steps of a series", "pipeline.SMOOTH", 0, "4 photographs"),
+    ("ICA with the outliers", "pipeline.RARE_SOURCE", 1, "3 signals"),
+    ("Restarts", "pipeline.restarts", returning(iter(())), "10 × 20, θ = 0.55, 200,000 samples"),
+    ("The sixth cumulant", "starts.SIXTH_DIMENSION", 0, "8 × 13, ±1 at density 1/3"),
+    ("The shortest samples", "pipeline.SHORT_BELOW", 0, "10 × 20, ±1 at density 1/3"),
+    ("A new anchor for a steady sum", "search.STEADY", 0, "2 positive nonzeros of 1 to 2"),
+    ("Refitting on each half", "search.cross_check", unchanged, "8 × 14, θ = 0.5, 2,000 samples"),
+    ("The test for spare atoms", "search.ablate", unchanged, "6 × 8, ±1, 3 spare atoms"),
+    ("The check of the model", "pipeline.checked", unchanged, "proportions, 20 × 6"),
+]
+
+
+SLOW = [name for name in PROBLEMS if "density 1/3" in name or "200,000" in name]
+
+
+def ablation():
+    def figures(name):
+        seeds = range(1 if name in SLOW else 4)
+        counts = sum(tally(PROBLEMS[name], seed, spare=3 * ("spare" in name)) for seed in seeds)
+        return "{1:.0f} of {0:.0f} / {2:.0f} / {3:.0f} / {5:.2f}".format(*counts)
+
+    lines = []
+    for stage, target, value, name in STAGES:
+        lines.append([stage, name, figures(name)])
+        with mock.patch(f"sosproof.recovery.dictionary.{target}", value):
+            lines[-1].append(figures(name))
+    publish(PAGE, "ablation", table(["Stage", "Problem", "With", "Without"], lines))

@@ -62,13 +62,6 @@ def swelling(count, m, rng):
     return laplace(count, m, rng) * rng.lognormal(0, 0.5, (count, 1))
 
 
-def paired(count, m, rng):
-    """The first two codes fire together, so their plane is known but no line in it."""
-    firing = rng.random((count, m)) < 0.2
-    firing[:, 1] = firing[:, 0]
-    return firing * normal(count, m, rng)
-
-
 def close_pair(rng):
     atoms = models.random_dictionary(9, 6, rng)
     atoms[1] = atoms[0] + rng.uniform(0.2, 0.6) * atoms[1]
@@ -150,7 +143,7 @@ GROUPS = {
         "2 signs, 8 × 12": planted(8, 12, 4000, exactly(2, np.sign)),
         "2 nonzeros, 6 × 6": planted(6, 6, 2000, exactly(2, np.positive)),
         "2 positive nonzeros, 12 × 6": planted(12, 6, 4000, exactly(2, np.abs)),
-        "two codes fire together": planted(6, 6, 5000, paired),
+        "two codes fire together": planted(6, 6, 5000, mixtures.paired),
     },
     "No atoms to find": {
         "Gaussian, 2": planted(2, 2, 600, normal),
@@ -175,7 +168,7 @@ def tally(problem, seed, is_counted=True, has_atoms=True, spare=0):
 
 
 def reliability():
-    runs = [(seed, seed % 4 > 0) for seed in range(201, 209)]
+    runs = [(seed, seed % 4 > 0) for seed in range(301, 309)]
     totals = {}
     for group, problems in GROUPS.items():
         totals[group] = 0

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosproof.recovery.dictionary.amp import Polish
+from sosproof.recovery.dictionary.amp import Polish, peaks_of
 from sosproof.recovery.dictionary.pursuit import FEW_DIMENSIONS, dense_lines
 from sosproof.recovery.dictionary.reliability import DOUBTFUL, TOLERANCE, Estimate, across
+from sosproof.recovery.dictionary.whitening import norms
 from sosproof.recovery.rows import row_dots, unit_rows
 
 #: The angle by which atoms are knocked aside before each half of the samples must find them again.
@@ -35,9 +36,9 @@ OVERFIT = 500
 def diagnose(polish: Polish) -> Estimate:
     """The atoms, with the errors that show on the samples that they were fitted to.
 
-    The doubts are splits and shears, in this order.
+    The doubts are splits, shears and echoes, in this order.
     """
-    doubts = np.stack([np.sqrt(2) * _splits(polish), _shears(polish)])
+    doubts = np.stack([np.sqrt(2) * _splits(polish), _shears(polish), _echoes(polish)])
     chance = _crosstalk(polish) + _sampling(polish) + _scarcity(polish)
     return Estimate(unit_rows(polish.atoms), doubts, chance, np.zeros(len(chance)))
 
@@ -176,4 +177,22 @@ def _shears(polish: Polish) -> np.ndarray:
     np.fill_diagonal(agreement, 0)
     gram = weighted @ polish.codes.T
     slopes = np.where(np.abs(agreement) > FOLLOWING, gram / (np.diag(gram)[:, None] + 1e-20), 0)
-    return slopes @ polish.atoms / (np.linalg.norm(polish.atoms, axis=1)[:, None] + 1e-20)
+    return slopes @ polish.atoms / (norms(polish.atoms)[:, None] + 1e-20)
+
+
+def _echoes(polish: Polish) -> np.ndarray:
+    """For each atom, the other that fires with either sign whenever it does, to scale.
+
+    That is how a split shows when another atom takes up its residual, and any two lines would do
+    in the plane of codes that fire together.
+    """
+    sizes = np.abs(polish.codes - peaks_of(polish.codes))
+    firing = np.tanh(np.square(sizes / polish.thresholds()))
+    firing -= (firing @ polish.weights)[:, None]
+    weighted = sizes * polish.weights
+    excess = weighted @ firing.T / (weighted.sum(axis=1, keepdims=True) + 1e-20)
+    np.fill_diagonal(excess, 0)
+    others = excess.argmax(axis=1)
+    slopes = row_dots(weighted, sizes[others]) / (row_dots(weighted, sizes) + 1e-20)
+    slopes = np.where(excess.max(axis=1) > FOLLOWING, slopes, 0) / (norms(polish.atoms) + 1e-20)
+    return slopes[:, None] * polish.atoms[others]

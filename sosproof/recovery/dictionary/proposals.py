@@ -39,8 +39,8 @@ def renewed(kept: Estimate, count: int, polish: Polish, hints: np.ndarray) -> np
 
     These are halves of atoms that look like two, then `hints`, then badly explained samples.
     """
-    splits, shears, *_ = kept.doubts
-    atoms = unit_rows(kept.atoms + shears)
+    splits, shears, echoes, *_ = kept.doubts
+    atoms, splits = unit_rows(kept.atoms + shears), splits + echoes
     widths = np.sum(splits**2, axis=1)
     wide = np.argsort(-widths)[: min((count + 1) // 2, np.sum(widths > TOLERANCE))]
     steps = SPLIT_ANGLE * unit_rows(splits[wide])

@@ -12,7 +12,7 @@ import numpy as np
 
 from sosproof.recovery.dictionary import proposals
 from sosproof.recovery.dictionary.amp import Polish
-from sosproof.recovery.dictionary.dependence import STEADY, steadiest_sum
+from sosproof.recovery.dictionary.dependence import STEADY, Firing, steadiest_sum
 from sosproof.recovery.dictionary.diagnosis import ablate, cross_check, diagnose
 from sosproof.recovery.dictionary.reliability import DOUBTFUL, TOLERANCE, Estimate
 from sosproof.recovery.dictionary.starts import FOURTH_DIMENSION, filled, first_guide
@@ -123,6 +123,9 @@ class AtomSearch:
     def _checked(self, estimate: Estimate, polish: Polish) -> Round:
         estimate = ablate(cross_check(estimate, self._taken(), self.rng), polish)
         ranked = estimate.with_shared_blame(polish.strengths()).ranked()
+        codes = polish.nearest(ranked.wanted(self.n_atoms).atoms)
+        if steadiest_sum(polish.codes[codes])[0] < STEADY and not Firing(polish, codes).is_pinned():
+            ranked = ranked.doubted(TOLERANCE)  # The search goes on, for a better anchor.
         self.checked.append(Round(polish, ranked, ranked.wanted(self.n_atoms).merit(), True))
         return self.checked[-1]
 

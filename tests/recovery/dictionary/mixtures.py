@@ -125,3 +125,10 @@ def patches(count, rng):
     cut = [extract_patches_2d(x, (8, 8), max_patches=count // 2, random_state=0) for x in pictures]
     rows = np.vstack(cut).reshape(-1, 64)
     return rng.permutation(rows - rows.mean(axis=1, keepdims=True))
+
+
+def paired(count, m, rng):
+    """The first two codes fire together, so their plane is known but no line in it."""
+    firing = rng.random((count, m)) < 0.2
+    firing[:, 1] = firing[:, 0]
+    return firing * rng.standard_normal((count, m))

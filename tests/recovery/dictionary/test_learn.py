@@ -194,6 +194,13 @@ def test_codes_that_do_not_single_out_their_atoms_are_flagged(codes, n, m, noise
     assert not learn_dictionary(Y, n_atoms, random_state=0).reliable.any()
 
 
+def test_two_codes_that_fire_together_single_out_only_their_plane():
+    for seed in range(201, 205):
+        rng = np.random.default_rng(seed)
+        Y, atoms = mixture(mixtures.paired(5000, 6, rng), 6, rng)
+        assert_honest(atoms[2:], learn_dictionary(Y, 6, random_state=seed))
+
+
 def test_patches_are_fitted_for_coding_without_a_search(caplog):
     rows = mixtures.patches(6000, np.random.default_rng(0))
     with caplog.at_level("INFO", "sosproof"):

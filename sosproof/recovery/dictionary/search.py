@@ -32,6 +32,8 @@ POOR = 0.55
 RESTARTS_AT = (2, 4, 6)
 #: A round is built upon, in place of the best one, if it has this share of that one's merit.
 CLOSE_BEHIND = 0.8
+#: Twice the samples have left an error no better if it keeps this share.
+NO_BETTER = 0.6
 #: Another answer is ahead of the polish if it has this many times its merit.
 AHEAD = 1.05
 #: The share of rounds that try a move which, made every time, would repeat its own mistakes.
@@ -82,8 +84,10 @@ class AtomSearch:
             self.rivals += [restart] if restart else []
             if self._is_outdone(best):
                 break
-            latest = self._round(self._next_atoms(latest, best, restart))
+            previous, latest = latest, self._round(self._next_atoms(latest, best, restart))
             best = max(best, latest, key=lambda each: each.merit)
+            if self._is_at_limit(previous, latest):
+                break
             if latest.merit > record + PROGRESS:
                 record, stalls, work = latest.merit, 0, 0
             else:
@@ -173,6 +177,21 @@ class AtomSearch:
 
     def _used_all(self, latest: Round) -> bool:
         return latest.used == sum(map(len, self.halves))
+
+    def _is_at_limit(self, previous: Round, latest: Round) -> bool:
+        """Whether many more samples gave all the same atoms, and left the worst one no better.
+
+        Its error is then in the data, as when a source is faint in one half of them.
+        """
+        before, after = (each.ranked.wanted(self.n_atoms) for each in (previous, latest))
+        return (
+            len(before) == len(after) == self.n_atoms
+            and previous.is_checked
+            and latest.is_checked
+            and latest.used >= 2 * previous.used
+            and NO_BETTER * before.errors().max() < after.errors().max() < DOUBTFUL
+            and np.square(after.atoms @ before.atoms.T).max(axis=1).min() > 1 - TOLERANCE
+        )
 
     def _is_poor(self, best: Round) -> bool:
         return best.merit < POOR * (self.n_atoms or max(len(best.ranked.wanted(None)), self.n))

@@ -119,7 +119,7 @@ class Lifted:
         (objective, _, _), *given = self._own
         found: Reached | None = None
         seen: list[list[float]] = []
-        for *point, _ in islice(self._minimisers(starts), _MAX_POINTS):
+        for point in islice(self._minimisers(starts), _MAX_POINTS):
             values, place = self.values(point), [*map(float, point)]
             if place in seen or not all(relation.holds_at(values) for relation in given):
                 continue

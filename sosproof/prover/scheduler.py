@@ -108,6 +108,7 @@ _HEAD_START = 0.04  # seconds in which a quick proof is not disturbed
 _LAST_TURNS, _LAST_SIDE_TURNS = 40, 3  # for each finder, once no reduction is left
 _OVERRUN = 0.1  # seconds from which work is charged as measured
 _LONG_SEARCH = 0.2  # seconds on a goal, from which all work is
+_FAVOUR = 1.0  # seconds on a goal, for which a handicap under 1 counts
 _FULL_TRY = 0.02  # seconds; cheaper work counts as part of a try
 
 Task = Generator[float, None, Outcome]  # yields the cost of what it does next
@@ -217,7 +218,9 @@ def _search(wanted: Subgoal) -> Task:
         is_measured = seconds > branch.cost + _OVERRUN or elapsed > _LONG_SEARCH
         overrun = max(seconds - branch.cost, 0) if is_measured else 0
         branch.cost = cost
-        branch.priority += subgoal.handicap * (cost + overrun)
+        # A favourite that has not won by now shares the time evenly.
+        handicap = max(subgoal.handicap, 1) if elapsed > _FAVOUR else subgoal.handicap
+        branch.priority += handicap * (cost + overrun)
         if subgoal.replaces:
             branches = [branch]
             if subgoal.refutable:

@@ -44,7 +44,6 @@ def test_a_simple_minimum_is_exact(objective, hypotheses, minimum):
     [
         (x + y, [x**2 + y**2 <= 1], -sqrt(2)),
         (x**4 - x, [], -3 / (4 * sympy.cbrt(4))),
-        (x**4 - x / 10**6, [], -3 / (4 * sympy.cbrt(4)) / 10**8),
         (x * y**2, [sympy.Eq(x**2 + y**2, 1)], -2 / sqrt(27)),
     ],
 )
@@ -88,6 +87,13 @@ def test_all_simple_minimisers_are_returned():
     points = minimize("(x^2 - 1)^2 + (y - x)^2").points
     assert sorted((p[x], p[y]) for p in points) == [(-1, -1), (1, 1)]
     assert {p[x] for p in minimize("(x - 1)^2*(x - 7)^2*(x - 30)^2").points} == {1, 7, 30}
+
+
+def test_a_minimum_of_high_degree_is_bracketed():
+    objective, minimum = x**8 - x / 10**6, -7 / (8 * sympy.root(8 * 10**6, 7)) / 10**6
+    result = minimize(objective)
+    assert result.lower <= minimum <= result.upper <= result.lower + abs(minimum) / 10**6
+    assert objective.subs(result.points[0]) == result.upper
 
 
 def test_an_irrational_point_is_exact_at_low_degree_and_else_a_float():

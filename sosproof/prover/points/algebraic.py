@@ -84,7 +84,7 @@ def exact_near(
 ) -> list[Real] | None:
     """A critical point of the objective on the system, near x, at which `also` seems to hold.
 
-    Coordinates are made rational in the given order.
+    Only its first coordinates are returned, and they are made rational in the given order.
     """
 
     def solved(conditions: Sequence[Condition], start: np.ndarray) -> Point | None:
@@ -105,7 +105,7 @@ def exact_near(
                 point, system = moved, [*system, fixed]
                 break
     exact = []
-    for value in refine(objective, system, as_floats(point), BITS, deadline) or ():
+    for value in (refine(objective, system, as_floats(point), BITS, deadline) or ())[: len(order)]:
         if (number := recognised(value, degrees)) is None:
             return None
         exact.append(number)

@@ -31,11 +31,13 @@ from sosproof.prover.relaxations.scaling import homogenised, is_homogeneous, uni
 from sosproof.prover.relaxations.symmetry import Permutation, permute
 
 _MAX_VARIABLES, _MAX_TERMS = 5, 4000
+_MAX_SOLVED = 4  # variables of an equation that is solved for one
 _MAX_CUTS, _MAX_DEPTH = 150, 24
 _WAIT, _EQUATION_WAIT = 0.004, 0.05  # seconds for a sum of squares, which reads better
 _BALANCE = 0.6
 _NEAR_ZERO = fmpq(1, 10**4)
-_TERM_SECONDS = 7e-6  # to cut a cell, for each of its terms and edges
+_TERM_SECONDS = 2e-5  # to cut a cell, for each of its terms
+_EDGES = 3  # the longest, which are tried
 _FEW_CUTS = 8  # a search that needs more is less and less likely to end
 
 
@@ -66,7 +68,7 @@ class Cell:
 
 
 def _cut_seconds(count: int, top: int) -> float:
-    return _TERM_SECONDS * math.comb(top + count - 1, top) * math.comb(count, 2)
+    return _TERM_SECONDS * math.comb(top + count - 1, top)
 
 
 def _best_half(poly: Poly, corners: np.ndarray) -> Half:
@@ -74,17 +76,17 @@ def _best_half(poly: Poly, corners: np.ndarray) -> Half:
     sizes = corners.sum(axis=1).astype(float)
     rays = corners.astype(float) / sizes[:, None]
 
-    def score(half: Half) -> tuple[float, float]:
-        length = float(np.linalg.norm(rays[half.high] - rays[half.low]))
-        negative = sum(c < 0 for each in (half, half.other) for c in each.of(poly).coeffs())
-        return negative / length, -length
+    def length(edge: Sequence[int]) -> float:
+        return float(np.linalg.norm(rays[edge[0]] - rays[edge[1]]))
 
+    def score(half: Half) -> float:
+        negative = sum(c < 0 for each in (half, half.other) for c in each.of(poly).coeffs())
+        return negative / length(half[:2])
+
+    edges = sorted(combinations(range(len(corners)), 2), key=length, reverse=True)[:_EDGES]
     # The sum of two corners is simple, but near the larger one if their sizes are far apart.
-    halves = (
-        Half(i, j, fmpq(2) ** int(_BALANCE * math.log2(sizes[j] / sizes[i])))
-        for i, j in combinations(range(len(corners)), 2)
-    )
-    return min(halves, key=score)
+    ratios = (fmpq(2) ** int(_BALANCE * math.log2(sizes[j] / sizes[i])) for i, j in edges)
+    return min((Half(*edge, ratio) for edge, ratio in zip(edges, ratios)), key=score)
 
 
 class Subdivision:
@@ -195,6 +197,8 @@ def subdivide(goal: Goal) -> Attempt:
 def subdivide_on_equation(goal: Goal) -> Attempt:
     """An equation such as abc = 1 gives one variable as a positive quotient of the others."""
     if not _signs(goal) or len(goal.equalities) != 1 or goal.equalities[0].poly.total_degree() < 2:
+        return None
+    if len(goal.ring.variables) > _MAX_SOLVED:
         return None
     for i in range(len(goal.ring.variables)):
         root = solved_for(goal.equalities[0], i)

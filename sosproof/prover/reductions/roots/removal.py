@@ -14,7 +14,7 @@ from sosproof.prover.reductions.roots.tangents import bound_by_tangents
 from sosproof.prover.reductions.roots.tower import tower_of
 
 _WAIT = 0.04  # seconds for each name
-_HANDICAP = 3
+_HANDICAP = 2
 
 
 def square_a_piece(goal: Goal) -> Attempt:

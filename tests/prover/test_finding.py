@@ -199,6 +199,12 @@ def test_an_optimum_is_met_within_the_tolerance(tolerance, digits):
     assert max(value.q for value in result.values.values()) <= 10**digits
 
 
+def test_rounding_errors_in_the_data_do_not_mislead_the_scaling():
+    fall = x**2 + 1e-17 * x * y + y**2 - x**4 - y**4
+    claims = [p > 0, p * fall >= (x**2 + y**2) * (k - x**2 - y**2)]
+    assert abs(find([k, p], claims, maximize=k).values[k] - 1) < 2e-6
+
+
 def test_equations_that_the_claims_force_are_met_exactly():
     # The cubic terms must cancel, which ties the values to a long number.
     c = Rational(314159265358979, 10**14)

@@ -167,7 +167,9 @@ class ValueSearch:
             if not self.values and not self._accepts_centre(level, solutions):
                 continue
             if found and found[0].value == math.inf:
-                raise Obstacle(f"the objective has no {objective.word}; add a claim that bounds it")
+                raise Obstacle(
+                    f"the objective seems to have no {objective.word}; add a claim that bounds it"
+                )
         return False
 
     def maximise(self, objective: Objective) -> str:

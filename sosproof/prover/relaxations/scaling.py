@@ -9,15 +9,29 @@ from sosproof.exact.rings import Poly, degree, variables_in
 from sosproof.prover.points.grid import to_float
 from sosproof.sdp.relaxation import normalised, numeric
 
+_NOISE = 1e-13  # of a term, beside the largest of its degree
+
 
 def is_homogeneous(poly: Poly) -> bool:
     return poly == 0 or sum(poly.monomial(len(poly) - 1)) == degree(poly)
 
 
+def _without_noise(exponents: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Less the terms that floats left where others cancelled, as in x² + 10⁻¹⁷xy + y²."""
+    sizes, degrees = np.abs(values), exponents.sum(axis=1)
+    kept = np.ones(len(values), dtype=bool)
+    for d in np.unique(degrees[sizes < _NOISE]):
+        alike = degrees == d
+        large = alike & (sizes > _NOISE * sizes[alike].max())
+        # A tiny term still tells the size of a variable that no large one has.
+        kept &= large | ~alike | exponents[:, ~exponents[large].any(axis=0)].any(axis=1)
+    return exponents[kept], values[kept]
+
+
 def typical_sizes(polys: Sequence[Poly], count: int) -> np.ndarray:
     """Magnitudes of the variables at which the terms of each polynomial are most nearly level."""
     rows, logs = [0.3 * np.eye(count)], [np.zeros(count)]
-    for exponents, values in (numeric(normalised(poly)) for poly in polys):
+    for exponents, values in (_without_noise(*numeric(normalised(poly))) for poly in polys):
         if len(values) > 1:
             size = np.log(np.clip(np.abs(values), 1e-150, 1e150))
             rows.append(exponents - exponents.mean(axis=0))

@@ -30,6 +30,7 @@ from sosproof.prover.rounding.facial_reduction import definite_points
 from sosproof.prover.rounding.squares import round_solution
 
 _MAX_EXTRA_DEGREE = 8
+_READABLE_BLOCK = 20  # past this size, no effort goes into a short proof
 _SPARSE_SHARE = 0.5  # of the Gram entries, up to which term sparsity is worth a solve
 
 Column = dict[int, fmpq]  # the entries in the equations, by row
@@ -117,7 +118,9 @@ def _identity(
         face = whole.with_pieces(list(grams))
         scaled = [grams[p] / np.outer(unit, unit) for p, unit in zip(face.pieces, face.units)]
         margin = min(np.linalg.eigvalsh(gram)[0] for gram in scaled)
-        squares = round_solution(face, Iterate(margin, scaled, []), ladder.deadline)
+        rounding = partial(round_solution, face, Iterate(margin, scaled, []), ladder.deadline)
+        is_large = max(map(len, scaled)) > _READABLE_BLOCK
+        squares = (rounding(shorten=False) if is_large else None) or rounding()
     return ladder.identity(rung, squares) if squares else None
 
 

@@ -269,8 +269,10 @@ def round_solution(
     """An exact solution: with few squares if `shorten` finds one, else near the definite one."""
     if (projected := _projected(face, iterate)) is None:
         return None
+    if not shorten:  # a new basis would fill the equations, and the corrections would grow long
+        return _absorb(face, [f @ x @ f.T for f, x in zip(face.frames, projected)], deadline)
     face, grams = _rebased(face, projected)
-    for candidates in _candidates(grams) if shorten else ():
+    for candidates in _candidates(grams):
         deadline.check()
         if squares := combine(face, candidates):
             return squares

@@ -20,10 +20,10 @@ def test_the_vector_of_a_form_is_found():
 
 
 def test_a_matrix_under_hypotheses_costs_a_matrix_sos():
-    # In all 10 variables, the squares would have 286 monomials, past the limit of size.
+    # Squares in all 13 variables would have 2,380 monomials. Those linear in the vector have 48.
     rng = np.random.default_rng(0)
-    L = Matrix(8, 8, lambda *_: int(rng.integers(-3, 4)) * x**3 + int(rng.integers(-3, 4)) * x * y)
-    claim, box = psd(L + L.T + 35 * eye(8)), "-1 <= x, y <= 1"
+    L = Matrix(12, 12, lambda *_: int(rng.integers(-3, 4)) * x**5 + int(rng.integers(-3, 4)) * x**2)
+    claim, box = psd(L + L.T + 30 * eye(12)), "-1 <= x <= 1"
     verify(prove(claim, box).certificate, claim, box)
 
 

@@ -20,11 +20,11 @@ def test_the_vector_of_a_form_is_found():
 
 
 def test_a_matrix_under_hypotheses_costs_a_matrix_sos():
-    # Squares in all 13 variables would have 2,380 monomials. Those linear in the vector have 48.
+    # Squares in all 18 variables would have 7,315 monomials. Those linear in the vector have 68.
     rng = np.random.default_rng(0)
-    L = Matrix(12, 12, lambda *_: int(rng.integers(-3, 4)) * x**5 + int(rng.integers(-3, 4)) * x**2)
-    claim, box = psd(L + L.T + 30 * eye(12)), "-1 <= x <= 1"
-    verify(prove(claim, box).certificate, claim, box)
+    L = Matrix(17, 17, lambda *_: int(rng.integers(1, 4)) * x**6 + int(rng.integers(-3, 4)) * x)
+    claim, box = psd(L + L.T + 60 * eye(17)), "-1 <= x <= 1"
+    verify(prove(claim, box, timeout=None).certificate, claim, box)
 
 
 def test_chois_matrix_needs_a_multiplier():

@@ -85,7 +85,10 @@ class Setting:
     @cached_property
     def cliques(self) -> list[np.ndarray]:
         others = [*self.inequalities, *self.ideal.generators]
-        return variable_cliques(self.count, self.claims, others)
+        found = variable_cliques(self.count, self.claims, others)
+        # A few zeros in a matrix give cliques that overlap, and cost more than the whole.
+        overlap = self.vector and sum(len(each) ** 2 for each in found) > self.count**2
+        return [np.arange(self.count)] if overlap else found
 
     @cached_property
     def _moves(self) -> dict[Permutation, list[int]]:

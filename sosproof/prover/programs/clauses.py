@@ -27,7 +27,7 @@ MAX_CASES = 64  # of one claim
 _EMPTY_TRIES = 2  # to prove that a case has no point
 
 
-class Clause(NamedTuple):
+class AffineClause(NamedTuple):
     """parts[0] + Σ unknownⱼ·parts[j + 1] `sign` 0, in the ring of `goal` and where its facts hold.
 
     It is one case of `claim`. `naming` gave each root or the like a variable, and `unrelated` are
@@ -143,7 +143,7 @@ class _Splitter:
         slope = slope / bottom * (1 if piece.kind == "min" else -1)
         return bool(slope.is_constant() and sum(slope.coeffs()) >= 0)
 
-    def clauses(self, claim: Relation, given: list[Relation]) -> Iterator[Clause]:
+    def clauses(self, claim: Relation, given: list[Relation]) -> Iterator[AffineClause]:
         for comparison, domain in self.comparisons(claim, given):
             if comparison.sign == "!=":
                 if self._among(sides([comparison])):
@@ -162,7 +162,7 @@ class _Splitter:
 
     def _clause(
         self, claim: Relation, named: Relation, facts: list[Relation], naming: Naming
-    ) -> Clause:
+    ) -> AffineClause:
         own, *others = connected([sides([each]) for each in (named, *facts)])
         whole = goal_of(named, [facts[k - 1] for k in own[1:]], self.search)
         clearing, ring = Clearing(whole), whole.ring
@@ -172,18 +172,18 @@ class _Splitter:
         goal = Goal(Relation(total(variables), ">=", ZERO), clearing.proofs, self.search)
         parts = affine_parts(ring, poly, self.unknowns, goal.ring)
         unrelated = tuple(facts[k - 1] for group in others for k in group)
-        return Clause(claim, goal, parts, named.sign, naming, unrelated)
+        return AffineClause(claim, goal, parts, named.sign, naming, unrelated)
 
 
 def clauses_of(
     unknowns: Sequence[Term], claims: Sequence[Relation], given: Sequence[Relation], search: Search
-) -> list[Clause]:
+) -> list[AffineClause]:
     """Raises Obstacle if a claim may be undefined, and InputError if it is not affine."""
     splitter = _Splitter(unknowns, search)
     return [clause for claim in claims for clause in splitter.clauses(claim, list(given))]
 
 
-def relaxed(clauses: Sequence[Clause], count: int, search: Search) -> Program:
+def relaxed(clauses: Sequence[AffineClause], count: int, search: Search) -> Program:
     """The clauses that have one of the `count` unknowns, as an SOS program."""
     involved = [each for each in clauses if any(part != 0 for part in each.parts[1:])]
     claims = [(each.goal, Affine(each.parts, each.sign == "==")) for each in involved]

@@ -25,7 +25,7 @@ from sosproof.prover.goals import Counterexample, Goal, Search
 from sosproof.prover.points.grid import Condition, Point, to_float
 from sosproof.prover.points.refutation import by_descent, on_grid
 from sosproof.prover.points.snapping import as_floats, rounded
-from sosproof.prover.programs.clauses import Clause
+from sosproof.prover.programs.clauses import AffineClause
 from sosproof.prover.proving import goal_of, respects_assumptions
 from sosproof.prover.scheduler import solve
 from sosproof.syntax.constants import real_term
@@ -50,7 +50,7 @@ class Refutation(NamedTuple):
 class _Cut(NamedTuple):
     """A clause at a point, where its polynomial is row·(1, u)."""
 
-    clause: Clause
+    clause: AffineClause
     point: Point
     row: list[fmpq]
 
@@ -115,7 +115,7 @@ class CuttingPlanes:
     def __init__(
         self,
         unknowns: Sequence[Term],
-        clauses: Sequence[Clause],
+        clauses: Sequence[AffineClause],
         given: Sequence[Relation],
         search: Search,
     ) -> None:
@@ -137,7 +137,7 @@ class CuttingPlanes:
             for point in clause.goal.simple_points(most=_SEEDS):
                 self._add(clause, point)
 
-    def _add(self, clause: Clause, point: Point) -> bool:
+    def _add(self, clause: AffineClause, point: Point) -> bool:
         if not respects_assumptions(dict(zip(clause.goal.ring.variables, point))):
             return False
         row = [part(*point) for part in clause.parts]
@@ -236,7 +236,7 @@ def _short_values(
     return values
 
 
-def _instance(clause: Clause, place: dict[Term, Real]) -> Relation:
+def _instance(clause: AffineClause, place: dict[Term, Real]) -> Relation:
     """The claim at a point, with each root, sine or the like at the value that it has there."""
     named = clause.naming.images
     terms = [

@@ -24,8 +24,13 @@ from sosproof.prover.programs.infeasibility import CuttingPlanes, violations
 from sosproof.prover.proving import as_values, decide
 from sosproof.prover.reductions.denominators import Obstacle
 from sosproof.prover.relaxations.face import floating_point
-from sosproof.prover.relaxations.program import Level
-from sosproof.prover.relaxations.spectrahedron import FeasiblePoint, Maximum, Rounded, Spectrahedron
+from sosproof.prover.relaxations.program import JointRung
+from sosproof.prover.relaxations.spectrahedron import (
+    FeasiblePoint,
+    Maximum,
+    RoundedPoint,
+    Spectrahedron,
+)
 from sosproof.prover.results import Found
 from sosproof.syntax.symbolic import rational, to_symbol
 
@@ -96,12 +101,14 @@ class ValueSearch:
         report(replace(self.result, reason="the timeout was reached"))
         return True
 
-    def _solutions(self, level: Level, equation: Sequence[fmpq] = ()) -> Iterator[Spectrahedron]:
+    def _solutions(
+        self, level: JointRung, equation: Sequence[fmpq] = ()
+    ) -> Iterator[Spectrahedron]:
         solutions = self.program.solutions(level, equation)
         return iter(lambda: _first(solutions), None)
 
     def _accepts_first(
-        self, level: Level, solutions: Spectrahedron, candidates: Iterator[Rounded]
+        self, level: JointRung, solutions: Spectrahedron, candidates: Iterator[RoundedPoint]
     ) -> bool:
         if (rounded := _first(candidates)) is None:
             return False
@@ -109,10 +116,10 @@ class ValueSearch:
         self.program.leave_hints(level, solutions, rounded)
         return self.accepts(rounded.values, level.extra)
 
-    def _accepts_centre(self, level: Level, solutions: Spectrahedron) -> bool:
+    def _accepts_centre(self, level: JointRung, solutions: Spectrahedron) -> bool:
         return self._accepts_first(level, solutions, solutions.short_values())
 
-    def satisfy(self, level: Level, equation: Sequence[fmpq] = ()) -> bool:
+    def satisfy(self, level: JointRung, equation: Sequence[fmpq] = ()) -> bool:
         """Find values on one level; `equation` fixes the objective."""
         if equation and len(self.unknowns) == 1:
             return self.accepts([-equation[0] / equation[1]], level.extra)
@@ -120,7 +127,7 @@ class ValueSearch:
 
     def _approach(
         self,
-        level: Level,
+        level: JointRung,
         solutions: Spectrahedron,
         objective: Objective,
         top: Maximum,
@@ -153,7 +160,7 @@ class ValueSearch:
         goals = (clause.at(better) for clause in self.clauses)
         return any(True for goal in goals for _ in violations(goal, _DESCENTS))
 
-    def _improve(self, level: Level, objective: Objective) -> bool:
+    def _improve(self, level: JointRung, objective: Objective) -> bool:
         """Whether the level gives better values. Raises Obstacle if none are best."""
         for solutions in islice(self._solutions(level), _FACES):
             found = _first(map(solutions.maximum, [objective.weights]))
@@ -216,7 +223,7 @@ class ValueSearch:
                 break
         return False
 
-    def _levels(self) -> Iterator[Level]:
+    def _levels(self) -> Iterator[JointRung]:
         """The levels. While none has given values, a refutation gets as much time as they take."""
         for level in self.program.levels():
             start = time.thread_time()

@@ -24,7 +24,7 @@ from sosproof.prover.relaxations.face import Face, Iterate, Piece, Slot, Unknown
 from sosproof.prover.relaxations.formulation import MOST_ZEROS, Formulation, hint_key
 from sosproof.prover.relaxations.ladder import Affine, Identity, Ladder, Recipe, Rung, total
 from sosproof.prover.relaxations.scaling import is_homogeneous, variable_sizes
-from sosproof.prover.relaxations.spectrahedron import Maximum, Rounded, Spectrahedron
+from sosproof.prover.relaxations.spectrahedron import Maximum, RoundedPoint, Spectrahedron
 from sosproof.prover.relaxations.symmetry import Group
 from sosproof.prover.rounding.facial_reduction import definite_points
 from sosproof.prover.rounding.squares import round_solution
@@ -36,7 +36,7 @@ _SPARSE_SHARE = 0.5  # of the Gram entries, up to which term sparsity is worth a
 Column = dict[int, fmpq]  # the entries in the equations, by row
 
 
-class Level(NamedTuple):
+class JointRung(NamedTuple):
     """A rung for each claim. `extra` is the most degrees by which one is above its claim."""
 
     seconds: float
@@ -132,15 +132,15 @@ class Program:
         self.count, self.search = count, search
         self._rungs: dict[tuple[int, Recipe], Rung] = {}
 
-    def _level(self, recipe: Recipe) -> Level:
+    def _level(self, recipe: Recipe) -> JointRung:
         keys = [(k, ladder.nearest(recipe)) for k, ladder in enumerate(self.ladders)]
         for k, own in keys:
             if (k, own) not in self._rungs:
                 self._rungs[k, own] = self.ladders[k].rung(own)
         rungs = [self._rungs[key] for key in keys]
-        return Level(sum(rung.seconds for rung in rungs), recipe.extra, rungs)
+        return JointRung(sum(rung.seconds for rung in rungs), recipe.extra, rungs)
 
-    def _levels_led_by(self, ladder: Ladder) -> Iterator[Level]:
+    def _levels_led_by(self, ladder: Ladder) -> Iterator[JointRung]:
         for rung in ladder.rungs():
             if rung.recipe.extra <= (0 if ladder.is_exact else _MAX_EXTRA_DEGREE):
                 with suppress(TooLarge):
@@ -148,16 +148,16 @@ class Program:
             elif ladder.is_exact:
                 return
 
-    def levels(self) -> Iterator[Level]:
+    def levels(self) -> Iterator[JointRung]:
         """Each claim's rungs, with the nearest rungs of the others, the cheapest first."""
-        streams = [*map(self._levels_led_by, self.ladders)] or [iter([Level(0, 0, [])])]
+        streams = [*map(self._levels_led_by, self.ladders)] or [iter([JointRung(0, 0, [])])]
         seen = set()
         for level in heapq.merge(*streams, key=lambda level: level.seconds):
             if (shape := tuple(rung.shape for rung in level.rungs)) not in seen:
                 seen.add(shape)
                 yield level
 
-    def _face(self, level: Level, equation: Sequence[fmpq]) -> Face | None:
+    def _face(self, level: JointRung, equation: Sequence[fmpq]) -> Face | None:
         faces = []
         for ladder, rung in zip(self.ladders, level.rungs):
             face = ladder.face(rung)
@@ -197,7 +197,7 @@ class Program:
             self.search.effort.too_large = True
             return None
 
-    def solutions(self, level: Level, equation: Sequence[fmpq] = ()) -> Iterator[Spectrahedron]:
+    def solutions(self, level: JointRung, equation: Sequence[fmpq] = ()) -> Iterator[Spectrahedron]:
         """The solutions on one level, on smaller and smaller faces that seem to have an interior.
 
         With an `equation` c, the unknowns also meet c[0] + Σ unknownⱼ·c[j + 1] = 0.
@@ -206,7 +206,9 @@ class Program:
         for smaller, iterate in definite_points(face, deadline) if face else ():
             yield Spectrahedron(smaller, iterate, self.count, deadline)
 
-    def leave_hints(self, level: Level, solutions: Spectrahedron, rounded: Rounded) -> None:
+    def leave_hints(
+        self, level: JointRung, solutions: Spectrahedron, rounded: RoundedPoint
+    ) -> None:
         """Let the proofs at these values start from their Gram matrices.
 
         Near an optimum, finding those again would take longer than all the rest.
@@ -225,7 +227,7 @@ class Program:
             if blocks and poly != 0:
                 self.search.hints[hint_key(poly, ladder.setting)] = hint
 
-    def maximum(self, level: Level, objective: Sequence[float]) -> Maximum | None:
+    def maximum(self, level: JointRung, objective: Sequence[float]) -> Maximum | None:
         """The largest value of objective·unknowns on one level, which may be infinite."""
         with floating_point():
             for solutions in self.solutions(level):

@@ -51,7 +51,7 @@ class FeasiblePoint(NamedTuple):
         return FeasiblePoint(self.values + share * (other.values - self.values), grams)
 
 
-class Rounded(NamedTuple):
+class RoundedPoint(NamedTuple):
     """Exact unknowns, with definite Gram matrices for `pieces` in floating point."""
 
     values: list[fmpq]
@@ -206,7 +206,7 @@ class Spectrahedron:
         near: FeasiblePoint | None = None,
         objective: np.ndarray | None = None,
         least: float = 0,
-    ) -> Iterator[Rounded]:
+    ) -> Iterator[RoundedPoint]:
         """Rational unknowns, shortest first, that have definite Gram matrices as `near` has.
 
         By default that is the centre. With an `objective`, objective·u stays above `least`.
@@ -244,4 +244,4 @@ class Spectrahedron:
                 for j, relation in hull.items():
                     values[j] = sum(c * value for c, value in zip(relation, [*values, 1]))
                 grams = [gram + f @ x @ f.T for gram, f, x in zip(near.grams, frames, changes)]
-                yield Rounded(values, self.cones.pieces, grams)
+                yield RoundedPoint(values, self.cones.pieces, grams)

@@ -22,8 +22,8 @@ from tests.benchmarks import sparse_problems as problems
 from tests.benchmarks.harness import publish, table, timed
 
 FLOWS = {
-    "flow": (20, ["3_lmbd", "5_pjm", "14_ieee", "30_ieee", "57_ieee", "118_ieee"]),
-    "large-flow": (60, ["300_ieee", "500_goc"]),
+    "flow": (10, ["3_lmbd", "5_pjm", "14_ieee", "30_ieee", "57_ieee", "118_ieee"]),
+    "large-flow": (40, ["300_ieee", "500_goc"]),
 }
 CHAINS = ["rosenbrock", "wood", "broyden", "chained_quartic"]
 HEADER = [
@@ -121,13 +121,13 @@ def rows(section, folder=None):
             yield row(f"`case{name}`", problem[:2], seconds)
     elif section == "chains":
         for name in CHAINS:
-            yield row(name.replace("_", " ").capitalize(), getattr(problems, name)(2000), 30)
+            yield row(name.replace("_", " ").capitalize(), getattr(problems, name)(2000), 20)
     elif section == "quadratics":
         yield row("Quadratic on a box", problems.box_quadratic(50), 20)
         for density in (0.1, 0.5):
             yield row(f"Max-cut, density {density}", problems.max_cut(100, density), 20, degree=2)
     else:
-        for n in (500, 2000, 8000):
+        for n in (1500, 6000):
             yield row("Chained quartic", problems.chained_quartic(n, seed=1), 120, peer=False)
 
 

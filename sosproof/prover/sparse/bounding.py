@@ -29,6 +29,7 @@ from sosproof.prover.sparse.scaling import Scaling, two_to
 logger = logging.getLogger(__name__)
 
 CLOSED = 1e-6  # the gap at which there is no more to do
+_WIDE = 1e-2
 # Each is tried once the last has failed to round. Clarabel is slower, but it keeps more digits
 # where a minimum is degenerate.
 _ACCURACIES = (
@@ -125,7 +126,7 @@ class SparseBounding:
 
     def _accept(self, solved: Solved) -> bool:
         """False if it fails to round. Rounding waits until solving has taken longer, unless there
-        is no bound yet, it may fail, or it closes the gap."""
+        is no bound yet, it may fail, or it closes most of the gap."""
         value = exactly(solved.value) * two_to(self._objective.shift) + self._reduced.get((), 0)
         if not solved.margin_holds:
             return False
@@ -136,13 +137,17 @@ class SparseBounding:
         if self._pending is None or solved.value > self._pending.value:
             self._pending = solved
         urgent = self.lower is None or solved.margin.centres or self._would_close(value)
+        if self.lower is not None and (best := self.points.best):
+            urgent = urgent or gap(self.lower, best.value) > max(_WIDE, 10 * gap(value, best.value))
         is_due = urgent or self._credit > 2 * self._rounding_seconds
         return not is_due or self._certify(self._pending)
 
     def look_around(self) -> None:
         """A first, brief search for a point."""
-        starts = np.tile(self.points.simple_start()[:, None], _SAMPLES)
-        self.points.search(starts, _FIRST_STEPS, self._rng, self._working().share(0.05))
+        brief = self._working().share(0.05)
+        for x in self.points.simple_starts():
+            if not self.is_closed:
+                self.points.search(np.tile(x[:, None], _SAMPLES), _FIRST_STEPS, self._rng, brief)
 
     def _look_near(self, moments: Moments, at_centre: bool) -> bool:
         """Search from the moments' own point, or from a sample. Whether that gains."""

@@ -82,11 +82,13 @@ class LocalSearch:
             hessian, self._polys.gradient(zero, first), self._low, self._high, discrete
         )
 
-    def simple_start(self) -> np.ndarray:
-        """The best of the points with all variables 0, 1 or −1, moved into the box."""
-        starts = [np.full(self._polys.n, k).clip(self._low, self._high) for k in (0.0, 1.0, -1.0)]
+    def simple_starts(self) -> list[np.ndarray]:
+        """Of the points with all variables 0, 1 or −1, moved into the box, those that are feasible,
+        with the best first; or else the one that comes nearest."""
+        starts = np.array([[0.0], [1.0], [-1.0]]).clip(self._low, self._high)
         with np.errstate(all="ignore"):
-            return min(starts, key=lambda x: (self._error(x), self._polys(x)[0]))
+            ranked = sorted(np.unique(starts, axis=0), key=lambda x: (self._error(x), self._polys(x)[0]))
+            return ranked[:1] + [x for x in ranked[1:] if not self._error(x)]
 
     def _error(self, x: np.ndarray) -> float:
         shares = (self._polys(x) / (self._polys.magnitudes(x) + 1e-3))[1:]
@@ -108,7 +110,9 @@ class LocalSearch:
         with np.errstate(all="ignore"):
             if self._quadratic:
                 self._offer(x := anneal(self._quadratic, starts, _SWEEPS, rng, deadline))
-            if not (self._quadratic and self._quadratic.discrete.all()):
+            if not len(self._polys.owners):
+                self._offer(x)
+            elif not (self._quadratic and self._quadratic.discrete.all()):
                 self._offer(barrier.descend(self._polys, len(self._above), x, steps, deadline))
         return self.best is not before
 

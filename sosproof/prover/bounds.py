@@ -50,12 +50,11 @@ _ROUNDS = (4, 15, 60)  # rungs for each bound that a round tries
 _GAP = fmpq(4, 10**7)  # relative, between the best value and the bound that is tried under it
 _DEEP = 10**4  # under minus this, a curve to −∞ is sought before a bound
 _SIMPLE = 10**6  # a bound with a larger denominator is only under the minimum
-_DENSE_VARIABLES, _DENSE_DEGREE = (
-    30,
-    200,
-)  # up to which the dense relaxations go on from the sparse ones
-_EXACT_VARIABLES = 200  # up to which a simple minimum is proved exactly, once the gap is closed
-_SPARSE_SHARE, _SECURING_SHARE, _EXACT_SHARE = 0.5, 0.05, 0.1  # of the time that is left
+# Up to these sizes, the dense methods go on from a sparse bound that leaves a gap.
+_DENSE_VARIABLES, _DENSE_DEGREE = 30, 200
+# Once it is closed, they seek any exact minimum in few variables, and a simple one in more.
+_FEW_VARIABLES, _EXACT_VARIABLES, _EXACT_SECONDS = 8, 200, 3
+_SPARSE_SHARE, _SECURING_SHARE = 0.7, 0.05  # of the time that is left
 _IRRATIONAL_SHARE, _IRRATIONAL_SECONDS = 0.3, 3  # the most that an irrational bound is given
 _INFEASIBLE = "no real point satisfies the hypotheses"
 _BOUND = variable(Variable("bound", dummy=2**62))  # the unknown of the program for the best bound
@@ -309,15 +308,22 @@ class _Bounding:
 
 
 def _made_exact(found: Minimum, objective: Term, given: list[Relation], search: Search) -> Minimum:
-    """The minimum itself in place of a bound just under it, if it is simple and soon proved."""
-    if found.attained or not isinstance(found.upper, sympy.Rational) or found.upper.q > _SIMPLE:
+    """The minimum itself in place of a bound just under it, if that is soon proved."""
+    count = len(variables_of([objective, *sides(given)]))
+    if found.attained or count > _EXACT_VARIABLES or objective.degree > _DENSE_DEGREE:
         return found
     report(found)
-    claim = Relation(objective, ">=", number(from_number(found.upper)))
+    brief = replace(search, deadline=Deadline(min(search.deadline.left / 4, _EXACT_SECONDS)))
+    if count <= _FEW_VARIABLES:
+        dense = _densely(objective, given, brief, found)
+        return found if dense.attained is None and dense.lower == found.lower else dense
+    upper = from_number(found.upper)
+    near = simple_near(upper, max(abs(upper), 1) / fmpq(10**9))
     with suppress(OutOfTime):
-        brief = replace(search, deadline=search.deadline.share(_EXACT_SHARE))
-        if proof := decide(claim, given, brief, _ROUNDS[1]):
-            return replace(found, lower=found.upper, certificate=proof, attained=True)
+        for guess in [upper] if upper.q <= _SIMPLE else near:
+            if proof := decide(Relation(objective, ">=", number(guess)), given, brief, _ROUNDS[1]):
+                attained = (guess == upper and not found.approximate) or None
+                return replace(found, lower=rational(guess), certificate=proof, attained=attained)
     return found
 
 
@@ -394,8 +400,7 @@ def bound_below(
         own = replace(search, deadline=deadline.share(_SPARSE_SHARE if dense else 1))
         found = sparse_minimum(objective, given, own, n_jobs)
         if not found.reason:
-            exact = count <= _EXACT_VARIABLES
-            return _made_exact(found, objective, given, search) if exact else found
+            return _made_exact(found, objective, given, search)
         if (found.certificate and not dense) or count > MAX_VARIABLES or deadline.left <= 0:
             return found
         report(found)

@@ -8,7 +8,7 @@ from sosproof.prover.sparse.bounding import SparseBounding
 from sosproof.prover.sparse.problem import is_large
 
 _WAIT = 0.05  # seconds, for the dense relaxations
-_MANY_VARIABLES = 40  # from which those may take all the time in their first step
+_MANY = 40  # variables or hypotheses, from which those may take all the time in their first step
 _HEAD_START = 0.5  # of the time left, which the sparse ones then have to themselves
 
 
@@ -18,7 +18,8 @@ def bound_sparsely(goal: Goal) -> Attempt:
         return None
     if not is_large(claim.difference, goal.hypotheses):
         return None
-    alone = goal.search.deadline.share(_HEAD_START * (len(goal.variables) >= _MANY_VARIABLES))
+    is_wide = max(len(goal.variables), len(goal.given)) >= _MANY
+    alone = goal.search.deadline.share(_HEAD_START * is_wide)
     if alone.left <= 0:
         yield _WAIT
     bounding = SparseBounding(claim.difference, goal.given, goal.search, wanted=fmpq(0))

@@ -84,6 +84,7 @@ class SparseBounding:
     def offer(self, lower: fmpq, certificate: Certificate) -> None:
         if self.lower is None or lower > self.lower:
             self.lower, self.certificate = lower, certificate
+            self.points.rule_out(lower - exactly(CLOSED) * max(abs(lower), 1))
 
     def _would_close(self, lower: fmpq | None) -> bool:
         best = self.points.best

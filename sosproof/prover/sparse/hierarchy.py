@@ -242,18 +242,16 @@ class Hierarchy:
             force = moments.forces.get(g, 0) if moments else 1
             parts.append((force, self._scaling[g].variables, self._scaling[g]))
         errors = [force and force * moments.mismatch(p) if moments else 1 for force, _, p in parts]
-        spent, least = 0.0, 0.0
+        spent, least = 0.0, _NEGLIGIBLE * max(errors)
         for k in sorted(range(len(parts)), key=lambda k: -errors[k]):
             _, variables, part = parts[k]
             if errors[k] <= least or spent > wanted:
                 break
-            if group := self._next_group(variables, max(map(len, part.poly))):
-                multiples = self._multiples(group)
-                if spent + (cost := step_seconds(multiples)) <= (
-                    min(2 * wanted, most) if spent else most
-                ):
-                    self._add(group, multiples)
-                    spent, least = spent + cost, least or _NEGLIGIBLE * errors[k]
+            room = min(2 * wanted, most) - spent if spent else most
+            group = self._next_group(variables, max(map(len, part.poly)))
+            if group and (cost := step_seconds(multiples := self._multiples(group))) <= room:
+                self._add(group, multiples)
+                spent += cost
         return spent > 0
 
     def grow(self, moments: Moments | None, wanted: float, most: float) -> bool:

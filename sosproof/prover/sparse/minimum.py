@@ -65,9 +65,9 @@ def sparse_minimum(
 
     def show() -> None:
         nonlocal shown
-        if shown != (
-            shown := (bounding.lower, bounding.points.best and bounding.points.best.value)
-        ):
+        best = bounding.points.best
+        if shown != (state := (bounding.lower, best and best.value)):
+            shown = state
             report(result := _result(bounding, TIMED_OUT))
             logger.info("%s", result.progress(), extra={"gap": result.gap})
 

@@ -1,7 +1,7 @@
 """Feasible points of a large problem: found in floating point, and made exact where they can be."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +47,10 @@ def _polynomials(count: int, polys: list[Floats]) -> Polynomials:
     )
 
 
+def _hold(constraints: Iterable[Constraint], values: list[fmpq]) -> bool:
+    return all(COMPARE[g.sign](value_at(g.poly, values), 0) for g in constraints)
+
+
 class LocalSearch:
     """`best` is the best feasible point so far."""
 
@@ -68,7 +72,14 @@ class LocalSearch:
         )
         self._quadratic = self._as_box_quadratic(active) if len(box.within) == count else None
         self._least = math.inf
+        self._floor: fmpq | None = None
         self.best: Feasible | None = None
+
+    def rule_out(self, floor: fmpq) -> None:
+        """No value is under this. Near a cusp, a point that seems feasible may have one."""
+        self._floor = floor
+        if self.best and self.best.value < floor:
+            self.best, self._least = None, math.inf
 
     def _as_box_quadratic(self, active: list[Constraint]) -> BoxQuadratic | None:
         if self._polys.degree > 2 or any(len(g.variables) > 1 for g in active):
@@ -87,7 +98,9 @@ class LocalSearch:
         with the best first; or else the one that comes nearest."""
         starts = np.array([[0.0], [1.0], [-1.0]]).clip(self._low, self._high)
         with np.errstate(all="ignore"):
-            ranked = sorted(np.unique(starts, axis=0), key=lambda x: (self._error(x), self._polys(x)[0]))
+            ranked = sorted(
+                np.unique(starts, axis=0), key=lambda x: (self._error(x), self._polys(x)[0])
+            )
             return ranked[:1] + [x for x in ranked[1:] if not self._error(x)]
 
     def _error(self, x: np.ndarray) -> float:
@@ -121,25 +134,16 @@ class LocalSearch:
         room = _SAME * (abs(value) + 1e-3)
         if not (self._error(x) <= _FEASIBLE and -math.inf < value < self._least - room):
             return
-        for values in self._roundings(x, value + room):
-            if all(COMPARE[g.sign](value_at(g.poly, values), 0) for g in self._problem.constraints):
-                break
-        else:
-            # A strict hypothesis must hold all the same, and so must one on a variable that is 0.
-            checked = (
-                g
-                for g in self._problem.constraints
-                if g.sign in (">", "!=") or not self._scaling[g].variables
-            )
-            values = self._exact(x, 10**17)
-            if all(COMPARE[g.sign](value_at(g.poly, values), 0) for g in checked):
-                self._keep(value, values, False, x)
-            return
-        self._keep(value, values, True, x)
-
-    def _keep(self, value: float, values: list[fmpq], is_exact: bool, x: np.ndarray) -> None:
-        self._least = value
-        self.best = Feasible(fmpq(value_at(self._problem.objective, values)), values, is_exact, x)
+        constraints = self._problem.constraints
+        exact = next((v for v in self._roundings(x, value + room) if _hold(constraints, v)), None)
+        values = exact or self._exact(x, 10**17)
+        # Floats cannot vouch for a strict hypothesis, or for one that they have left out.
+        delicate = (
+            g for g in constraints if g.sign in (">", "!=") or not self._scaling[g].variables
+        )
+        reached = fmpq(value_at(self._problem.objective, values))
+        if (exact or _hold(delicate, values)) and (self._floor is None or reached >= self._floor):
+            self._least, self.best = value, Feasible(reached, values, bool(exact), x)
 
     def _exact(self, x: np.ndarray, denominator: int) -> list[fmpq]:
         """A point near x within the box: simple fractions, or else decimals."""

@@ -50,6 +50,7 @@ class Rounding:
         self._rest: SparsePoly = defaultdict(fmpq, problem.objective)
         self._pairs: dict[Factors, tuple[Factors, Factors]] = {}
         self._factors: dict[tuple[Constraint, Factors], fmpq] = {}  # the multiples without squares
+        self._centres: SparsePoly = {}
         self._unused = _UNUSED_IN_BOX if len(box.within) == len(problem.variables) else _UNUSED
 
     def _raise(self, g: Constraint, monomial: Factors, change: fmpq) -> None:
@@ -131,44 +132,51 @@ class Rounding:
             squares, poly = rules.multiply(squares, g.proof()), multiplied(poly, g.poly)
         self._take(rules.scale(weight, squares), poly, weight)
 
-    def finish(self, margin: Margin, deadline: Deadline) -> tuple[fmpq, Certificate] | None:
-        """The bound and its proof, unless the rest is more than the box and the margin absorb."""
-        size, shift = exactly(margin.size), self._scaling.shift
-        centres = {m: exactly(c) * two_to(shift(m)) for m, c in margin.centres.items()}
-        spare = {m: size * two_to(self._shift - 2 * shift(m)) for m in centres}
-        for m, centre in centres.items():
+    def _centred(self, m: Factors, factor: fmpq) -> SparsePoly:
+        return {m: factor, (): -factor * self._centres[m]} if m in self._centres else {m: factor}
+
+    def _take_margin(self, margin: Margin) -> SparsePoly:
+        """Set it aside, and return the weight of each (m − centre)²."""
+        size, spare = exactly(margin.size), {}
+        for m, scaled in margin.centres.items():
+            unit = two_to(self._scaling.shift(m))
+            self._centres[m] = centre = exactly(scaled) * unit
+            spare[m] = size * two_to(self._shift) / unit**2
             for monomial, c in ((times(m, m), 1), (m, -2 * centre), ((), centre**2)):
                 self._rest[monomial] -= spare[m] * c
-        if not self._settle_factors(deadline):
-            return None
-        diagonal: SparsePoly = defaultdict(fmpq, spare)
+        return spare
 
-        def centred(m: Factors, factor: fmpq | int) -> SparsePoly:
-            return (
-                {m: fmpq(factor), (): -factor * centres[m]} if m in centres else {m: fmpq(factor)}
-            )
-
-        for (a, b), c in self._as_form(centres).items():
+    def _take_products(self, spare: SparsePoly, deadline: Deadline) -> SparsePoly:
+        """Make a square of each product in the rest. Returns the weights of the squares left."""
+        diagonal, shift = defaultdict(fmpq, spare), self._scaling.shift
+        for (a, b), c in self._as_form().items():
             deadline.check()
             if a == b:
                 diagonal[a] += c
             elif c:
                 # A linear term takes a fixed part of the margin, and so costs only its own square.
-                wanted = (
-                    log2(c / 2) + shift(a) - shift(b) if a or b not in spare else log2(spare[b] / 4)
-                )
-                q = two_to(round(wanted / 2))
+                is_linear = not a and b in spare
+                cost = log2(spare[b] / 4) if is_linear else log2(c / 2) + shift(a) - shift(b)
+                q = two_to(round(cost / 2))
                 p = c / (2 * q)
-                root = centred(b, q)
-                for monomial, coefficient in centred(a, p).items():
-                    root[monomial] = root.get(monomial, 0) + coefficient
+                root = defaultdict(fmpq, self._centred(b, q))
+                for monomial, coefficient in self._centred(a, p).items():
+                    root[monomial] += coefficient
                 self._facts.append(rules.square(self._problem.term(root)))
                 diagonal[a] -= p**2
                 diagonal[b] -= q**2
+        return diagonal
+
+    def finish(self, margin: Margin, deadline: Deadline) -> tuple[fmpq, Certificate] | None:
+        """The bound and its proof, unless the rest is more than the box and the margin absorb."""
+        spare = self._take_margin(margin)
+        if not self._settle_factors(deadline):
+            return None
+        diagonal = self._take_products(spare, deadline)
         bound = diagonal.pop((), fmpq(0))
         for m, c in diagonal.items():
             if c > 0:
-                self._facts.append(self._problem.square(c, centred(m, 1)))
+                self._facts.append(self._problem.square(c, self._centred(m, fmpq(1))))
             elif c < 0:
                 if not self._box.holds(m):
                     return None
@@ -179,9 +187,10 @@ class Rounding:
         whole = rules.add(*self._facts, rules.constant(bound - lower))
         return lower, rules.rewrite(whole, self._problem.at_least(lower))
 
-    def _as_form(self, centres: SparsePoly) -> dict[tuple[Factors, Factors], fmpq]:
+    def _as_form(self) -> dict[tuple[Factors, Factors], fmpq]:
         """The rest as a quadratic form in monomials less their centres, with 1 first in a pair."""
         form: dict[tuple[Factors, Factors], fmpq] = defaultdict(fmpq)
+        centres = self._centres
         for monomial, c in self._rest.items():
             if not (c and (pair := self._pair(monomial))):
                 continue

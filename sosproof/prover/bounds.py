@@ -317,7 +317,8 @@ def _made_exact(found: Minimum, objective: Term, given: list[Relation], search: 
     if count <= _FEW_VARIABLES:
         dense = _densely(objective, given, brief, found)
         return found if dense.attained is None and dense.lower == found.lower else dense
-    upper = from_number(found.upper)
+    value = sympy.Rational(found.upper)
+    upper = fmpq(value.p, value.q)
     near = simple_near(upper, max(abs(upper), 1) / fmpq(10**9))
     with suppress(OutOfTime):
         for guess in [upper] if upper.q <= _SIMPLE else near:

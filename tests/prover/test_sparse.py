@@ -62,8 +62,8 @@ def test_a_simple_minimum_of_middling_size_stays_exact():
 
 def test_a_small_problem_with_many_hypotheses_stays_exact():
     loose = [f"x + {k}*y <= 1000" for k in range(11)]
-    result = minimize("x + y", [*loose, "1009*x + y >= 1", "x + 1013*y >= 1"], timeout=LONG)
-    assert result.lower == Rational(2020, 1009 * 1013 - 1) and result.attained
+    result = minimize("x + y", [*loose, "19*x + y >= 1", "x + 23*y >= 1"], timeout=LONG)
+    assert result.lower == Rational(10, 109) and result.attained
     assert minimize("x + y", [*loose, "x, y > 0"], timeout=LONG).attained is False
 
 

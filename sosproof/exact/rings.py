@@ -61,6 +61,15 @@ def coefficients(poly: Poly) -> dict[Monomial, fmpq]:
     return dict(zip(monomials(poly), poly.coeffs()))
 
 
+def collected(poly: Poly, places: Sequence[int]) -> dict[Monomial, Poly]:
+    """The coefficient of each monomial in some of the variables."""
+    parts: dict[Monomial, dict[Monomial, fmpq]] = {}
+    for exponents, c in coefficients(poly).items():
+        rest = tuple(0 if i in places else e for i, e in enumerate(exponents))
+        parts.setdefault(tuple(exponents[i] for i in places), {})[rest] = c
+    return {key: poly.context().from_dict(terms) for key, terms in parts.items()}
+
+
 def degree(poly: Poly) -> int:
     """The total degree, with 0 for the zero polynomial."""
     return max(int(poly.total_degree()), 0)

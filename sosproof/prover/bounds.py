@@ -122,9 +122,7 @@ class _Bounding:
         starts = incumbent.lowest()
         if (key := (incumbent.estimate, len(starts))) not in self._reached:
             found = self.lifted.reached(starts)
-            points = (
-                [point for point in found.points if respects_assumptions(point)] if found else []
-            )
+            points = list(filter(respects_assumptions, found.points if found else ()))
             self._reached[key] = found._replace(points=points) if found and points else None
         return self._reached[key]
 
@@ -150,11 +148,9 @@ class _Bounding:
             return None
         reached, proof = self.reached(), self.exact.certificate if self.exact else self.certificate
         lower = self.exact.lower if self.exact else rational(self.lower)
-        return (
-            self._at(reached, proof)
-            if reached and to_number(reached.value) == lower
-            else self.exact
-        )
+        if reached and to_number(reached.value) == lower:
+            return self._at(reached, proof)
+        return self.exact
 
     def _exact_guesses(self, estimate: fmpq) -> list[fmpq]:
         """What the minimum is if it is a simple rational."""
@@ -368,9 +364,8 @@ def _over_cases(objective: Term, given: list[Relation], search: Search) -> Minim
         claim = Relation(objective, ">=", from_expression(best.lower))
         points = [p for found in results if found.upper == best.upper for p in found.points]
         best = replace(best, points=[zeros | point for point in points])
-        if best.attained is False and any(
-            f.attained is None and f.lower == best.lower for f in results
-        ):
+        may_be_reached = any(f.attained is None and f.lower == best.lower for f in results)
+        if best.attained is False and may_be_reached:
             best = replace(best, attained=None, reason="")
     else:
         best, claim = Minimum("infeasible", reason=_INFEASIBLE), IMPOSSIBLE

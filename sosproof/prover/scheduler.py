@@ -49,10 +49,9 @@ from sosproof.prover.reductions.roots.elimination import (
 from sosproof.prover.reductions.roots.naming import name_terms
 from sosproof.prover.reductions.roots.removal import remove_roots
 from sosproof.prover.reductions.separable import bound_each_part
-from sosproof.prover.reductions.signed_product import split_signed_product
 from sosproof.prover.reductions.sparse_bound import bound_sparsely
 from sosproof.prover.reductions.square_factor import without_square_factor
-from sosproof.prover.reductions.subdivision import subdivide, subdivide_on_equation
+from sosproof.prover.reductions.subdivision import subdivide
 from sosproof.prover.reductions.sums_as_variables import sums_as_variables
 from sosproof.prover.reductions.symmetric_rows import over_symmetric_rows
 from sosproof.prover.reductions.translation import translate
@@ -88,7 +87,6 @@ REDUCTIONS: list[Reduction] = [
     relax,
     over_symmetric_rows,
     subdivide,
-    subdivide_on_equation,
     onto_orthant,
     rescale,
     without_square_factor,
@@ -98,7 +96,6 @@ REDUCTIONS: list[Reduction] = [
     homogenise_by_ratio,
     from_both_sides,
     split_zero_product,
-    split_signed_product,
     by_contradiction,
 ]
 POINT_FINDERS: list[PointFinder] = [on_grid, by_descent, in_cells]

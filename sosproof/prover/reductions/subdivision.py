@@ -24,16 +24,13 @@ from sosproof.proof.certificate import Certificate
 from sosproof.proof.signs import raised
 from sosproof.prover.facts import plus, stating, times
 from sosproof.prover.goals import Attempt, Goal, Work
-from sosproof.prover.reductions.roots.elimination import upright, without
 from sosproof.prover.reductions.roots.naming import fresh_variables
-from sosproof.prover.reductions.roots.tower import Tower, solved_for
 from sosproof.prover.relaxations.scaling import homogenised, is_homogeneous, unit_form
 from sosproof.prover.relaxations.symmetry import Permutation, permute
 
 _MAX_VARIABLES, _MAX_TERMS = 5, 4000
-_MAX_SOLVED = 4  # variables of an equation that is solved for one
 _MAX_CUTS, _MAX_DEPTH = 150, 24
-_WAIT, _EQUATION_WAIT = 0.004, 0.05  # seconds for a sum of squares, which reads better
+_WAIT = 0.004  # seconds for a sum of squares, which reads better
 _BALANCE = 0.6
 _NEAR_ZERO = fmpq(1, 10**4)
 _TERM_SECONDS = 2e-5  # to cut a cell, for each of its terms
@@ -192,22 +189,3 @@ def subdivide(goal: Goal) -> Attempt:
         return None
     proof = rules.substitute(search.proof(cell), images, signs)
     return rules.rewrite(plus([proof, *zeros]), goal.claim)
-
-
-def subdivide_on_equation(goal: Goal) -> Attempt:
-    """An equation such as abc = 1 gives one variable as a positive quotient of the others."""
-    if not _signs(goal) or len(goal.equalities) != 1 or goal.equalities[0].poly.total_degree() < 2:
-        return None
-    if len(goal.ring.variables) > _MAX_SOLVED:
-        return None
-    for i in range(len(goal.ring.variables)):
-        root = solved_for(goal.equalities[0], i)
-        if (
-            root
-            and root.order == 1
-            and root.base != 0
-            and min((root.base * root.scale).coeffs()) > 0
-        ):
-            yield _EQUATION_WAIT
-            return (yield from without(Tower(goal), [upright(root)], only=[subdivide]))
-    return None

@@ -15,11 +15,11 @@ from flint import fmpq
 
 from sosproof.exact.ideal import Ideal
 from sosproof.exact.real_roots import isolate, simplest_between
-from sosproof.exact.rings import Monomial, Poly, degree, variables_in
+from sosproof.exact.rings import Poly, collected, degree, variables_in
 from sosproof.proof import rules
 from sosproof.prover.facts import Fact, stating
 from sosproof.prover.goals import Goal
-from sosproof.prover.points.grid import Condition, Point, grid_points, univariate
+from sosproof.prover.points.grid import Condition, Point, grid_points, to_float, univariate
 from sosproof.prover.relaxations.ansatz import Setting
 from sosproof.prover.relaxations.face import Slot
 from sosproof.prover.relaxations.formulation import Finder, Formulation
@@ -67,60 +67,49 @@ class _FieldLadder(Ladder):
 
 
 class FieldFormulation(Formulation):
+    """`inequalities` are the shadow's, with the constants put back, and then the constants' own."""
+
     def __init__(self, goal: Goal, constants: Mapping[int, Constant]) -> None:
         self.goal, self.claim, self.strict, self.constants = goal, goal.poly, False, constants
         self.ring, self.deadline = goal.ring, goal.search.deadline
-        near = {
+        self._near = {
             i: simplest_between(*sorted(c.value * (1 + s * _NEAR) for s in (1, -1)))
             for i, c in constants.items()
         }
         facts = [f for f in goal.facts if not set(variables_in(f.poly)) <= constants.keys()]
-        given = [rules.assume(stating(self.ring, f.poly.subs(near), f.sign)) for f in facts]
-        shadow = goal.claiming(stating(self.ring, goal.poly.subs(near), ">="), given)
+        given = [rules.assume(stating(self.ring, f.poly.subs(self._near), f.sign)) for f in facts]
+        shadow = goal.claiming(stating(self.ring, goal.poly.subs(self._near), ">="), given)
         self.shadow = Formulation(shadow, shadow.poly)
+        self._places = [self.ring.variables.index(x) for x in shadow.ring.variables]
         true = dict(zip(given, facts))
-        self.inequalities = [
-            true.get(f.proof) or Fact(goal.poly**0, f.proof) for f in self.shadow.inequalities
-        ]
-        equations = [fact.poly for fact in facts if fact.sign == "=="]
-        polys = [fact.poly for fact in self.inequalities]
-        claim = -goal.poly
+        own = [true.get(f.proof) or Fact(goal.poly**0, f.proof) for f in self.shadow.inequalities]
+        self.inequalities = own + [fact for each in constants.values() for fact in each.signs]
+        self._signs = range(len(own), len(self.inequalities))
+        self.setting = self._over_field([fact.poly for fact in facts if fact.sign == "=="])
+
+    def _over_field(self, equations: list[Poly]) -> Setting:
+        claim, polys = -self.goal.poly, [fact.poly for fact in self.inequalities]
+        shadow = self.shadow.goal
         plain = [-shadow.poly, *(fact.poly for fact in self.shadow.inequalities)]
         if found := unit_form([fact.poly for fact in shadow.equalities], plain):
             unit = self._lifted(found[1])
             del equations[found[0]]
-            claim, *polys = (self._homogenised(poly, unit) for poly in (claim, *polys))
-            equations = [self._homogenised(h, unit) for h in equations]
-            polys = [poly if poly != 1 else unit for poly in polys]
-        signs = [fact for constant in constants.values() for fact in constant.signs]
-        self._signs = range(len(polys), len(polys) + len(signs))
-        self.inequalities += signs
-        conditions = [Condition(part, "==") for h in (claim, *equations) for part in self._parts(h)]
-        conditions += [Condition(poly.subs(near), ">=") for poly in polys]
-        minimal = [constant.poly for constant in constants.values()]
-        self._places = [self.ring.variables.index(x) for x in shadow.ring.variables]
-        sizes = np.array([abs(float(near.get(i, 1))) for i in range(len(self.ring.variables))])
-        sizes[self._places] = self.shadow.setting.sizes
-        self.setting = Setting(
-            claim**0,
-            [claim],
-            polys + [fact.poly for fact in signs],
-            [fact.sign == ">" for fact in self.inequalities],
-            Ideal([*minimal, *filter(None, equations)], self.deadline),
-            self._zeros(conditions, near),
-            sizes,
+            claim, *equations = (self._homogenised(poly, unit) for poly in (claim, *equations))
+            polys = [unit if poly == 1 else self._homogenised(poly, unit) for poly in polys]
+        parts = (collected(poly, list(self.constants)).values() for poly in (claim, *equations))
+        conditions = [Condition(part, "==") for each in parts for part in each]
+        conditions += [Condition(p.subs(self._near), ">=") for p in polys[: self._signs.start]]
+        sizes = np.array(
+            [abs(to_float(self._near.get(i, fmpq(1)))) for i in range(self.ring.context.nvars())]
         )
+        sizes[self._places] = self.shadow.setting.sizes
+        minimal = [constant.poly for constant in self.constants.values()]
+        ideal = Ideal([*minimal, *filter(None, equations)], self.deadline)
+        strict = [fact.sign == ">" for fact in self.inequalities]
+        return Setting(claim**0, [claim], polys, strict, ideal, self._zeros(conditions), sizes)
 
     def _lifted(self, poly: Poly) -> Poly:
         return self.ring.poly(self.shadow.ring.term(poly))
-
-    def _parts(self, poly: Poly) -> list[Poly]:
-        """The coefficient of each product of constants."""
-        parts: dict[Monomial, dict[Monomial, fmpq]] = {}
-        for exponents, c in poly.terms():
-            rest = tuple(0 if i in self.constants else e for i, e in enumerate(exponents))
-            parts.setdefault(tuple(exponents[i] for i in self.constants), {})[rest] = c
-        return list(map(self.ring.context.from_dict, parts.values()))
 
     def _homogenised(self, poly: Poly, unit: Poly) -> Poly:
         own = [sum(e for i, e in enumerate(m) if i not in self.constants) for m in poly.monoms()]
@@ -133,9 +122,9 @@ class FieldFormulation(Formulation):
         ranges = (range(degree(constant.poly)) for constant in self.constants.values())
         return [dict(zip(self.constants, exponents)) for exponents in product(*ranges)]
 
-    def _zeros(self, conditions: list[Condition], near: dict[int, fmpq]) -> list[Point]:
+    def _zeros(self, conditions: list[Condition]) -> list[Point]:
         """A square that vanishes at a rational point does so whatever stands for the constants."""
-        count, context = len(self.ring.variables), self.ring.context
+        count, context, near = len(self.ring.variables), self.ring.context, self._near
         fixed = [Condition(context.gen(i), "==") for i in self.constants]
         zeros = grid_points(conditions + fixed, count, _MOST_ZEROS)
         return [

@@ -114,7 +114,7 @@ def without(tower: Tower, solved: list[Root], **options: Any) -> Attempt:
     return rules.cancel(shifted(outcome, whole.zeros(goal), scaled), scale, goal.claim)
 
 
-def upright(root: Root) -> Root:
+def _upright(root: Root) -> Root:
     """The same equation, turned if its scale is likely to be negative."""
     if root.scale.leading_coefficient() > 0:
         return root
@@ -125,11 +125,11 @@ def upright(root: Root) -> Root:
 def eliminate_named(goal: Goal) -> Attempt:
     if not (tower := tower_of(goal)):
         return None
-    solved = [upright(r) for i in tower.named for r in tower.definitions(i)[:1] if r.order == 1]
+    solved = [_upright(r) for i in tower.named for r in tower.definitions(i)[:1] if r.order == 1]
     signs = Signs(tower)
     for root in tower.roots if not solved else ():
         if not is_piece(tower, root.place) and (exact := (yield from _taken(signs, root))):
-            solved.append(upright(exact))
+            solved.append(_upright(exact))
     return (yield from without(tower, solved, replaces=True)) if solved else None
 
 

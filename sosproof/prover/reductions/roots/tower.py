@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproof.exact.rings import Monomial, Poly, sparse_monomials, variables_in
+from sosproof.exact.rings import Monomial, Poly, collected, sparse_monomials, variables_in
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import Fact
@@ -178,12 +178,7 @@ class Tower:
 
     def split(self, poly: Poly) -> dict[Monomial, Poly]:
         """The coefficient of each product of outer roots."""
-        places = [root.place for root in self.outer]
-        parts: dict[Monomial, dict[Monomial, fmpq]] = {}
-        for exponents, c in poly.terms():
-            rest = tuple(0 if i in places else e for i, e in enumerate(exponents))
-            parts.setdefault(tuple(int(exponents[i]) for i in places), {})[rest] = c
-        return {key: self.ring.context.from_dict(terms) for key, terms in parts.items()}
+        return collected(poly, [root.place for root in self.outer])
 
     @cached_property
     def symmetries(self) -> list[Permutation]:

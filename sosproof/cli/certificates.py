@@ -54,14 +54,18 @@ def verify(
       sosproof verify proof.json --claim "x^3 >= 1" --given "x >= 1"
       sosproof verify proof.json --script problem.smt2
     """
-    records, text = [], script and read_script(script)
+    records, text = [], read_script(script) if script else None
     for file in files:
         records.append(record := _check(file, claim, given, text))
         if record["status"] != "verified":
             note(f"{file}: {record['status']}: {record['reason']}")
         elif not as_json:
             degree = "" if record["degree"] is None else f" (SOS degree {record['degree']})"
-            proved = f"refutes {script}" if script else f"proves {record['statement']}{degree}"
+            proved = (
+                f"refutes a check-sat of {script}"
+                if script
+                else f"proves {record['statement']}{degree}"
+            )
             click.echo(f"{file}: {proved}")
     if as_json:
         print_json(records)

@@ -19,8 +19,13 @@ def save(certificate: Any, path: Path | None) -> Path | None:
     return path
 
 
-def remove_if_stale(path: Path | None, claim: str | None = None, given: Sequence[str] = ()) -> None:
-    """Remove the file only if it is a certificate that checks, and is not one for this claim."""
+def remove_if_stale(
+    path: Path | None,
+    claim: str | None = None,
+    given: Sequence[str] | None = None,
+    script: str | None = None,
+) -> None:
+    """Remove the file only if it is a certificate that checks, and is not one for this problem."""
     from sosproof import load, verify
 
     if path is None or not path.is_file():
@@ -29,9 +34,9 @@ def remove_if_stale(path: Path | None, claim: str | None = None, given: Sequence
         theorem = load(path)
     except SosproofError:
         return
-    if claim is not None:
+    if claim is not None or script is not None:
         with suppress(SosproofError):
-            verify(theorem, claim, given)
+            verify(theorem, claim, given, script=script)
             return
     try:
         path.unlink(missing_ok=True)

@@ -62,7 +62,7 @@ def smt(file: Path, output: Path | None, timeout: float, as_json: bool) -> None:
 
     session, records = Session(timeout), []
     try:
-        for command in read_commands(read_script(file)):
+        for command in read_commands(text := read_script(file)):
             with searching("Checking") if command.name in CHECKS else nullcontext():
                 response = session.respond(command)
             if as_json:
@@ -78,6 +78,6 @@ def smt(file: Path, output: Path | None, timeout: float, as_json: bool) -> None:
         raise
     proofs = [result.certificate for result in session.results if result.certificate]
     if not save(proofs[-1] if proofs else None, output):
-        remove_if_stale(output)
+        remove_if_stale(output, script=text)
     if as_json:
         print_json(records)

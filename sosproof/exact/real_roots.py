@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq, fmpq_poly, fmpz_poly
 
 from sosproof.kernel.algebraic import root_bound
 
@@ -56,6 +56,12 @@ def _roots_of_irreducible(poly: fmpq_poly, bits: float) -> Iterator[RealRoot]:
             stack += [(low, middle, depth + 1), (middle, high, depth + 1)]
 
 
+def _irreducible_factors(poly: fmpq_poly) -> list[fmpz_poly]:
+    if poly.degree() == 1:
+        return [(poly / poly[1]).numer()]
+    return [factor for factor, _ in poly.numer().factor()[1]]
+
+
 def isolate(polys: Iterable[fmpq_poly], bits: float = float("inf")) -> list[RealRoot]:
     """The distinct real roots of the nonzero polynomials, in order, in disjoint intervals.
 
@@ -64,7 +70,7 @@ def isolate(polys: Iterable[fmpq_poly], bits: float = float("inf")) -> list[Real
     >>> [(root.low < 0, root.low == root.high) for root in isolate([fmpq_poly([0, -2, 0, 1])])]
     [(True, False), (False, True), (False, False)]
     """
-    factors = {str(f): fmpq_poly(f) for poly in polys for f, _ in poly.numer().factor()[1]}
+    factors = {str(f): fmpq_poly(f) for poly in polys for f in _irreducible_factors(poly)}
     roots = [root for poly in factors.values() for root in _roots_of_irreducible(poly, bits)]
     while True:
         roots.sort(key=lambda root: root.low)

@@ -48,9 +48,14 @@ def sparse_monomials(poly: Poly) -> list[SparseMonomial]:
 
 
 def variables_in(poly: Poly) -> list[int]:
+    return list(degrees_in(poly))
+
+
+def degrees_in(poly: Poly) -> dict[int, int]:
+    """The degree in each variable that occurs, in their order."""
     if poly.context().nvars() <= _WIDE + 4 * len(poly):
-        return [i for i, d in enumerate(poly.degrees()) if d > 0]
-    return sorted({i for monomial in sparse_monomials(poly) for i, _ in monomial})
+        return {i: int(d) for i, d in enumerate(poly.degrees()) if d > 0}
+    return dict(sorted(power for monomial in sparse_monomials(poly) for power in monomial))
 
 
 def monomials(poly: Poly) -> list[Monomial]:
@@ -68,6 +73,15 @@ def collected(poly: Poly, places: Sequence[int]) -> dict[Monomial, Poly]:
         rest = tuple(0 if i in places else e for i, e in enumerate(exponents))
         parts.setdefault(tuple(exponents[i] for i in places), {})[rest] = c
     return {key: poly.context().from_dict(terms) for key, terms in parts.items()}
+
+
+def coefficients_in(poly: Poly, i: int) -> list[Poly]:
+    """As a polynomial in variable i, with the constant term first."""
+    x, found = poly.context().gen(i), []
+    while not poly.is_zero():
+        poly, rest = divmod(poly, x)
+        found.append(rest)
+    return found
 
 
 def degree(poly: Poly) -> int:

@@ -1,12 +1,11 @@
 """`check_sat`: an SMT-LIB script is unsatisfiable if its hypotheses prove that 0 > 0."""
 
-import time
 from collections.abc import Sequence
 
 from sosproof.deadline import Deadline, OutOfTime
 from sosproof.errors import CertificateError, InputError
 from sosproof.isolation.calls import TIMED_OUT, isolated
-from sosproof.kernel.claims import stated
+from sosproof.kernel.claims import refutes, stated
 from sosproof.kernel.relations import Relation, asserted
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
@@ -16,50 +15,31 @@ from sosproof.prover.proving import goal_of, start_clock
 from sosproof.prover.reductions.clause_learning import learn_clauses
 from sosproof.prover.reductions.exact_search import search_exactly
 from sosproof.prover.results import SatResult
-from sosproof.prover.scheduler import POINT_FINDERS, solve_with
+from sosproof.prover.scheduler import solve_with
 from sosproof.syntax.smtlib.commands import Command, queries
 from sosproof.syntax.smtlib.models import Model
 from sosproof.syntax.smtlib.operators import negated
 from sosproof.syntax.smtlib.query import Query
 from sosproof.threads import one_blas_thread
 
-_POINTS_WAIT, _SOS_WAIT = 0.05, 0.2  # seconds in which the exact methods work alone
-_SOS_HANDICAP = 2
-
-
-def _seek_points(goal: Goal) -> Attempt:
-    """The point finders with an equal share of the time, since a point is as good as a proof."""
-    yield _POINTS_WAIT
-    finders = {finder(goal): 0.0 for finder in POINT_FINDERS}
-    while finders:
-        start, finder = time.thread_time(), min(finders, key=finders.__getitem__)
-        for candidate in finder:
-            if candidate is None:
-                finders[finder] += time.thread_time() - start
-                break
-            yield candidate
-        else:
-            del finders[finder]
-        yield time.thread_time() - start
-    return None
+_WAIT = 0.1  # seconds in which the exact methods work alone
+_MANY = 30  # variables, beyond which a relaxation's share of the time falls as their square
 
 
 def _deny_hardest(goal: Goal) -> Attempt:
     """The other reductions expect a claim, so the longest inequality is negated to give one."""
-    yield _SOS_WAIT
+    handicap = max(1, len(goal.ring.variables) / _MANY) ** 2
+    yield _WAIT * handicap
     facts = [fact for fact in goal.facts if ">" in fact.sign] if goal.is_polynomial else []
     if not facts:
-        return (
-            yield Subgoal(goal.claiming(FALSE), handicap=_SOS_HANDICAP, refutable=False)
-        ) or None
+        return (yield Subgoal(goal.claiming(FALSE), handicap=handicap)) or None
     hardest = max(facts, key=lambda fact: (len(fact.poly), fact.poly.total_degree())).proof
     others = [proof for proof in goal.given if proof is not hardest]
-    denial = goal.claiming(hardest.relation.negation(), others)
-    proof = yield Subgoal(denial, handicap=_SOS_HANDICAP)
+    proof = yield Subgoal(goal.claiming(hardest.relation.negation(), others), handicap=handicap)
     return rules.logic(FALSE, proof, hardest) if proof else None
 
 
-_METHODS = (search_exactly, _seek_points, _deny_hardest)
+_METHODS = (search_exactly, _deny_hardest)
 
 
 def _by_cases(goal: Goal) -> Attempt:
@@ -76,10 +56,11 @@ def _search(given: Sequence[Relation], search: Search) -> Certificate | Countere
 
 
 def _decide(query: Query, search: Search) -> SatResult:
-    given, real_roots = list(query.hypotheses), []
+    given = list(query.hypotheses)
+    real_roots: list[Relation] = []  # assumed only to find a model
     while isinstance(outcome := _search([*given, *real_roots], search), Counterexample):
         model = Model(query, outcome.values)
-        if not model.meets_hypotheses():
+        if not refutes(model.point, FALSE, given):
             raise CertificateError("The search gave a point that is no model.")
         if broken := model.broken_congruences():
             given += broken

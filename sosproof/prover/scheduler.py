@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Generator, Sequence
 from operator import attrgetter
+from typing import cast
 
 from sosproof.errors import CertificateError, InputError
 from sosproof.proof.certificate import Certificate
@@ -32,6 +33,7 @@ from sosproof.prover.reductions.contradiction import by_contradiction
 from sosproof.prover.reductions.denominators import clear_denominators
 from sosproof.prover.reductions.equations import from_both_sides
 from sosproof.prover.reductions.evident import evidently
+from sosproof.prover.reductions.exact_search import search_exactly_later
 from sosproof.prover.reductions.flag_relaxation import by_its_square, relax_with_flags
 from sosproof.prover.reductions.linear import eliminate_linear
 from sosproof.prover.reductions.logic import split_claim, split_conjunctions, split_disjunction
@@ -97,6 +99,7 @@ REDUCTIONS: list[Reduction] = [
     from_both_sides,
     split_zero_product,
     by_contradiction,
+    search_exactly_later,
 ]
 POINT_FINDERS: list[PointFinder] = [on_grid, by_descent, in_cells]
 
@@ -253,7 +256,7 @@ def solve(goal: Goal, tries: float = math.inf) -> Certificate | Counterexample |
 
 def solve_with(goal: Goal, reductions: Sequence[Reduction]) -> Outcome:
     """As `solve`, with these reductions in place of the usual ones and of the point finders."""
-    return finish(_search(Subgoal(goal, refutable=False, only=reductions)))
+    return finish(cast(Work[Outcome], _search(Subgoal(goal, refutable=False, only=reductions))))
 
 
 def finish(work: Work[Result]) -> Result:

@@ -13,6 +13,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from tests.benchmarks.harness import publish, table
 from tests.benchmarks.smt_solvers import SOLVERS
 
 WARM_UP = "(set-logic QF_NRA) (declare-const x Real) (assert (< (* x x) 0)) (check-sat)"
@@ -39,24 +40,24 @@ def read_log(log):
 
 
 def report(scripts, runs):
-    solvers = [solver for solver in SOLVERS if scripts.keys() <= runs[solver].keys()]
     families = defaultdict(list)
     for name in scripts:
         families[name.split("/")[0]].append(name)
-    print("| Family | Files |", " | ".join(f"{s} failures | median ms" for s in solvers), "|")
-    print("|---" * (2 + 2 * len(solvers)) + "|")
-    for family, names in [*families.items(), ("all", list(scripts))]:
-        cells = [family, len(names)]
-        for solver in solvers:
-            answers, times = zip(*(runs[solver][name] for name in names))
-            cells += [answers.count("unknown"), f"{1000 * statistics.median(times):,.1f}"]
-        print("|", " | ".join(map(str, cells)), "|")
-    for name, text in scripts.items():
-        answers = {solver: runs[solver][name][0] for solver in solvers}
-        if stated := re.search(r":status (\w+)", text):
-            answers["the file"] = stated[1]
-        if {"sat", "unsat"} <= set(answers.values()):
-            print(f"Disagreement on {name}: {answers}")
+    rows = []
+    for family, names in [*families.items(), ("**all**", list(scripts))]:
+        columns = [list(zip(*(runs[solver][name] for name in names))) for solver in SOLVERS]
+        failures = [answers.count("unknown") for answers, _ in columns]
+        medians = [f"{1000 * statistics.median(times):,.1f}" for _, times in columns]
+        rows.append([family, len(names), *failures, *medians])
+    titles = [f"{what}: {solver}" for what in ("Failures", "Median ms") for solver in SOLVERS]
+    disputed = [
+        name
+        for name, text in scripts.items()
+        if {"sat", "unsat"}
+        <= {*re.findall(r":status (\w+)", text), *(runs[solver][name][0] for solver in SOLVERS)}
+    ]
+    verdict = f"Answers that contradict another solver or the file's status: {disputed or 'none'}."
+    return f"{table(['Family', 'Files', *titles], rows)}\n\n{verdict}"
 
 
 def main():
@@ -75,7 +76,9 @@ def main():
         done = read_log(options.log)[solver]
         left = {name: text for name, text in scripts.items() if name not in done}
         measure(solver, left, options.timeout, options.log, end)
-    report(scripts, read_log(options.log))
+    runs = read_log(options.log)
+    if all(scripts.keys() <= runs[solver].keys() for solver in SOLVERS):
+        publish("smt.md", "smt", report(scripts, runs))
 
 
 if __name__ == "__main__":

@@ -85,7 +85,9 @@ def run_cvc5(text, seconds):
 def run_sosproof(text, seconds):
     """The whole call: with the trip to the worker, and the caller's own replay of the proof."""
     start = time.perf_counter()
-    return sosproof.check_sat(text, timeout=seconds).status, time.perf_counter() - start
+    result = sosproof.check_sat(text, timeout=seconds)
+    assert (result.certificate is not None) == (result.status == "unsat")
+    return result.status, time.perf_counter() - start
 
 
 SOLVERS = {"sosproof": run_sosproof, "z3": run_z3, "cvc5": run_cvc5}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import acb, arb, fmpq, fmpq_poly
 
-from sosproof.exact.rings import Poly, variables_in
+from sosproof.exact.rings import Poly, sparse_monomials, variables_in
 from sosproof.kernel.relations import COMPARE
 from sosproof.sdp.relaxation import normalised, numeric
 
@@ -37,8 +37,8 @@ class Condition(NamedTuple):
 def univariate(poly: Poly) -> fmpq_poly:
     """A polynomial in which at most one variable occurs."""
     dense = [fmpq(0)] * (max(int(poly.total_degree()), 0) + 1)
-    for exponents, c in poly.terms():
-        dense[int(sum(exponents))] = c
+    for monomial, c in zip(sparse_monomials(poly), poly.coeffs()):
+        dense[monomial[0][1] if monomial else 0] = c
     return fmpq_poly(dense)
 
 

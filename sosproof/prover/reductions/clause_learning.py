@@ -11,16 +11,16 @@ from typing import NamedTuple
 from flint import fmpq
 
 from sosproof.exact.sat import Clause, SatSolver
-from sosproof.kernel.relations import Relation, sides
+from sosproof.kernel.relations import Relation, formula, sides
 from sosproof.kernel.terms import ZERO, Term, postorder, variables_of
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.facts import FALSE
 from sosproof.prover.goals import Attempt, Counterexample, Goal, Reduction, Subgoal
 from sosproof.prover.reductions.exact_search import in_slices
-from sosproof.prover.reductions.logic import either
-from sosproof.prover.reductions.roots.naming import needs_names
+from sosproof.prover.reductions.logic import either, needs_names
 
+_GROUP = 16  # literals
 _MANY = 4  # formulas among the facts
 
 
@@ -65,6 +65,7 @@ class _Search:
         known = {proof.relation: proof for proof in goal.given if proof.relation in self.literals}
         self.clauses |= {Clause([self.literals[each]]): proof for each, proof in known.items()}
         self.switches = self._switches([*nodes, *goal.hypotheses, goal.claim])
+        self.open_cases = 0  # in the last round
         self.settled = {proof.relation for proof in self.plain}
 
     def _switches(self, relations: list[Relation]) -> set[Term]:
@@ -90,22 +91,29 @@ class _Search:
         reached = postorder(self.roots, needed)
         return [each for each in reached if not each.is_formula and each not in self.settled]
 
-    def _stated(self, clause: Clause) -> Relation:
-        parts, claim = [self.relations[literal] for literal in clause.literals], self.goal.claim
+    def _stated(self, parts: list[Relation]) -> Relation:
+        claim = self.goal.claim
         return either([*parts, claim] if claim != FALSE or not parts else parts)
 
     def _lemma(self, proof: Certificate, case: list[Relation]) -> Clause:
-        used = [each for each in case if each in proof.hypotheses]
+        hypotheses = set(proof.hypotheses)
+        used = [each for each in case if each in hypotheses]
         clause = Clause(-self.literals[each] for each in used)
+        # Each step below reads the whole clause, so a long one is first put in groups.
+        while len(used) > _GROUP:
+            groups = [used[k : k + _GROUP] for k in range(0, len(used), _GROUP)]
+            used = [formula("and", *group) for group in groups]
+            for group, whole in zip(groups, map(rules.assume, used)):
+                for each in group:
+                    denied = rules.assume(each.negation())
+                    proof = rules.cases(each, proof, rules.logic(proof.relation, whole, denied))
         if used:
-            stated = self._stated(clause)
+            stated = self._stated([each.negation() for each in used])
             is_false = self.goal.claim == FALSE
             proof = rules.absurd(proof, stated) if is_false else rules.logic(stated, proof)
             for each in used:
-                otherwise = rules.assume(each.negation())
-                otherwise = (
-                    otherwise if len(used) == 1 and is_false else rules.logic(stated, otherwise)
-                )
+                denied = rules.assume(each.negation())
+                otherwise = denied if denied.relation == stated else rules.logic(stated, denied)
                 proof = rules.cases(each, proof, otherwise)
         self.clauses[clause] = proof
         return clause
@@ -119,7 +127,8 @@ class _Search:
         for clause in order:
             if clause.sources:
                 premises = [proof for source in clause.sources if (proof := proofs[source])]
-                proofs[clause] = rules.logic(self._stated(clause), *premises)
+                stated = self._stated([self.relations[literal] for literal in clause.literals])
+                proofs[clause] = rules.logic(stated, *premises)
         return proofs[empty]
 
     def run(self, tries: float, patience: float) -> Attempt:
@@ -127,7 +136,10 @@ class _Search:
         for clause in self.clauses:
             solver.add(clause)
         plain = [proof for proof in self.plain if proof.relation.lhs not in self.switches]
-        while patience and (empty := (yield from in_slices(solver.solve()))) is None:
+        self.open_cases = 0
+        while (
+            self.open_cases < patience and (empty := (yield from in_slices(solver.solve()))) is None
+        ):
             whole = self._case(solver)
             case = [each for each in whole if each.lhs not in self.switches]
             subgoal = goal.claiming(goal.claim, [*plain, *map(rules.assume, case)])
@@ -137,25 +149,29 @@ class _Search:
                 if not clause.literals:
                     return outcome
             else:
-                if outcome is not None:
+                if isinstance(outcome, Counterexample):
                     on = [
                         r.lhs
                         for r in (*whole, *self.settled)
                         if r.lhs in self.switches and r.op == ">"
                     ]
                     yield Counterexample(outcome.values | dict.fromkeys(on, fmpq(1)))
-                clause, patience = Clause(-self.literals[each] for each in case), patience - 1
+                clause = Clause(-self.literals[each] for each in case)
+                self.open_cases += 1
             solver.add(clause)
-        return self._proof(empty) if patience and empty else None
+        return self._proof(empty) if self.open_cases < patience and empty else None
 
 
 def learn_clauses(goal: Goal, methods: Sequence[Reduction] | None = None) -> Attempt:
-    """The formulas must be total. `methods` are the reductions for each case, in place of all
-    others and of the point finders.
+    """The formulas must be total. `methods` are the reductions for each case, in place of
+    all others and of the point finders.
     """
     search = _Search(goal, methods)
     for tries, patience in _ROUNDS:
-        if proof := (yield from search.run(tries, patience)):
+        # With one case left, there is no other to keep time for.
+        is_last = search.open_cases == 1 or tries == math.inf
+        proof = yield from search.run(*(_ROUNDS[-1] if is_last else (tries, patience)))
+        if proof or is_last:
             return proof
     return None
 

@@ -3,16 +3,19 @@
 import time
 from collections.abc import Generator
 
+from sosproof.kernel.algebraic import Algebraic
 from sosproof.proof import rules
 from sosproof.prover.facts import FALSE
-from sosproof.prover.goals import Attempt, Counterexample, Goal, Result, Work
+from sosproof.prover.goals import Attempt, Counterexample, Goal, Result, Subgoal, Work
+from sosproof.prover.reductions.contradiction import by_contradiction
 from sosproof.prover.systems.constraints import Constraint, as_false, given
 from sosproof.prover.systems.search import decide
 
 _SLICE = 0.02  # seconds of work between two pauses
-_WAIT = 0.04  # seconds for a sum of squares, which reads better
 _FEW = 2  # variables
-_APT, _INAPT = 3, 40  # handicaps: in few variables or on a box, and elsewhere
+# With no roots, in few variables or on a box; and elsewhere. Each has the seconds for a sum of
+# squares, which reads better, and the handicap after that.
+_APT, _INAPT = (0.12, 1.5), (0.4, 40)
 
 
 def in_slices(steps: Generator[object, None, Result], handicap: float = 1) -> Work[Result]:
@@ -28,7 +31,7 @@ def in_slices(steps: Generator[object, None, Result], handicap: float = 1) -> Wo
             start = time.thread_time()
 
 
-def search_exactly(goal: Goal, handicap: float = 1) -> Attempt:
+def search_exactly(goal: Goal, handicap: float = 1, prefers_rational: bool = False) -> Attempt:
     if not goal.is_polynomial:
         return None
     facts = goal.facts if goal.claim == FALSE else goal.assuming(goal.claim.negation()).facts
@@ -44,6 +47,8 @@ def search_exactly(goal: Goal, handicap: float = 1) -> Attempt:
             else rules.absurd(false, goal.claim)
         )
     if verdict is not None:
+        if prefers_rational and any(isinstance(value, Algebraic) for value in verdict.values()):
+            yield Subgoal(goal.claiming(goal.claim), only=())
         yield Counterexample({goal.ring.variables[i]: value for i, value in verdict.items()})
     return None
 
@@ -55,8 +60,9 @@ def _is_on_box(goal: Goal) -> bool:
 
 
 def search_exactly_later(goal: Goal) -> Attempt:
-    if goal.search.degree is not None or not goal.is_polynomial:
+    if goal.search.degree is not None or by_contradiction in goal.path or not goal.is_polynomial:
         return None
-    handicap = _APT if len(goal.ring.variables) <= _FEW or _is_on_box(goal) else _INAPT
-    yield _WAIT * handicap
-    return (yield from search_exactly(goal, handicap))
+    is_apt = not goal.named and (len(goal.ring.variables) <= _FEW or _is_on_box(goal))
+    wait, handicap = _APT if is_apt else _INAPT
+    yield wait
+    return (yield from search_exactly(goal, handicap, prefers_rational=True))

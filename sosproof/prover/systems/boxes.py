@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproof.exact.rings import Poly, variables_in
-from sosproof.prover.systems.bernstein import Dense, Interval
+from sosproof.exact.rings import Poly, coefficients_in, degrees_in
+from sosproof.prover.systems.bernstein import MAX_COEFFICIENTS, Dense, sign_on
 from sosproof.prover.systems.constraints import (
     Assignment,
     Constraint,
@@ -28,11 +28,16 @@ from sosproof.prover.systems.constraints import (
     restated,
     times,
 )
-from sosproof.prover.systems.elimination import coefficients_in, degree_in
-from sosproof.prover.systems.one_variable import middle
+from sosproof.prover.systems.curvature import nonnegative_by_curvature
+from sosproof.prover.systems.elimination import degree_in
+from sosproof.prover.systems.intervals import Interval
 from sosproof.prover.systems.system import System, Undecided
+from sosproof.prover.systems.taylor import expansion_size
 
 _MAX_PROOF = 40_000  # coefficients in all the pieces
+_TAYLOR_COST = 2  # of a term of Taylor's expansion, in Bernstein coefficients
+_NEWTON_COST = 500  # likewise
+_SQUARES_DEPTH = 2  # cuts of each variable
 _MAX_CUTS = 60  # of one variable
 _FORM_SECONDS, _ENTRY_SECONDS = 1e-4, 2e-6
 
@@ -55,10 +60,22 @@ class Slant(NamedTuple):
 
 
 class _Row(NamedTuple):
-    """`constraint` is the table's polynomial in the coordinates, times powers of their units."""
+    """`constraint` is the table's polynomial in the coordinates, times powers of their units.
+
+    One whose table would be too large has none, and no slanted variable.
+    """
 
     constraint: Constraint
-    table: Dense
+    degrees: dict[int, int]
+    table: Dense | None
+
+    @property
+    def size(self) -> int:
+        return (
+            len(self.table.entries)
+            if self.table
+            else _TAYLOR_COST * expansion_size(self.constraint.poly)
+        )
 
 
 def _slants_of(system: System, i: int) -> Iterator[Slant]:
@@ -99,7 +116,8 @@ def slantings(system: System) -> list[list[Slant]]:
 
 
 def _row(constraint: Constraint, slants: Sequence[Slant]) -> _Row | None:
-    poly, degrees = constraint.poly, {}
+    poly = constraint.poly
+    degrees: dict[int, int] = {}
     for slant in slants:
         *lower, poly = coefficients_in(poly, slant.i)
         top, bottom = slant.fraction(poly.context().gen(slant.i))
@@ -107,9 +125,9 @@ def _row(constraint: Constraint, slants: Sequence[Slant]) -> _Row | None:
             poly = poly * top + coefficient * bottom**k
         constraint = times(constraint, *[slant.scale] * len(lower))
         degrees |= {slant.i: len(lower)} if lower else {}
-    own = {i: int(poly.degrees()[i]) for i in variables_in(poly)}
-    table = Dense.of(poly, own | degrees)
-    return table and _Row(constraint, table)
+    table = Dense.of(poly, own := degrees_in(poly) | degrees)
+    is_usable = table or not (degrees or expansion_size(poly) > MAX_COEFFICIENTS)
+    return _Row(constraint, own, table) if is_usable else None
 
 
 @dataclass
@@ -125,12 +143,8 @@ class _Piece:
         """Drop the rows that hold throughout, or find one that fails. Returns the work done."""
         undecided, work = [], 0
         for row in self.rows:
-            constraint, table = row
-            if not all(self.box[i].bounds for i in table.variables):
-                undecided.append(row)
-                continue
-            work += len(table.entries)
-            seen = table.on(self.box).sign(constraint.poly)
+            constraint, work = row.constraint, work + row.size
+            seen = sign_on(constraint.poly, self.box, row.table)
             if seen is None:
                 undecided.append(row)
             elif seen.poly == constraint.poly and constraint.sign != "==":
@@ -144,26 +158,34 @@ class _Piece:
         self.rows = undecided
         return work
 
+    def try_squares(self) -> int:
+        """For a last row that a few rounds of cuts have not settled. Returns the work done."""
+        (constraint, degrees, _), *others = self.rows
+        depths = {self.cuts[i] for i, degree in degrees.items() if degree > 1}
+        if others or ">" not in constraint.sign or len(depths) != 1 or min(depths) < _SQUARES_DEPTH:
+            return 0
+        seen = nonnegative_by_curvature(-constraint.poly, self.box)
+        if seen and ">" in (seen.sign, constraint.sign):
+            self.false = plus(constraint, seen)
+        return self.rows[0].size * len(degrees) ** 2 + _NEWTON_COST
+
     def halve(self) -> bool:
         """Along the variable that has been cut the least."""
-        variables = {i for row in self.rows for i in row.table.variables}
+        variables = {i for row in self.rows for i in row.degrees}
         if len(self.rows) == 1 and self.rows[0].constraint.sign != "==":
             # A form is exact in a variable of degree 1.
-            table = self.rows[0].table
-            curved = zip(table.variables, table.shape)
-            variables = {
-                i for i, length in curved if length > 2 or not self.box[i].bounds
-            } or variables
+            curved = {i for i, d in self.rows[0].degrees.items() if d > 1 or not self.box[i].bounds}
+            variables = curved if curved and self.rows[0].table else variables
         if not variables:
             return False
         i = min(sorted(variables), key=lambda i: (bool(self.box[i].bounds), self.cuts[i]))
-        self.split, *parts = self.box[i].cut(middle(self.box[i]))
+        self.split, *parts = self.box[i].cut(self.box[i].middle)
         cuts = self.cuts | {i: self.cuts[i] + 1}
         self.halves = [_Piece(self.box | {i: part}, self.rows, cuts) for part in parts]
         return cuts[i] <= _MAX_CUTS
 
     def centre(self, slants: Sequence[Slant], count: int) -> list[fmpq] | None:
-        point = [middle(self.box[i]) if i in self.box else fmpq(0) for i in range(count)]
+        point = [self.box[i].middle if i in self.box else fmpq(0) for i in range(count)]
         for slant in slants[::-1]:
             t = slant.scale.poly.context().constant(point[slant.i])
             top, bottom = (poly(*point) for poly in slant.fraction(t))
@@ -187,8 +209,10 @@ def split_box(system: System, slants: Sequence[Slant]) -> Steps[Verdict]:
     while queue:
         piece = queue.popleft()
         yield _FORM_SECONDS * (1 + len(piece.rows)) + _ENTRY_SECONDS * piece.examine()
+        if piece.rows and not piece.false and not slants:
+            yield _ENTRY_SECONDS * piece.try_squares()
         if piece.false:
-            length += len(piece.rows[0].table.entries)
+            length += piece.rows[0].size
             continue
         point = piece.centre(slants, context.nvars()) if has_interior else None
         if point and all(each.holds_at(point) for each in constraints):

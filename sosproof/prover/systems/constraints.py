@@ -7,13 +7,13 @@ A search derives many constraints and needs few, so the kernel sees a derivation
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 from flint import fmpq
 
-from sosproof.exact.rings import Poly, Ring, degree, variables_in
+from sosproof.exact.rings import Poly, Ring, content, degree, degrees_in
 from sosproof.kernel.algebraic import Real
 from sosproof.kernel.relations import COMPARE
 from sosproof.kernel.terms import postorder
@@ -22,7 +22,15 @@ from sosproof.proof.certificate import Certificate
 from sosproof.prover import facts
 from sosproof.prover.facts import FALSE, ex_falso, stating
 
+_MAX_NESTING = 24
 _OPPOSITE = {">": ">=", ">=": ">", "==": "!=", "!=": "=="}
+
+
+def factors_of(poly: Poly) -> list[tuple[Poly, int]]:
+    """Each has coprime integer coefficients, of which the first is positive."""
+    if degree(poly) == 1:
+        return [(poly / content(poly) * (1 if poly.leading_coefficient() > 0 else -1), 1)]
+    return poly.factor()[1]
 
 
 class Constraint:
@@ -35,12 +43,21 @@ class Constraint:
         self, poly: Poly, sign: str, step: Callable[..., Certificate], *premises: Constraint
     ) -> None:
         self.poly, self.sign, self._step, self._premises = poly, sign, step, premises
-        self.cases: frozenset[Constraint] = _cases_of(premises)
+        self.cases: frozenset[Constraint] = frozenset().union(*[each.cases for each in premises])
         self._proof: Certificate | None = None
+        self._nesting: int = max([each._nesting for each in premises], default=0)
 
     @cached_property
     def variables(self) -> list[int]:
-        return variables_in(self.poly)
+        return list(self.degrees)
+
+    @cached_property
+    def degrees(self) -> dict[int, int]:
+        return degrees_in(self.poly)
+
+    @cached_property
+    def factors(self) -> list[tuple[Poly, int]]:
+        return factors_of(self.poly)
 
     @cached_property
     def size(self) -> tuple[int, int, int]:
@@ -72,20 +89,21 @@ Answer = TypeVar("Answer")
 Steps: TypeAlias = Generator[float, None, Answer]  # yields the seconds that its work should take
 
 
-def _cases_of(constraints: Iterable[Constraint]) -> frozenset[Constraint]:
-    return frozenset().union(*[each.cases for each in constraints])
-
-
 def given(poly: Poly, proof: Certificate) -> Constraint:
     return Constraint(poly, proof.relation.sign, lambda _: proof)
 
 
 def deferred(
-    poly: Poly, sign: str, sources: Iterable[Constraint], prove: Callable[[Ring], Certificate]
+    poly: Poly, sign: str, sources: Collection[Constraint], prove: Callable[[Ring], Certificate]
 ) -> Constraint:
-    """A constraint that is known to follow from some of the sources."""
-    constraint = Constraint(poly, sign, prove)
-    constraint.cases = _cases_of(sources)
+    """A constraint that follows from some of the sources, whose proofs `prove` asks for.
+
+    Such calls nest, so deep in a derivation all the sources are proved beforehand.
+    """
+    constraint = Constraint(poly, sign, lambda ring, *_: prove(ring), *sources)
+    constraint._nesting += 1
+    if constraint._nesting < _MAX_NESTING:
+        constraint._premises = ()
     return constraint
 
 

@@ -6,15 +6,17 @@ quadratic with the bounds that it rises towards. The coefficients are polynomial
 raise `Undecided` for the caller to split cases.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from flint import fmpq
 
-from sosproof.exact.rings import Poly, degree
+from sosproof.exact.rings import coefficients_in, degree, degrees_in, sparse_monomials
 from sosproof.prover.systems.constraints import (
     Constraint,
     multiple,
     plus,
+    positive,
     restated,
     shifted,
     square,
@@ -29,17 +31,8 @@ _SPLIT_COST = 4  # for a coefficient whose sign may be unknown, in degrees
 _Face = tuple[Constraint, Constraint]  # linear in the variable, and its slope's size
 
 
-def coefficients_in(poly: Poly, i: int) -> list[Poly]:
-    """As a polynomial in variable i, with the constant term first."""
-    x, found = poly.context().gen(i), []
-    while not poly.is_zero():
-        poly, rest = divmod(poly, x)
-        found.append(rest)
-    return found
-
-
 def degree_in(constraint: Constraint, i: int) -> int:
-    return int(constraint.poly.degrees()[i])
+    return constraint.degrees.get(i, 0)
 
 
 def _involving(system: System, i: int) -> list[Constraint]:
@@ -84,7 +77,7 @@ def _reduced(constraint: Constraint, pivot: Constraint, lead: Constraint, i: int
     """The pseudo-remainder. `lead` says that ± the pivot's leading coefficient is positive."""
     x, (*lower, own) = pivot.poly.context().gen(i), coefficients_in(pivot.poly, i)
     rest, quotient, power = constraint.poly, 0 * x, 0
-    while (excess := int(rest.degrees()[i]) - len(lower)) >= 0:
+    for excess in range(degree_in(constraint, i) - len(lower), -1, -1):
         top = rest // x ** (excess + len(lower))
         if top % own != 0:
             rest, quotient, top, power = (
@@ -161,6 +154,52 @@ def _at_faces(
             rise = times(face, plus(here, there), scale=fmpq(1, 2))
             found.append(plus(times(weight, weight, quadratic), rise))
     return found
+
+
+def without_powers(constraints: Sequence[Constraint]) -> list[Constraint]:
+    """Where rᵏ = p for a p of lower degree, p in place of rᵏ in what has r only in that power."""
+    current = list(constraints)
+    for place in range(len(current)):
+        pivot = current[place]
+        if pivot.sign != "==" or (order := degree(pivot.poly)) < 2:
+            continue
+        (i, power), *others = sparse_monomials(pivot.poly)[0]
+        x = pivot.poly.context().gen(i)
+        lead, rest = divmod(pivot.poly, x**power)
+        if others or degree(rest) == order or i in degrees_in(rest):
+            continue
+        size = positive(lead if lead.leading_coefficient() > 0 else -lead)
+        for k, each in enumerate(current):
+            powers = (e for m in sparse_monomials(each.poly) for j, e in m if j == i)
+            if k != place and i in each.degrees and all(e % order == 0 for e in powers):
+                current[k] = _reduced(each, pivot, size, i)
+    return current
+
+
+def is_definition(constraint: Constraint, system: System) -> bool:
+    """Whether it is a linear equality that can be substituted at no cost to the box."""
+    variables = constraint.variables
+    is_linear = constraint.sign == "==" and degree(constraint.poly) == 1
+    return is_linear and (len(variables) <= 2 or not all(i in system.box for i in variables))
+
+
+def without_definitions(system: System) -> System:
+    """Gaussian elimination, each time of the variable that occurs the least."""
+    current = dict(enumerate(system.constraints))
+    places: dict[int, set[int]] = defaultdict(set)
+    for k, each in current.items():
+        for i in each.variables:
+            places[i].add(k)
+    for k in list(current):
+        if is_definition(pivot := current[k], system):
+            del current[k]
+            i = min(pivot.variables, key=lambda i: (i in system.box, len(places[i])))
+            lead, others = system.signed(pivot.poly.derivative(i)), places.pop(i) & current.keys()
+            for other in others:
+                current[other] = _reduced(current[other], pivot, lead, i)
+            for j in pivot.variables:
+                places[j] = (places[j] | others) - {k}
+    return System(current.values(), {})
 
 
 def eliminated(system: System, i: int) -> System:

@@ -16,7 +16,7 @@ from sosproof.kernel.algebraic import Real, real_root, sign
 from sosproof.kernel.relations import COMPARE
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.points.grid import univariate
-from sosproof.prover.systems.bernstein import Interval, sign_on
+from sosproof.prover.systems.bernstein import sign_on
 from sosproof.prover.systems.constraints import (
     Constraint,
     Split,
@@ -32,12 +32,17 @@ from sosproof.prover.systems.constraints import (
     squeezed,
     times,
 )
+from sosproof.prover.systems.intervals import Interval
 
 _BOUND_BITS = 12  # to which an irrational bound is rounded outward
 
 
 def as_number(root: RealRoot) -> Real:
     return root.low if root.low == root.high else real_root(root.poly.coeffs(), root.low, root.high)
+
+
+def lifted(poly: fmpq_poly, x: Poly) -> Poly:
+    return sum((c * x**k for k, c in enumerate(poly.coeffs())), 0 * x)
 
 
 def narrowed(root: RealRoot, bits: int) -> RealRoot:
@@ -128,6 +133,8 @@ class Line:
         interval = reduce(Interval.within, bounds, Interval.whole(self.x))
         if not (cells := self._cells_of(bounds)):
             return plus(*interval.bounds)
+        if len(bounds) == 2 and interval.low == interval.high:
+            return _evaluated(self._failing(*cells), squeezed(*interval.bounds))
         return self._refuted(interval, range(cells[0], cells[-1] + 1))
 
     def _refuted(self, interval: Interval, cells: range) -> Constraint:
@@ -165,7 +172,7 @@ class Line:
 
     def _at_irrational(self, interval: Interval, cell: int) -> Constraint:
         minimal = self.roots[cell // 2].poly
-        factor = self._lifted(minimal)
+        factor = lifted(minimal, self.x)
         above, below = Split(factor, ">"), Split(-factor, ">")
         # A constraint that fails at the root but does not vanish there would fail throughout.
         false = clash(self._failing(cell), squeezed(below.fails, above.fails))
@@ -187,21 +194,18 @@ class Line:
         rest = -upright.poly / times(*factors).poly if factors else -upright.poly
         return plus(upright, times(self._positive(rest, interval), *factors))
 
-    def _lifted(self, poly: fmpq_poly) -> Poly:
-        return sum((c * self.x**k for k, c in enumerate(poly.coeffs())), 0 * self.x)
-
     def _positive(
         self, poly: Poly, interval: Interval, dips: list[fmpq] | None = None
     ) -> Constraint:
         """That a polynomial is positive on an interval in which it has no root."""
-        seen = sign_on(poly, {self.i: interval} if interval.bounds else {})
+        seen = sign_on(poly, {self.i: interval})
         if seen and seen.sign == ">":
             return seen
         if evident := _by_even_powers(poly):
             return evident
         dips = _dips(univariate(poly)) if dips is None else dips
         inside = list(filter(interval.surrounds, dips))
-        split, above, below = interval.cut(inside[len(inside) // 2] if inside else middle(interval))
+        split, above, below = interval.cut(inside[len(inside) // 2] if inside else interval.middle)
         return split.joined(self._positive(poly, above, dips), self._positive(poly, below, dips))
 
 
@@ -217,17 +221,6 @@ def _by_even_powers(poly: Poly) -> Constraint | None:
 def _evaluated(constraint: Constraint, zero: Constraint) -> Constraint:
     """The constraint at the root of a linear equality."""
     return shifted(constraint, multiple(zero, -(constraint.poly // zero.poly)))
-
-
-def middle(interval: Interval) -> fmpq:
-    """A simple rational near the middle, or a step further out on a half-line."""
-    low, high = interval.low, interval.high
-    if low is not None and high is not None:
-        return simplest_between((5 * low + 3 * high) / 8, (3 * low + 5 * high) / 8)
-    if (end := high if low is None else low) is None or interval.surrounds(fmpq(0)):
-        return fmpq(0)
-    step = 1 + abs(end.round()) ** 2 if abs(end) > 4 else 1 + abs(end.round())
-    return fmpq(end.round() + (step if high is None else -step))
 
 
 def _dips(poly: fmpq_poly) -> list[fmpq]:

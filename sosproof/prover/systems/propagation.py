@@ -5,10 +5,10 @@ from itertools import product
 
 from flint import fmpq
 
-from sosproof.exact.rings import Ring, SparseMonomial, sparse_monomials
+from sosproof.exact.rings import Poly, Ring, SparseMonomial, sparse_monomials
 from sosproof.kernel.relations import COMPARE
 from sosproof.proof.certificate import Certificate
-from sosproof.prover.systems.bernstein import Box, Dense, Interval
+from sosproof.prover.systems.bernstein import Dense
 from sosproof.prover.systems.constraints import (
     Constraint,
     deferred,
@@ -18,6 +18,7 @@ from sosproof.prover.systems.constraints import (
     square,
     times,
 )
+from sosproof.prover.systems.intervals import Box, Interval
 from sosproof.prover.systems.one_variable import Line
 from sosproof.prover.systems.system import System
 
@@ -40,13 +41,8 @@ def _product(first: Interval, second: Interval) -> Interval:
         if any(side * value < 0 for value, is_finite in corners if not is_finite):
             return None, result.unit
         least = min(side * value for value, is_finite in corners if is_finite)
-        poly = side * result.top - least
-
-        def prove(ring: Ring) -> Certificate:
-            form = Dense([0, 1], (2, 2), [-least, 0, 0, side]).on({0: first, 1: second})
-            return form.proof(ring, poly, ">=")
-
-        return side * least, deferred(poly, ">=", first.bounds + second.bounds, prove)
+        form = Dense([0, 1], (2, 2), [-least, 0, 0, side]).on({0: first, 1: second})
+        return side * least, form.nonnegative(side * result.top - least)
 
     (low, lower), (high, upper) = bound(1), bound(-1)
     return result._replace(low=low, high=high, lower=lower, upper=upper)
@@ -83,8 +79,8 @@ class Ranges:
 def _consequences(constraint: Constraint, ranges: Ranges) -> list[Constraint]:
     """The constraint with every term at its greatest, or all but the powers of one variable."""
     caps: dict[int | None, list[tuple[fmpq, Constraint]]] = defaultdict(list)
-    unbounded, context = set(), constraint.poly.context()
-    own = defaultdict(lambda: context.constant(0))
+    unbounded: set[int] = set()
+    own: dict[int, Poly] = defaultdict(lambda: 0 * constraint.poly)
     greatest: dict[int | None, fmpq] = defaultdict(fmpq)
     for monomial, c in zip(sparse_monomials(constraint.poly), constraint.poly.coeffs()):
         i = monomial[0][0] if len(monomial) == 1 else None

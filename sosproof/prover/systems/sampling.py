@@ -18,11 +18,11 @@ from sosproof.kernel.algebraic import Algebraic, Real, enclosure
 from sosproof.kernel.relations import COMPARE
 from sosproof.prover.points.grid import univariate
 from sosproof.prover.systems.constraints import Assignment, Constraint, Steps
-from sosproof.prover.systems.one_variable import as_number, narrowed
+from sosproof.prover.systems.one_variable import as_number, lifted, narrowed
 
-_BITS, _NOISE = 80, 2**16  # of an enclosure; a value within so many of its errors counts as 0
+_BITS, _MAX_BITS = 40, 160  # of an enclosure
+_NOISE = 2**12  # a value within so many of its errors may be 0
 _OFFSETS = [fmpq(1, 2**k) for k in (4, 1, 10, 2, 20, 7, 3, 40, 14)]  # from the ends of a gap
-_MAX_DETOURS = 24
 _VALUE_SECONDS, _CONDITION_SECONDS = 1e-4, 1e-5
 
 
@@ -34,28 +34,36 @@ class _Condition(NamedTuple):
     free: frozenset[int]
 
 
-@lru_cache(maxsize=256)
-def _enclosure(value: Algebraic) -> tuple[fmpq, fmpq]:
-    return enclosure(value, _BITS)
+_enclosure = lru_cache(maxsize=256)(enclosure)
+
+
+def _minimal(value: Algebraic, poly: Poly, i: int) -> Poly:
+    return lifted(value.poly, poly.context().gen(i))
 
 
 def holds(poly: Poly, sign: str, point: Assignment) -> bool:
     """Whether `poly sign 0` seems to hold. A variable that the point leaves out is 0."""
     values = {i: point.get(i, fmpq(0)) for i in variables_in(poly)}
-    ends = {i: _enclosure(x) for i, x in values.items() if isinstance(x, Algebraic)}
-    poly = poly.subs({i: x for i, x in values.items() if i not in ends}) if values else poly
-    if not ends:
-        return bool(COMPARE[sign](sum(poly.coeffs()), 0))
-    value, other = (sum(poly.subs({i: e[k] for i, e in ends.items()}).coeffs()) for k in (0, 1))
-    return bool(COMPARE[sign](value if abs(value) > _NOISE * abs(value - other) else 0, 0))
+    irrational = {i: x for i, x in values.items() if isinstance(x, Algebraic)}
+    poly = poly.subs({i: x for i, x in values.items() if i not in irrational}) if values else poly
+    for i, x in irrational.items():
+        poly %= _minimal(x, poly, i)
+    bits = _BITS
+    # What is left of a polynomial in one irrational number is not 0 there.
+    while not poly.is_constant() and (len(irrational) == 1 or bits <= _MAX_BITS):
+        ends = ({i: _enclosure(x, bits)[k] for i, x in irrational.items()} for k in (0, 1))
+        value, other = (sum(poly.subs(end).coeffs()) for end in ends)
+        if abs(value) > _NOISE * abs(value - other):
+            return bool(COMPARE[sign](value, 0))
+        bits *= 4
+    return bool(COMPARE[sign](sum(poly.coeffs()) if poly.is_constant() else 0, 0))
 
 
 def _norm(poly: Poly, i: int, point: Assignment) -> fmpq_poly:
     """A polynomial in variable i alone that has the roots of this one at the point."""
     for k in variables_in(poly):
         if k != i and isinstance(value := point[k], Algebraic):
-            x = poly.context().gen(k)
-            poly = poly.resultant(sum(c * x**e for e, c in enumerate(value.poly.coeffs())), k)
+            poly = poly.resultant(_minimal(value, poly, k), k)
     return univariate(poly)
 
 
@@ -93,12 +101,12 @@ def _values(conditions: Sequence[_Condition], i: int, point: Assignment) -> Iter
         if fits(sample):
             yield sample
             gaps.append(_in_gap(ends[k], ends[k + 1], sample))
-    closed = [norm for each, norm in zip(conditions, norms) if each.sign in ("==", ">=")]
+    closed = [norm for each, norm in zip(conditions, norms) if each.sign == ">="]
     for root in sorted(roots, key=lambda root: (root.poly.degree(), -root.low)):
-        is_candidate = (root.low == root.high or not gaps) and any(
-            p % root.poly == 0 for p in closed
-        )
-        if is_candidate and fits(value := as_number(root)):
+        # An irrational point is worth its cost only where two roots meet, with no gap.
+        touching = sum(norm % root.poly**k == 0 for norm in closed for k in (1, 2))
+        is_needed = touching > 0 if root.low == root.high else touching > 1 and not gaps
+        if (curves or is_needed) and fits(value := as_number(root)):
             yield value
     for values in zip(*gaps):
         yield from values
@@ -137,17 +145,17 @@ def _order(constraints: Sequence[Constraint]) -> list[int]:
     """Last come the variables that an equality gives, and those of low degree."""
     weights: dict[int, tuple[int, int]] = {}
     for each in constraints:
-        degrees = each.poly.degrees() if len(each.variables) > 1 else None
+        degrees = each.degrees if len(each.degrees) > 1 else None
         for i in each.variables:
             solved, highest = weights.get(i, (0, 0))
             if degrees and each.sign == "==":
                 solved = max(solved, 2 if degrees[i] > 1 else 1)
-            weights[i] = solved, min(highest, -int(degrees[i]) if degrees else 0)
+            weights[i] = solved, min(highest, -degrees[i] if degrees else 0)
     return sorted(weights, key=lambda i: (weights[i], i))
 
 
 def sample(
-    constraints: Sequence[Constraint], start: Assignment, detours: int = _MAX_DETOURS
+    constraints: Sequence[Constraint], start: Assignment, detours: int
 ) -> Steps[Assignment | None]:
     """A point that extends `start`, by a search that strays ever more from the simplest values."""
     conditions = [

@@ -1,5 +1,8 @@
 """The order of the methods: the quick ones in turn, and then the others side by side."""
 
+import math
+import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,31 +10,40 @@ from sosproof.exact.rings import Poly, degree
 from sosproof.kernel.terms import postorder
 from sosproof.prover.systems.boxes import slantings, split_box
 from sosproof.prover.systems.constraints import Answer, Constraint, Split, Steps, Verdict
-from sosproof.prover.systems.elimination import cost_of, eliminated
+from sosproof.prover.systems.elimination import (
+    cost_of,
+    eliminated,
+    is_definition,
+    without_definitions,
+    without_powers,
+)
 from sosproof.prover.systems.farkas import solve_linearised
 from sosproof.prover.systems.one_variable import Line
+from sosproof.prover.systems.penalty import by_penalty
 from sosproof.prover.systems.propagation import tighter_bounds
 from sosproof.prover.systems.sampling import holds, sample
-from sosproof.prover.systems.system import System, Undecided, factors_of
+from sosproof.prover.systems.system import System, Undecided
 from sosproof.prover.systems.walk import walk
 
 _PROPAGATIONS = 3
 _MAX_DEPTH = 60  # of cases and eliminations
 _MAX_SLANTINGS = 6
 _MAX_DROPPING = 30  # constraints, among which a few that suffice are sought
-_MAX_VARIABLES = 12  # for the methods whose cost is exponential in them
+_MAX_VARIABLES = 16  # of a box that is split
 _FEW = 4  # variables, among which sampling needs no help
+_DETOURS, _FEW_DETOURS = 24, 2  # for sampling, whose cost is a power of the variables
 _BRIEF = 0.01  # seconds for the boxes and samples of a case, before it is reduced further
+_LONG = 0.3  # seconds for reducing a system with more variables than that box
+_OVERRUN = 0.003  # seconds from which a task is charged as measured; a quick proof never varies
 _SYSTEM_SECONDS, _TERM_SECONDS = 3e-4, 2e-5
 
 
-def race(
-    tasks: Iterable[Steps[Answer | None]], limit: float = float("inf")
-) -> Steps[Answer | None]:
+def race(tasks: Iterable[Steps[Answer | None]], limit: float = math.inf) -> Steps[Answer | None]:
     """The first answer of tasks that share the time equally, for at most `limit` seconds."""
     spent = dict.fromkeys(tasks, 0.0)
     while spent and limit > 0:
         task = min(spent, key=spent.__getitem__)
+        start = time.thread_time()
         try:
             cost = next(task)
         except StopIteration as end:
@@ -39,6 +51,8 @@ def race(
                 return end.value
             del spent[task]
             continue
+        if (seconds := time.thread_time() - start) > cost + _OVERRUN or spent[task] > _OVERRUN:
+            cost = seconds
         spent[task] += cost
         limit -= cost
         yield cost
@@ -52,7 +66,7 @@ def decide(constraints: Sequence[Constraint]) -> Steps[Verdict]:
     constraints = [each for each in constraints if each.variables]
     if (point := (yield from sample(constraints, {}, detours=0))) is not None:
         return point
-    return (yield from _Node(System(constraints, {})).decide())
+    return (yield from _Node(System(without_powers(constraints), {})).decide())
 
 
 def _components(system: System) -> list[System]:
@@ -93,10 +107,9 @@ class _Node:
         if (system := self.system).false or self.depth > _MAX_DEPTH:
             return system.false
         parts = [_Node(part, self.depth, self.is_main, self.focus) for part in _components(system)]
-        point = yield from self._together([part._connected() for part in parts])
-        if isinstance(point, dict):
-            return (yield from sample(system.constraints, point, detours=0))
-        return point
+        return (
+            yield from self._extended((yield from self._together([p._connected() for p in parts])))
+        )
 
     def _together(self, tasks: list[Steps[Verdict]]) -> Steps[Verdict]:
         """A contradiction in any part, or a point of each."""
@@ -122,6 +135,9 @@ class _Node:
         if len(variables) == 1:
             line = Line(constraints, *variables)
             return {variables[0]: line.point()} if line.cells else line.contradiction()
+        if any(is_definition(each, system) for each in system.others):
+            child = self._child(without_definitions(system), self.is_main, self.focus)
+            return (yield from self._extended((yield from child.decide())))
         is_linear = all(degree(each.poly) == 1 for each in system.others)
         if is_linear or sum(len(each.variables) > 1 for each in system.others) > 1:
             values = yield from solve_linearised(constraints)
@@ -129,16 +145,14 @@ class _Node:
                 return values
             if is_linear:
                 return (yield from self._checked({i: x for ((i, _),), x in values.items()}))
-        for each in system.others:
-            if each.sign == "==" and degree(each.poly) == 1 and len(each.variables) <= 2:
-                i = min(each.variables, key=lambda i: cost_of(system, i) or 0)
-                return (yield from self._eliminating(i, self.is_main))
-        if len(variables) > _MAX_VARIABLES:
-            return (yield from race([sample(constraints, {}), walk(system)]))
-        tasks = [sample(constraints, {}), self._in_boxes()]
-        tasks += [walk(system)] * (self.is_main and len(variables) > _FEW)
+        detours = _DETOURS if len(variables) <= 2 * _FEW else _FEW_DETOURS
+        tasks = [sample(constraints, {}, detours), self._in_boxes()]
+        tasks += [walk(system), by_penalty(system)] * (self.is_main and len(variables) > _FEW)
         if self.is_main:
-            return (yield from race([*tasks, self._reducing(), self._dropping()]))
+            limit = _LONG if len(variables) > _MAX_VARIABLES else math.inf
+            reductions = [race([task], limit) for task in (self._reducing(), self._dropping())]
+            everything = race([*tasks, *reductions])
+            return (yield from race([self._without_private(), everything]))
         brief = race(tasks, _BRIEF)
         if (verdict := (yield from brief)) is not None:
             return verdict
@@ -147,7 +161,8 @@ class _Node:
         return (yield from race(tasks))
 
     def _in_boxes(self) -> Steps[Verdict]:
-        yield 0
+        if len(self.system.variables) > _MAX_VARIABLES:
+            return None
         options = slantings(self.system)[:_MAX_SLANTINGS]
         return (yield from race(split_box(self.system, slants) for slants in options))
 
@@ -164,32 +179,34 @@ class _Node:
         costs = {i: cost for i in system.variables if (cost := cost_of(system, i)) is not None}
         if self.focus not in costs:
             for each in system.others:
-                factors = [factor for factor, _ in factors_of(each.poly)]
-                if len(factors) > 1 or factors[0].total_degree() < each.poly.total_degree():
-                    return (yield from self._by_sign(self._unsigned(factors)))
+                if sum(power for _, power in each.factors) > 1:
+                    return (yield from self._by_sign(self._unsigned(each)))
         if not costs:
             return None
         i = self.focus if self.focus in costs else min(costs, key=costs.__getitem__)
-        return (yield from self._eliminating(i, is_main=False))
+        return (yield from self._eliminating(i))
 
-    def _unsigned(self, factors: list[Poly]) -> Poly:
-        known = {k: self.system.known(factor) for k, factor in enumerate(factors)}
-        return min(
-            (factors[k] for k, c in known.items() if not c or c.sign in (">=", "!=")), key=len
-        )
+    def _unsigned(self, product: Constraint) -> Poly:
+        """The shortest factor whose sign is not settled."""
+        factors = ((factor, self.system.known(factor)) for factor, _ in product.factors)
+        return min((f for f, known in factors if not known or known.sign in (">=", "!=")), key=len)
 
-    def _eliminating(self, i: int, is_main: bool) -> Steps[Verdict]:
+    def _eliminating(self, i: int) -> Steps[Verdict]:
         try:
             smaller = eliminated(self.system, i)
         except Undecided as undecided:
             return (yield from self._by_sign(undecided.factor, i))
-        verdict = yield from self._child(smaller, is_main, i).decide()
-        if not isinstance(verdict, dict):
+        verdict = yield from self._child(smaller, focus=i).decide()
+        if verdict is None or (verdict := (yield from self._extended(verdict))) is not None:
             return verdict
-        if (point := (yield from sample(self.system.constraints, verdict, detours=2))) is not None:
-            return point
         lost = [each for each in self.system.others if each.sign == "!=" and i in each.variables]
         return (yield from self._by_sign(lost[0].poly, i)) if lost else None
+
+    def _extended(self, verdict: Verdict) -> Steps[Verdict]:
+        """The verdict on a system that has fewer variables, as one on this system."""
+        if not isinstance(verdict, dict):
+            return verdict
+        return (yield from sample(self.system.constraints, verdict, detours=2))
 
     def _by_sign(self, factor: Poly, focus: int | None = None) -> Steps[Verdict]:
         """Two cases that say more about the sign of an irreducible polynomial than is known."""
@@ -202,6 +219,16 @@ class _Node:
                 return verdict
             found += [verdict] if verdict else []
         return split.joined(*found) if len(found) == 2 else None
+
+    def _without_private(self) -> Steps[Verdict]:
+        """An equality with a variable to itself, as that of an unused root is, rarely matters."""
+        others = self.system.others
+        counts = Counter(i for each in others for i in each.variables)
+        kept = [c for c in others if c.sign != "==" or all(counts[i] > 1 for i in c.variables)]
+        if len(kept) == len(others):
+            return None
+        verdict = yield from self._child(self.system.restricted(kept), is_main=True).decide()
+        return (yield from self._extended(verdict))
 
     def _dropping(self) -> Steps[Verdict]:
         """Only the constraints that are needed: each is one that a point of the others breaks."""

@@ -7,14 +7,15 @@ from collections.abc import Iterable
 from copy import copy
 from typing import NamedTuple
 
-from sosproof.exact.rings import Poly, content, degree
+from sosproof.exact.rings import Poly, content
 from sosproof.proof import rules
-from sosproof.prover.systems.bernstein import Interval, sign_on
+from sosproof.prover.systems.bernstein import sign_on
 from sosproof.prover.systems.constraints import (
     Constraint,
     by_contradiction,
     clash,
     divided,
+    factors_of,
     multiple,
     nonzero_factor,
     positive,
@@ -25,6 +26,7 @@ from sosproof.prover.systems.constraints import (
     strict,
     times,
 )
+from sosproof.prover.systems.intervals import Interval
 
 _ROUNDS = 4  # of simplifying again, while the box shrinks
 
@@ -46,13 +48,6 @@ class _Factor(NamedTuple):
     @property
     def sign(self) -> str:
         return self.known.sign if self.known else ""
-
-
-def factors_of(poly: Poly) -> list[tuple[Poly, int]]:
-    """Each has coprime integer coefficients, of which the first is positive."""
-    if degree(poly) == 1:
-        return [(poly / content(poly) * (1 if poly.leading_coefficient() > 0 else -1), 1)]
-    return poly.factor()[1]
 
 
 class System:
@@ -96,7 +91,7 @@ class System:
         """That the polynomial is 0, or that it or its negative is positive. Raises Undecided."""
         if poly.is_zero():
             return Constraint(poly, "==", lambda _: rules.constant(0))
-        factors = self._factors(poly)
+        factors = self._factors(factors_of(poly))
         for factor in factors:
             if factor.known and factor.sign == "==":
                 return multiple(factor.known, poly / factor.known.poly)
@@ -110,14 +105,14 @@ class System:
         """What the system shows of an irreducible polynomial or its negative."""
         return self._others.get(str(factor)) or sign_on(factor, self.box)
 
-    def _factors(self, poly: Poly) -> list[_Factor]:
-        return [_Factor(factor, power, self.known(factor)) for factor, power in factors_of(poly)]
+    def _factors(self, factors: list[tuple[Poly, int]]) -> list[_Factor]:
+        return [_Factor(factor, power, self.known(factor)) for factor, power in factors]
 
     def _admit(self, constraint: Constraint) -> Constraint | None:
         """Returns a contradiction if there is one."""
         if constraint.poly.is_constant():
             return constraint if constraint.is_false else None
-        factors, sign = self._factors(constraint.poly), constraint.sign
+        factors, sign = self._factors(constraint.factors), constraint.sign
         for factor in factors:
             if factor.known and factor.sign == "==":
                 return clash(constraint, factor.known) if sign in (">", "!=") else None

@@ -11,12 +11,12 @@ from flint import fmpq
 from sosproof.exact.rings import content, exactly
 from sosproof.numeric.polynomials import Polynomials
 from sosproof.prover.systems.constraints import Assignment, Steps
-from sosproof.prover.systems.one_variable import middle
 from sosproof.prover.systems.system import System
 
 _VALUES = np.array([0, 1, 0.5, 2, 3, 4, 8, 16, 0.25, 1.5, -1, -0.5, -2, -4])
 _MAX_BITS, _MAX_DEGREE = 100, 50  # so that nothing overflows
 _STEPS, _RESTARTS = 300, 60  # the steps of a run grow with its number
+_SPREAD = 4  # runs over which a start draws on ever more of the values
 _TABU = 3  # steps for which a variable keeps its new value
 _STEP_SECONDS, _ENTRY_SECONDS = 1.2e-4, 1e-8
 
@@ -76,11 +76,9 @@ def _allowed(system: System, i: int) -> list[float]:
     if i not in system.box:
         return list(_VALUES)
     interval = system.box[i]
-    closed = [
-        end for end, c in zip(interval[2:4], interval[4:]) if end is not None and c.sign == ">="
-    ]
+    closed = [end for end, bound in zip(interval.ends, interval.bounds) if bound.sign == ">="]
     inside = [v for v in _VALUES if interval.surrounds(exactly(v)) or exactly(v) in closed]
-    return inside or [float(middle(interval))]
+    return inside or [float(interval.middle)]
 
 
 def walk(system: System) -> Steps[Assignment | None]:
@@ -98,7 +96,7 @@ def walk(system: System) -> Steps[Assignment | None]:
     cost = _STEP_SECONDS + _ENTRY_SECONDS * (5 * moves.powers.size + 3 * moves.polys.powers.size)
     idle = np.setdiff1d(np.arange(count), variables)
     for run in range(1, _RESTARTS):
-        x = values[np.arange(count), rng.integers(min(width, 2), size=count)]
+        x = values[np.arange(count), rng.integers(min(width, 2 + run % _SPREAD), size=count)]
         weights, frozen = np.ones(len(system.others)), np.zeros(count)
         frozen[idle] = np.inf
         for step in range(_STEPS * run):

@@ -19,7 +19,7 @@ DECLARATIONS = ("declare-const", "declare-fun", "define-const", "define-fun", "d
 _OTHERS = ("assert", "echo", "exit", "set-info", "set-option", *CHECKS)
 
 Expression: TypeAlias = str | list[Any]
-_TOKEN = re.compile(r'[()]|[^\s()|";]+|\|[^|\\]*\||"[^"]*(?:""[^"]*)*"|;[^\n\r]*|\S')
+_TOKEN = re.compile(r'[()]|[^\s()|";]+|\|[^|]*\||"[^"]*(?:""[^"]*)*"|;[^\n\r]*|\S')
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,8 @@ def read_commands(text: str, line: int = 1) -> Iterator[Command]:
 
 def written(expression: Expression) -> str:
     """The expression as SMT-LIB text."""
-    words, stack = [], [expression]
+    words: list[str] = []
+    stack = [expression]
     while stack:
         item = stack.pop()
         if isinstance(item, list):

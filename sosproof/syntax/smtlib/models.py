@@ -9,7 +9,7 @@ from sosproof.errors import InputError
 from sosproof.kernel.algebraic import Algebraic, Real
 from sosproof.kernel.evaluation import Point, evaluate, holds_everywhere
 from sosproof.kernel.relations import Relation
-from sosproof.kernel.terms import MINUS_ONE, Term, comparison, replace, root
+from sosproof.kernel.terms import MINUS_ONE, Term, comparison, replace, root, variables_of
 from sosproof.syntax.constants import place_among_roots
 from sosproof.syntax.smtlib.commands import Expression
 from sosproof.syntax.smtlib.operators import Definition, sort_of
@@ -24,7 +24,10 @@ class Model:
 
     def __init__(self, query: Query, values: Point) -> None:
         self.query = query
-        self.point = {x: values.get(x, fmpq(0)) for x in query.variables}
+        self.point: dict[Term, Real] = {
+            **dict.fromkeys(variables_of(query.declared.values()), fmpq(0)),
+            **values,
+        }
 
     def _holds(self, truth: Term) -> bool:
         return holds_everywhere(truth, self.point)
@@ -36,9 +39,6 @@ class Model:
     def _first_alike(self, quotient: Definition, others: Sequence[Definition]) -> Definition | None:
         same = (o for o in others if self._holds(comparison(o.args[0], "==", quotient.args[0])))
         return next(same, None)
-
-    def meets_hypotheses(self) -> bool:
-        return all(each.holds_at(self.point) for each in self.query.hypotheses)
 
     def broken_congruences(self) -> list[Relation]:
         """Where division by zero gives one numerator two values."""

@@ -100,7 +100,9 @@ class Definition(NamedTuple):
     def specified(self) -> Term:
         """The value of a quotient or a root, where it is not unspecified."""
         return (
-            self.args[0] / self.args[1] if self.function == "div" else root(*self.args, self.order)
+            self.args[0] / self.args[1]
+            if self.function == "div"
+            else root(self.args[0], self.order)
         )
 
     def congruence(self, other: "Definition") -> Relation:

@@ -92,8 +92,11 @@ class Query:
         self.assertions: list[Term] = []
         self.labels: dict[str, Term] = {}
         self._operators = Operators()
-        self._symbols: dict[str, tuple[int, Term | _Function]] = {}
-        self._numerals: dict[str, Term] = {"true": TRUE, "false": FALSE}
+        self._symbols: dict[str, tuple[int, Term | _Function]] = {
+            "true": (0, TRUE),
+            "false": (1, FALSE),
+        }
+        self._numerals: dict[str, Term] = {}
         self._sorts = {"Real": "Real", "Bool": "Bool"}
         self._expanded = 0
         for command in commands:
@@ -121,11 +124,6 @@ class Query:
             )
             found += [a.congruence(b) for a, b in pairs]
         return found
-
-    @cached_property
-    def variables(self) -> list[Term]:
-        declared = variables_of(self.declared.values())
-        return [*declared, *(each.name for each in self.definitions)]
 
     def term(self, expression: Expression) -> Term:
         """Each list is read by a generator that yields those of its parts, so none recurses."""
@@ -173,7 +171,7 @@ class Query:
         return sort
 
     def _introduce(self, name: Expression, meaning: Term | _Function) -> None:
-        if (symbol := _symbol(name)) in self._symbols or symbol in ("true", "false"):
+        if (symbol := _symbol(name)) in self._symbols:
             raise InputError(f"{symbol:.40} is already declared.")
         self._symbols[symbol] = len(self._symbols), meaning
 
@@ -198,10 +196,10 @@ class Query:
     ) -> Generator[_Reading, Term, list[Term]]:
         terms = []
         for each in expressions:
-            is_atom = isinstance(each, str)
-            terms.append(
-                self._atom(each, scope) if is_atom else (yield self._compound(each, scope))
-            )
+            if isinstance(each, str):
+                terms.append(self._atom(each, scope))
+            else:
+                terms.append((yield self._compound(each, scope)))
         return terms
 
     def _compound(self, expression: Expression, scope: _Scope) -> _Reading:

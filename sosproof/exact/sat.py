@@ -16,12 +16,12 @@ _GROWTH, _MAX_ACTIVITY = 1.05, 1e100
 _FIRST_RESTART, _RESTART_GROWTH = 100, 1.5  # in conflicts
 
 
-class Clause:
+class SatClause:
     """A literal is v or −v for a variable v from 1 up. The first two are watched."""
 
     __slots__ = ("literals", "sources")
 
-    def __init__(self, literals: Iterable[int], sources: Sequence[Clause] = ()) -> None:
+    def __init__(self, literals: Iterable[int], sources: Sequence[SatClause] = ()) -> None:
         self.literals, self.sources = list(dict.fromkeys(literals)), sources
 
 
@@ -29,17 +29,17 @@ class SatSolver:
     """Clauses may be added between searches. A variable is first tried as true."""
 
     def __init__(self, count: int) -> None:
-        self.true: dict[int, Clause | None] = {}  # the trail, with what forced each literal
+        self.true: dict[int, SatClause | None] = {}  # the trail, with what forced each literal
         self._levels = [0] * (count + 1)
         self._starts: list[int] = []  # the length of the trail before each decision
         self._pending: list[int] = []
-        self._watchers: dict[int, list[Clause]] = defaultdict(list)
+        self._watchers: dict[int, list[SatClause]] = defaultdict(list)
         self._phases = list(range(count + 1))
         self._activity, self._bump = [0.0] * (count + 1), 1.0
         self._heap = [(0.0, v) for v in range(1, count + 1)]
-        self._conflict: Clause | None = None
+        self._conflict: SatClause | None = None
 
-    def add(self, clause: Clause) -> None:
+    def add(self, clause: SatClause) -> None:
         self._undo(0)
         clause.literals.sort(key=lambda literal: -literal in self.true)
         possible = [literal for literal in clause.literals[:2] if -literal not in self.true]
@@ -50,13 +50,13 @@ class SatSolver:
         elif possible[0] not in self.true:
             self._assign(possible[0], clause)
 
-    def solve(self) -> Generator[None, None, Clause | None]:
+    def solve(self) -> Generator[None, None, SatClause | None]:
         """The empty clause, or None once `true` meets every clause. It pauses at each conflict."""
         patience = left = float(_FIRST_RESTART)
         while True:
             if conflict := self._conflict or self._propagate():
                 if not self._starts:
-                    return Clause((), self._with_roots([conflict]))
+                    return SatClause((), self._with_roots([conflict]))
                 self._learn(conflict)
                 yield
                 left -= 1
@@ -66,11 +66,11 @@ class SatSolver:
             elif not self._decide():
                 return None
 
-    def _watch(self, clause: Clause) -> None:
+    def _watch(self, clause: SatClause) -> None:
         for literal in clause.literals[:2]:
             self._watchers[literal].append(clause)
 
-    def _assign(self, literal: int, reason: Clause | None) -> None:
+    def _assign(self, literal: int, reason: SatClause | None) -> None:
         self.true[literal] = reason
         self._levels[abs(literal)] = len(self._starts)
         self._pending.append(literal)
@@ -93,7 +93,7 @@ class SatSolver:
             del self._starts[level:]
             self._pending.clear()
 
-    def _propagate(self) -> Clause | None:
+    def _propagate(self) -> SatClause | None:
         true = self.true
         while self._pending:
             false = -self._pending.pop()
@@ -116,7 +116,7 @@ class SatSolver:
                 self._watchers[literals[1]].append(clause)
         return None
 
-    def _learn(self, conflict: Clause) -> None:
+    def _learn(self, conflict: SatClause) -> None:
         """Resolve until one literal of the last level is left, then jump back to force it."""
         levels, level = self._levels, len(self._starts)
         seen: set[int] = set()
@@ -136,7 +136,7 @@ class SatSolver:
                 break
             clause = reason
         earlier.sort(key=lambda literal: -levels[abs(literal)])
-        learned = Clause([-last, *earlier], self._with_roots(sources))
+        learned = SatClause([-last, *earlier], self._with_roots(sources))
         self._undo(levels[abs(earlier[0])] if earlier else 0)
         if earlier:
             self._watch(learned)
@@ -146,10 +146,10 @@ class SatSolver:
             self._activity, self._bump = [each / self._bump for each in self._activity], 1.0
             self._heap = sorted((-each, v) for v, each in enumerate(self._activity) if v)
 
-    def _with_roots(self, clauses: list[Clause]) -> list[Clause]:
+    def _with_roots(self, clauses: list[SatClause]) -> list[SatClause]:
         """The clauses, and those that made their literals false before any decision."""
 
-        def reasons(clause: Clause) -> list[Clause]:
+        def reasons(clause: SatClause) -> list[SatClause]:
             settled = (-each for each in clause.literals if not self._levels[abs(each)])
             return [reason for each in settled if (reason := self.true.get(each))]
 

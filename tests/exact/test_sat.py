@@ -3,7 +3,7 @@ from itertools import product
 
 import pytest
 
-from sosproof.exact.sat import Clause, SatSolver
+from sosproof.exact.sat import SatClause, SatSolver
 from sosproof.kernel.terms import postorder
 from sosproof.prover.scheduler import finish
 
@@ -26,7 +26,9 @@ def test_agrees_with_brute_force_and_each_clause_follows_from_its_sources(seed):
     while models:
         for _ in range(6):
             width = rng.choice([2, 3, 3, 3, 4])
-            clauses.append(Clause(rng.choice([v, -v]) for v in rng.choices(range(1, 10), k=width)))
+            clauses.append(
+                SatClause(rng.choice([v, -v]) for v in rng.choices(range(1, 10), k=width))
+            )
             solver.add(clauses[-1])
             models = [model for model in models if model & set(clauses[-1].literals)]
         empty = finish(solver.solve())

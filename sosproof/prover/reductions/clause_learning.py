@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sosproof.exact.sat import Clause, SatSolver
+from sosproof.exact.sat import SatClause, SatSolver
 from sosproof.kernel.relations import Relation, formula, sides
 from sosproof.kernel.terms import ZERO, Term, postorder, variables_of
 from sosproof.proof import rules
@@ -24,21 +24,26 @@ _GROUP = 16  # literals
 _MANY = 4  # formulas among the facts
 
 
-class _Round(NamedTuple):
+class _Allowance(NamedTuple):
     """The `tries` for each case, and how many cases may stay open before the next round."""
 
     tries: float
     patience: float
 
 
-_ROUNDS = (_Round(4, 8), _Round(30, 16), _Round(200, 64), _Round(math.inf, math.inf))
+_ROUNDS = (
+    _Allowance(4, 8),
+    _Allowance(30, 16),
+    _Allowance(200, 64),
+    _Allowance(math.inf, math.inf),
+)
 
 
 def _parts(relation: Relation) -> list[Relation]:
     return relation.parts()[1] if relation.is_formula else []
 
 
-class _Search:
+class _CaseSearch:
     """Each relation is a literal, and a formula's literal implies its parts as its connective says.
 
     Each clause that is proved also has the claim as a last literal, unless that is false.
@@ -57,13 +62,13 @@ class _Search:
         self.relations = {literal: relation for relation, literal in self.literals.items()}
         self.shapes = {each: each.parts() for each in nodes if each.is_formula}
         # The kernel knows what formulas mean, so their clauses need no proof.
-        self.clauses: dict[Clause, Certificate | None] = {}
+        self.clauses: dict[SatClause, Certificate | None] = {}
         for relation, (kind, parts) in self.shapes.items():
             for group in [parts] if kind == "or" else ([part] for part in parts):
                 own = map(self.literals.__getitem__, group)
-                self.clauses[Clause([-self.literals[relation], *own])] = None
+                self.clauses[SatClause([-self.literals[relation], *own])] = None
         known = {proof.relation: proof for proof in goal.given if proof.relation in self.literals}
-        self.clauses |= {Clause([self.literals[each]]): proof for each, proof in known.items()}
+        self.clauses |= {SatClause([self.literals[each]]): proof for each, proof in known.items()}
         self.switches = self._switches([*nodes, *goal.hypotheses, goal.claim])
         self.open_cases = 0  # in the last round
         self.settled = {proof.relation for proof in self.plain}
@@ -95,10 +100,10 @@ class _Search:
         claim = self.goal.claim
         return either([*parts, claim] if claim != FALSE or not parts else parts)
 
-    def _lemma(self, proof: Certificate, case: list[Relation]) -> Clause:
+    def _lemma(self, proof: Certificate, case: list[Relation]) -> SatClause:
         hypotheses = set(proof.hypotheses)
         used = [each for each in case if each in hypotheses]
-        clause = Clause(-self.literals[each] for each in used)
+        clause = SatClause(-self.literals[each] for each in used)
         # Each step below reads the whole clause, so a long one is first put in groups.
         while len(used) > _GROUP:
             groups = [used[k : k + _GROUP] for k in range(0, len(used), _GROUP)]
@@ -118,7 +123,7 @@ class _Search:
         self.clauses[clause] = proof
         return clause
 
-    def _proof(self, empty: Clause) -> Certificate | None:
+    def _proof(self, empty: SatClause) -> Certificate | None:
         """None if the refutation passes over a case that is open."""
         proofs = dict(self.clauses)
         order = postorder([empty], lambda clause: clause.sources)
@@ -156,7 +161,7 @@ class _Search:
                         if r.lhs in self.switches and r.op == ">"
                     ]
                     yield Counterexample(outcome.values | dict.fromkeys(on, fmpq(1)))
-                clause = Clause(-self.literals[each] for each in case)
+                clause = SatClause(-self.literals[each] for each in case)
                 self.open_cases += 1
             solver.add(clause)
         return self._proof(empty) if self.open_cases < patience and empty else None
@@ -166,7 +171,7 @@ def learn_clauses(goal: Goal, methods: Sequence[Reduction] | None = None) -> Att
     """The formulas must be total. `methods` are the reductions for each case, in place of
     all others and of the point finders.
     """
-    search = _Search(goal, methods)
+    search = _CaseSearch(goal, methods)
     for tries, patience in _ROUNDS:
         # With one case left, there is no other to keep time for.
         is_last = search.open_cases == 1 or tries == math.inf

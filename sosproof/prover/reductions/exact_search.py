@@ -8,7 +8,7 @@ from sosproof.proof import rules
 from sosproof.prover.facts import FALSE
 from sosproof.prover.goals import Attempt, Counterexample, Goal, Result, Subgoal, Work
 from sosproof.prover.reductions.contradiction import by_contradiction
-from sosproof.prover.systems.constraints import Constraint, as_false, given
+from sosproof.prover.systems.constraints import SignConstraint, as_false, given
 from sosproof.prover.systems.search import decide
 
 _SLICE = 0.02  # seconds of work between two pauses
@@ -36,7 +36,7 @@ def search_exactly(goal: Goal, handicap: float = 1, prefers_rational: bool = Fal
         return None
     facts = goal.facts if goal.claim == FALSE else goal.assuming(goal.claim.negation()).facts
     verdict = yield from in_slices(decide([given(*fact) for fact in facts]), handicap)
-    if isinstance(verdict, Constraint):
+    if isinstance(verdict, SignConstraint):
         false = as_false(verdict, goal.ring)
         if goal.claim == FALSE:
             return false

@@ -29,7 +29,7 @@ from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover import facts
 from sosproof.prover.systems.constraints import (
-    Constraint,
+    SignConstraint,
     deferred,
 )
 from sosproof.prover.systems.intervals import Box, Interval
@@ -120,13 +120,13 @@ class BernsteinForm:
         axes = map(_ones, self.intervals, self.coefficients.shape)
         return reduce(np.multiply.outer, axes)
 
-    def sign(self, poly: Poly) -> Constraint | None:
+    def sign(self, poly: Poly) -> SignConstraint | None:
         """That `poly`, which the form sums to, or its negative is at least 0, if that is seen."""
         if not self.below.any():
             return self.nonnegative(poly)
         return None if self.above.any() else self.negated().nonnegative(-poly)
 
-    def nonnegative(self, poly: Poly) -> Constraint:
+    def nonnegative(self, poly: Poly) -> SignConstraint:
         """No coefficient may be negative."""
         place = self._strict_place()
         sources = [c for each in self.intervals for c in (each.unit, each.lower, each.upper)]
@@ -240,7 +240,7 @@ def _terms(coefficients: list, bases: Sequence[_Basis]) -> list[Certificate]:
     return [facts.times(1, [facts.plus(inner), *bases[0][k]]) for k, inner in parts if inner]
 
 
-def sign_on(poly: Poly, box: Box, table: Dense | None = None) -> Constraint | None:
+def sign_on(poly: Poly, box: Box, table: Dense | None = None) -> SignConstraint | None:
     """That the polynomial, or its negative, is at least 0 on the box, if one look shows it.
 
     `table` is the polynomial in the intervals' coordinates, if the caller has it.

@@ -19,7 +19,7 @@ from sosproof.exact.rings import Poly, coefficients_in, degrees_in
 from sosproof.prover.systems.bernstein import MAX_COEFFICIENTS, Dense, sign_on
 from sosproof.prover.systems.constraints import (
     Assignment,
-    Constraint,
+    SignConstraint,
     Split,
     Steps,
     Verdict,
@@ -50,8 +50,8 @@ class Slant(NamedTuple):
 
     i: int
     interval: Interval
-    scale: Constraint
-    faces: tuple[Constraint, ...]
+    scale: SignConstraint
+    faces: tuple[SignConstraint, ...]
 
     def fraction(self, t: Poly) -> tuple[Poly, Poly]:
         """The variable's numerator and denominator."""
@@ -65,7 +65,7 @@ class _Row(NamedTuple):
     One whose table would be too large has none, and no slanted variable.
     """
 
-    constraint: Constraint
+    constraint: SignConstraint
     degrees: dict[int, int]
     table: Dense | None
 
@@ -82,7 +82,7 @@ def _slants_of(system: System, i: int) -> Iterator[Slant]:
     """The ways to put the variable between two faces, of which one is not a mere bound."""
     whole = Interval.whole(system.others[0].poly.context().gen(i))
     bounds = system.box[i].bounds if i in system.box else []
-    faces: dict[bool, list[tuple[Constraint, Constraint]]] = {True: [], False: []}
+    faces: dict[bool, list[tuple[SignConstraint, SignConstraint]]] = {True: [], False: []}
     for each in [*(c for c in system.others if len(c.variables) > 1), *bounds]:
         if ">" in each.sign and degree_in(each, i) == 1:
             with suppress(Undecided):
@@ -115,7 +115,7 @@ def slantings(system: System) -> list[list[Slant]]:
     return [[], *([slant] for slant in singles), *pairs]
 
 
-def _row(constraint: Constraint, slants: Sequence[Slant]) -> _Row | None:
+def _row(constraint: SignConstraint, slants: Sequence[Slant]) -> _Row | None:
     poly = constraint.poly
     degrees: dict[int, int] = {}
     for slant in slants:
@@ -131,13 +131,13 @@ def _row(constraint: Constraint, slants: Sequence[Slant]) -> _Row | None:
 
 
 @dataclass
-class _Piece:
+class _Subbox:
     box: dict[int, Interval]
     rows: list[_Row]
     cuts: dict[int, int]
-    false: Constraint | None = None
+    false: SignConstraint | None = None
     split: Split | None = None
-    halves: list[_Piece] = field(default_factory=list)
+    halves: list[_Subbox] = field(default_factory=list)
 
     def examine(self) -> int:
         """Drop the rows that hold throughout, or find one that fails. Returns the work done."""
@@ -181,7 +181,7 @@ class _Piece:
         i = min(sorted(variables), key=lambda i: (bool(self.box[i].bounds), self.cuts[i]))
         self.split, *parts = self.box[i].cut(self.box[i].middle)
         cuts = self.cuts | {i: self.cuts[i] + 1}
-        self.halves = [_Piece(self.box | {i: part}, self.rows, cuts) for part in parts]
+        self.halves = [_Subbox(self.box | {i: part}, self.rows, cuts) for part in parts]
         return cuts[i] <= _MAX_CUTS
 
     def centre(self, slants: Sequence[Slant], count: int) -> list[fmpq] | None:
@@ -203,7 +203,7 @@ def split_box(system: System, slants: Sequence[Slant]) -> Steps[Verdict]:
     bounds = [c for slant in slants if slant.i in system.box for c in system.box[slant.i].bounds]
     usable = [c for c in (*bounds, *system.others) if c.sign != "!=" and c not in faces]
     rows = [row for each in usable if (row := _row(each, slants))]
-    pieces = [_Piece(box, rows, dict.fromkeys(box, 0))]
+    pieces = [_Subbox(box, rows, dict.fromkeys(box, 0))]
     queue, length = deque(pieces), 0
     has_interior = all(each.sign != "==" for each in constraints)
     while queue:

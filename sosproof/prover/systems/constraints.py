@@ -33,17 +33,19 @@ def factors_of(poly: Poly) -> list[tuple[Poly, int]]:
     return poly.factor()[1]
 
 
-class Constraint:
+class SignConstraint:
     """`poly sign 0`. `step` makes its proof from a ring and the proofs of the `premises`.
 
     `cases` are the assumptions that it may rest on.
     """
 
     def __init__(
-        self, poly: Poly, sign: str, step: Callable[..., Certificate], *premises: Constraint
+        self, poly: Poly, sign: str, step: Callable[..., Certificate], *premises: SignConstraint
     ) -> None:
         self.poly, self.sign, self._step, self._premises = poly, sign, step, premises
-        self.cases: frozenset[Constraint] = frozenset().union(*[each.cases for each in premises])
+        self.cases: frozenset[SignConstraint] = frozenset().union(
+            *[each.cases for each in premises]
+        )
         self._proof: Certificate | None = None
         self._nesting: int = max([each._nesting for each in premises], default=0)
 
@@ -84,43 +86,43 @@ class Constraint:
 
 
 Assignment: TypeAlias = dict[int, Real]  # by the variables' places in the ring
-Verdict: TypeAlias = Constraint | Assignment | None  # a false constraint, a point, or neither
+Verdict: TypeAlias = SignConstraint | Assignment | None  # a false constraint, a point, or neither
 Answer = TypeVar("Answer")
 Steps: TypeAlias = Generator[float, None, Answer]  # yields the seconds that its work should take
 
 
-def given(poly: Poly, proof: Certificate) -> Constraint:
-    return Constraint(poly, proof.relation.sign, lambda _: proof)
+def given(poly: Poly, proof: Certificate) -> SignConstraint:
+    return SignConstraint(poly, proof.relation.sign, lambda _: proof)
 
 
 def deferred(
-    poly: Poly, sign: str, sources: Collection[Constraint], prove: Callable[[Ring], Certificate]
-) -> Constraint:
+    poly: Poly, sign: str, sources: Collection[SignConstraint], prove: Callable[[Ring], Certificate]
+) -> SignConstraint:
     """A constraint that follows from some of the sources, whose proofs `prove` asks for.
 
     Such calls nest, so deep in a derivation all the sources are proved beforehand.
     """
-    constraint = Constraint(poly, sign, lambda ring, *_: prove(ring), *sources)
+    constraint = SignConstraint(poly, sign, lambda ring, *_: prove(ring), *sources)
     constraint._nesting += 1
     if constraint._nesting < _MAX_NESTING:
         constraint._premises = ()
     return constraint
 
 
-def positive(value: Poly) -> Constraint:
+def positive(value: Poly) -> SignConstraint:
     """That a constant polynomial is positive."""
-    return Constraint(value, ">", lambda _: rules.constant(value.leading_coefficient()))
+    return SignConstraint(value, ">", lambda _: rules.constant(value.leading_coefficient()))
 
 
-def square(poly: Poly) -> Constraint:
-    return Constraint(poly**2, ">=", lambda ring: rules.square(ring.term(poly)))
+def square(poly: Poly) -> SignConstraint:
+    return SignConstraint(poly**2, ">=", lambda ring: rules.square(ring.term(poly)))
 
 
-def positive_square(nonzero: Constraint) -> Constraint:
-    return Constraint(nonzero.poly**2, ">", lambda _, p: facts.positive_square(p), nonzero)
+def positive_square(nonzero: SignConstraint) -> SignConstraint:
+    return SignConstraint(nonzero.poly**2, ">", lambda _, p: facts.positive_square(p), nonzero)
 
 
-def times(*factors: Constraint, scale: fmpq | int = 1) -> Constraint:
+def times(*factors: SignConstraint, scale: fmpq | int = 1) -> SignConstraint:
     """The product of constraints and a positive number."""
     signs = {each.sign for each in factors}
     factors = tuple(each for each in factors if not each.poly.is_one()) or factors[:1]
@@ -128,23 +130,25 @@ def times(*factors: Constraint, scale: fmpq | int = 1) -> Constraint:
         return factors[0]
     sign = next(sign for sign in ("==", ">=", "!=", ">") if sign in signs)
     poly = math.prod((each.poly for each in factors[1:]), start=scale * factors[0].poly)
-    return Constraint(poly, sign, lambda _, *proofs: facts.times(scale, proofs), *factors)
+    return SignConstraint(poly, sign, lambda _, *proofs: facts.times(scale, proofs), *factors)
 
 
-def plus(first: Constraint, *others: Constraint) -> Constraint:
+def plus(first: SignConstraint, *others: SignConstraint) -> SignConstraint:
     signs = {each.sign for each in (first, *others)}
     sign = next(sign for sign in (">", ">=", "==") if sign in signs)
     poly = sum((each.poly for each in others), first.poly)
-    return Constraint(poly, sign, lambda _, *proofs: facts.plus(proofs), first, *others)
+    return SignConstraint(poly, sign, lambda _, *proofs: facts.plus(proofs), first, *others)
 
 
-def multiple(zero: Constraint, factor: Poly | fmpq | int) -> Constraint:
+def multiple(zero: SignConstraint, factor: Poly | fmpq | int) -> SignConstraint:
     """Any multiple of an equality."""
     poly = 0 * zero.poly + factor
-    return Constraint(poly * zero.poly, "==", lambda r, p: rules.equality(p, r.term(poly)), zero)
+    return SignConstraint(
+        poly * zero.poly, "==", lambda r, p: rules.equality(p, r.term(poly)), zero
+    )
 
 
-def restated(constraint: Constraint) -> Constraint:
+def restated(constraint: SignConstraint) -> SignConstraint:
     """The same, multiplied out, so that later steps do not expand its history again."""
     poly, sign = constraint.poly, constraint.sign
 
@@ -152,23 +156,23 @@ def restated(constraint: Constraint) -> Constraint:
         relation = stating(ring, poly, sign)
         return proof if proof.relation == relation else rules.rewrite(proof, relation)
 
-    return Constraint(poly, sign, step, constraint)
+    return SignConstraint(poly, sign, step, constraint)
 
 
-def sides_of(constraint: Constraint) -> list[Constraint]:
+def sides_of(constraint: SignConstraint) -> list[SignConstraint]:
     """What it gives that can be added: itself, both signs of an equality, or nothing for ≠."""
     if constraint.sign == "==":
         return [constraint, multiple(constraint, -1)]
     return [constraint] * (constraint.sign != "!=")
 
 
-def clash(nonzero: Constraint, zero: Constraint) -> Constraint:
+def clash(nonzero: SignConstraint, zero: SignConstraint) -> SignConstraint:
     """The contradiction between p > 0 or p ≠ 0, and an equality that divides p."""
     above = nonzero if nonzero.sign == ">" else positive_square(nonzero)
     return plus(above, multiple(zero, -above.poly / zero.poly))
 
 
-def shifted(constraint: Constraint, zero: Constraint) -> Constraint:
+def shifted(constraint: SignConstraint, zero: SignConstraint) -> SignConstraint:
     """The constraint with an equality added to it."""
     if constraint.sign != "!=":
         return plus(constraint, zero)
@@ -176,7 +180,7 @@ def shifted(constraint: Constraint, zero: Constraint) -> Constraint:
     return by_contradiction(poly, "!=", lambda c: clash(constraint, plus(c, multiple(zero, -1))))
 
 
-def as_false(false: Constraint, ring: Ring) -> Certificate:
+def as_false(false: SignConstraint, ring: Ring) -> Certificate:
     """0 > 0, from a false constraint."""
     return ex_falso(restated(false).proof(ring), FALSE)
 
@@ -191,11 +195,11 @@ class Split:
         def denied(ring: Ring) -> Certificate:
             return rules.assume(stating(ring, poly, sign).negation())
 
-        self.holds = Constraint(poly, sign, stated)
-        self.fails = Constraint(-poly if ">" in sign else poly, _OPPOSITE[sign], denied)
+        self.holds = SignConstraint(poly, sign, stated)
+        self.fails = SignConstraint(-poly if ">" in sign else poly, _OPPOSITE[sign], denied)
         self.holds.cases, self.fails.cases = frozenset([self.holds]), frozenset([self.fails])
 
-    def joined(self, if_holds: Constraint, if_fails: Constraint) -> Constraint:
+    def joined(self, if_holds: SignConstraint, if_fails: SignConstraint) -> SignConstraint:
         """What both cases give: the same constraint, or a contradiction."""
         if self.holds not in if_holds.cases:
             return if_holds
@@ -209,14 +213,14 @@ class Split:
 
         ends = [c if is_false else restated(c) for c in (if_holds, if_fails)]
         poly, sign = (0 * if_holds.poly, ">") if is_false else (if_holds.poly, if_holds.sign)
-        joined = Constraint(poly, sign, step, *ends)
+        joined = SignConstraint(poly, sign, step, *ends)
         joined.cases -= {self.holds, self.fails}
         return joined
 
 
 def by_contradiction(
-    poly: Poly, sign: str, refute: Callable[[Constraint], Constraint]
-) -> Constraint:
+    poly: Poly, sign: str, refute: Callable[[SignConstraint], SignConstraint]
+) -> SignConstraint:
     """`poly sign 0`, if `refute` derives a false constraint from its negation."""
     split = Split(poly, sign)
     false = refute(split.fails)
@@ -224,12 +228,12 @@ def by_contradiction(
     def step(ring: Ring, _: Certificate) -> Certificate:
         return rules.by_contradiction(stating(ring, poly, sign), restated(false).proof(ring))
 
-    result = Constraint(poly, sign, step, false)
+    result = SignConstraint(poly, sign, step, false)
     result.cases -= {split.fails}
     return result
 
 
-def divided(constraint: Constraint, divisors: Sequence[Constraint]) -> Constraint:
+def divided(constraint: SignConstraint, divisors: Sequence[SignConstraint]) -> SignConstraint:
     """The constraint without some of its factors, which are positive."""
     if not divisors:
         return constraint
@@ -239,19 +243,19 @@ def divided(constraint: Constraint, divisors: Sequence[Constraint]) -> Constrain
     def step(ring: Ring, whole: Certificate, factor: Certificate) -> Certificate:
         return rules.cancel(whole, factor, stating(ring, poly, sign))
 
-    return Constraint(poly, sign, step, constraint, divisor)
+    return SignConstraint(poly, sign, step, constraint, divisor)
 
 
-def nonzero_factor(constraint: Constraint, factor: Poly) -> Constraint:
+def nonzero_factor(constraint: SignConstraint, factor: Poly) -> SignConstraint:
     """From p > 0 or p ≠ 0, that a factor of p is not 0."""
     return by_contradiction(factor, "!=", lambda zero: clash(constraint, zero))
 
 
-def strict(weak: Constraint, nonzero: Constraint) -> Constraint:
+def strict(weak: SignConstraint, nonzero: SignConstraint) -> SignConstraint:
     """From p ≥ 0 and ±p ≠ 0, that p > 0."""
-    return Constraint(weak.poly, ">", lambda _, *proofs: rules.strict(*proofs), weak, nonzero)
+    return SignConstraint(weak.poly, ">", lambda _, *proofs: rules.strict(*proofs), weak, nonzero)
 
 
-def squeezed(above: Constraint, below: Constraint) -> Constraint:
+def squeezed(above: SignConstraint, below: SignConstraint) -> SignConstraint:
     """From p ≥ 0 and −p ≥ 0, that p = 0."""
     return by_contradiction(above.poly, "==", lambda other: plus(strict(above, other), below))

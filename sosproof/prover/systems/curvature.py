@@ -13,7 +13,7 @@ from sosproof.exact.real_roots import simplest_between
 from sosproof.exact.rings import Poly, sparse_monomials, variables_in
 from sosproof.kernel.witness import eliminate
 from sosproof.prover.systems.bernstein import Dense, sign_on
-from sosproof.prover.systems.constraints import Constraint, plus, positive, square, times
+from sosproof.prover.systems.constraints import SignConstraint, plus, positive, square, times
 from sosproof.prover.systems.intervals import Box
 
 _NEWTON_BITS = (8, 12, 16, 24, 40, 64, 100)  # of the box's width, after each step
@@ -53,7 +53,7 @@ def _divided(poly: Poly, offsets: dict[int, Poly]) -> dict[int, Poly]:
     return quotients
 
 
-def _enclosed(poly: Poly, box: Box) -> tuple[Constraint, Constraint] | None:
+def _enclosed(poly: Poly, box: Box) -> tuple[SignConstraint, SignConstraint] | None:
     """That it is at least some number, and at most another."""
     if (table := Dense.of(poly)) is None:
         return None
@@ -62,7 +62,9 @@ def _enclosed(poly: Poly, box: Box) -> tuple[Constraint, Constraint] | None:
     return (above, below) if above and below else None
 
 
-def _as_squares(quadratic: Poly, variables: Sequence[int], margin: fmpq) -> list[Constraint] | None:
+def _as_squares(
+    quadratic: Poly, variables: Sequence[int], margin: fmpq
+) -> list[SignConstraint] | None:
     context, place = quadratic.context(), {i: k for k, i in enumerate(variables)}
     gram = np.full((len(place) + 1,) * 2, fmpq(0))
     for monomial, c in zip(sparse_monomials(quadratic - margin), (quadratic - margin).coeffs()):
@@ -77,7 +79,7 @@ def _as_squares(quadratic: Poly, variables: Sequence[int], margin: fmpq) -> list
     return squares + [positive(context.constant(margin))] * (margin > 0)
 
 
-def nonnegative_by_curvature(poly: Poly, box: Box) -> Constraint | None:
+def nonnegative_by_curvature(poly: Poly, box: Box) -> SignConstraint | None:
     """Each variable must be the `top` of its interval."""
     variables = variables_in(poly)
     if any(len(box[i].bounds) < 2 for i in variables):

@@ -13,7 +13,7 @@ from flint import fmpq
 
 from sosproof.exact.rings import coefficients_in, degree, degrees_in, sparse_monomials
 from sosproof.prover.systems.constraints import (
-    Constraint,
+    SignConstraint,
     multiple,
     plus,
     positive,
@@ -28,19 +28,19 @@ _MAX_PAIRS = 60
 _MAX_DEGREE = 120  # of what one step gives
 _SPLIT_COST = 4  # for a coefficient whose sign may be unknown, in degrees
 
-_Face = tuple[Constraint, Constraint]  # linear in the variable, and its slope's size
+_Face = tuple[SignConstraint, SignConstraint]  # linear in the variable, and its slope's size
 
 
-def degree_in(constraint: Constraint, i: int) -> int:
+def degree_in(constraint: SignConstraint, i: int) -> int:
     return constraint.degrees.get(i, 0)
 
 
-def _involving(system: System, i: int) -> list[Constraint]:
+def _involving(system: System, i: int) -> list[SignConstraint]:
     bounds = system.box[i].bounds if i in system.box else []
     return [*bounds, *(each for each in system.others if i in each.variables)]
 
 
-def _pivot(constraints: Sequence[Constraint], i: int) -> Constraint | None:
+def _pivot(constraints: Sequence[SignConstraint], i: int) -> SignConstraint | None:
     equalities = [each for each in constraints if each.sign == "=="]
     return min(equalities, key=lambda each: (degree_in(each, i), each.size), default=None)
 
@@ -68,12 +68,14 @@ def cost_of(system: System, i: int) -> float | None:
     return sum(degrees) + _SPLIT_COST * splits if max(degrees, default=0) <= _MAX_DEGREE else None
 
 
-def _without_leading(constraint: Constraint, zero: Constraint, i: int) -> Constraint:
+def _without_leading(constraint: SignConstraint, zero: SignConstraint, i: int) -> SignConstraint:
     x = constraint.poly.context().gen(i)
     return restated(shifted(constraint, multiple(zero, -(x ** degree_in(constraint, i)))))
 
 
-def _reduced(constraint: Constraint, pivot: Constraint, lead: Constraint, i: int) -> Constraint:
+def _reduced(
+    constraint: SignConstraint, pivot: SignConstraint, lead: SignConstraint, i: int
+) -> SignConstraint:
     """The pseudo-remainder. `lead` says that ± the pivot's leading coefficient is positive."""
     x, (*lower, own) = pivot.poly.context().gen(i), coefficients_in(pivot.poly, i)
     rest, quotient, power = constraint.poly, 0 * x, 0
@@ -89,8 +91,12 @@ def _reduced(constraint: Constraint, pivot: Constraint, lead: Constraint, i: int
 
 
 def _squared(
-    system: System, pivot: Constraint, lead: Constraint, others: Sequence[Constraint], i: int
-) -> list[Constraint]:
+    system: System,
+    pivot: SignConstraint,
+    lead: SignConstraint,
+    others: Sequence[SignConstraint],
+    i: int,
+) -> list[SignConstraint]:
     """Without the variable, which has degree 2 in the pivot and 1 in the others.
 
     The pivot's derivative s is a root of its discriminant, and each of the others is As + B.
@@ -122,7 +128,7 @@ def _squared(
     return list(map(restated, found))
 
 
-def _paired(system: System, constraints: Sequence[Constraint], i: int) -> list[Constraint]:
+def _paired(system: System, constraints: Sequence[SignConstraint], i: int) -> list[SignConstraint]:
     """Without the variable, in which the inequalities are linear, but for one quadratic."""
     faces: dict[bool, list[_Face]] = {True: [], False: []}
     leads = [system.signed(coefficients_in(each.poly, i)[-1]) for each in constraints]
@@ -140,8 +146,12 @@ def _paired(system: System, constraints: Sequence[Constraint], i: int) -> list[C
 
 
 def _at_faces(
-    system: System, quadratic: Constraint, lead: Constraint, faces: dict[bool, list[_Face]], i: int
-) -> list[Constraint]:
+    system: System,
+    quadratic: SignConstraint,
+    lead: SignConstraint,
+    faces: dict[bool, list[_Face]],
+    i: int,
+) -> list[SignConstraint]:
     """On one side of its vertex a quadratic is monotone, so it also holds where it rises to."""
     derivative = quadratic.poly.derivative(i)
     slope, is_convex = system.signed(derivative), 2 * lead.poly == derivative.derivative(i)
@@ -156,7 +166,7 @@ def _at_faces(
     return found
 
 
-def without_powers(constraints: Sequence[Constraint]) -> list[Constraint]:
+def without_powers(constraints: Sequence[SignConstraint]) -> list[SignConstraint]:
     """Where rᵏ = p for a p of lower degree, p in place of rᵏ in what has r only in that power."""
     current = list(constraints)
     for place in range(len(current)):
@@ -176,7 +186,7 @@ def without_powers(constraints: Sequence[Constraint]) -> list[Constraint]:
     return current
 
 
-def is_definition(constraint: Constraint, system: System) -> bool:
+def is_definition(constraint: SignConstraint, system: System) -> bool:
     """Whether it is a linear equality that can be substituted at no cost to the box."""
     variables = constraint.variables
     is_linear = constraint.sign == "==" and degree(constraint.poly) == 1

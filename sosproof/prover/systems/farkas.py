@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from flint import fmpq
 
 from sosproof.exact.rings import SparseMonomial, sparse_monomials
-from sosproof.prover.systems.constraints import Constraint, Steps, plus, sides_of, times
+from sosproof.prover.systems.constraints import SignConstraint, Steps, plus, sides_of, times
 
 _ONE, _DELTA = -1, -2  # columns; then come the monomials, and then a slack for each constraint
 _ENTRY_SECONDS = 1e-6
@@ -40,8 +40,8 @@ def _value(row: _Row) -> tuple[fmpq, fmpq]:
 
 
 def solve_linearised(
-    constraints: Sequence[Constraint],
-) -> Steps[Constraint | dict[SparseMonomial, fmpq]]:
+    constraints: Sequence[SignConstraint],
+) -> Steps[SignConstraint | dict[SparseMonomial, fmpq]]:
     """A contradiction, or a value for each monomial. A constraint with ≠ is left out."""
     sides = [side for constraint in constraints for side in sides_of(constraint)]
     monomials = [sparse_monomials(side.poly) for side in sides]

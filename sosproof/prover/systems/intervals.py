@@ -9,7 +9,7 @@ from flint import fmpq
 
 from sosproof.exact.real_roots import simplest_between
 from sosproof.exact.rings import Poly
-from sosproof.prover.systems.constraints import Constraint, Split, positive, restated, times
+from sosproof.prover.systems.constraints import SignConstraint, Split, positive, restated, times
 
 _NEAR = 4  # beyond which the steps along a half-line square, and no longer double
 
@@ -22,11 +22,11 @@ class Interval(NamedTuple):
     """
 
     top: Poly
-    unit: Constraint
+    unit: SignConstraint
     low: fmpq | None
     high: fmpq | None
-    lower: Constraint
-    upper: Constraint
+    lower: SignConstraint
+    upper: SignConstraint
 
     @classmethod
     def whole(cls, top: Poly) -> Interval:
@@ -34,7 +34,7 @@ class Interval(NamedTuple):
         return cls(top, one, None, None, one, one)
 
     @property
-    def bounds(self) -> list[Constraint]:
+    def bounds(self) -> list[SignConstraint]:
         return [
             c for end, c in ((self.low, self.lower), (self.high, self.upper)) if end is not None
         ]
@@ -58,7 +58,7 @@ class Interval(NamedTuple):
     def surrounds(self, value: fmpq) -> bool:
         return (self.low is None or self.low < value) and (self.high is None or value < self.high)
 
-    def within(self, linear: Constraint) -> Interval:
+    def within(self, linear: SignConstraint) -> Interval:
         """With one end from an inequality of degree 1 in `top`, which is a variable."""
         slope, *constant = linear.poly.coeffs()
         end = -sum(constant, fmpq(0)) / slope

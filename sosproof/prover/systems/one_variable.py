@@ -18,7 +18,7 @@ from sosproof.proof.certificate import Certificate
 from sosproof.prover.points.grid import univariate
 from sosproof.prover.systems.bernstein import sign_on
 from sosproof.prover.systems.constraints import (
-    Constraint,
+    SignConstraint,
     Split,
     as_false,
     by_contradiction,
@@ -51,10 +51,10 @@ def narrowed(root: RealRoot, bits: int) -> RealRoot:
     return root
 
 
-class Line:
+class LineCells:
     """The cells of some constraints in variable i: cell 2k is a gap, and 2k + 1 is root k."""
 
-    def __init__(self, constraints: Sequence[Constraint], i: int) -> None:
+    def __init__(self, constraints: Sequence[SignConstraint], i: int) -> None:
         self.i, self.x = i, constraints[0].poly.context().gen(i)
         self._polys = {each: univariate(each.poly) for each in constraints}
         self.roots = isolate(self._polys.values())
@@ -72,7 +72,7 @@ class Line:
             signs += [0 if poly % root.poly == 0 else signs[-1], sign(poly(sample))]
         return signs
 
-    def _cells_of(self, constraints: Sequence[Constraint]) -> list[int]:
+    def _cells_of(self, constraints: Sequence[SignConstraint]) -> list[int]:
         failures = set().union(*(self._failures[each] for each in constraints))
         return [k for k in range(2 * len(self.roots) + 1) if k not in failures]
 
@@ -83,7 +83,7 @@ class Line:
         values += [root.low for root in roots if root.low == root.high]
         return min(values, key=fmpq.height_bits) if values else as_number(roots[0])
 
-    def bounds(self) -> list[tuple[fmpq, Constraint]]:
+    def bounds(self) -> list[tuple[fmpq, SignConstraint]]:
         """The rational ends of the cells that meet the constraints, with what is so at each."""
         found = []
         for side, cell, outermost in (
@@ -98,9 +98,9 @@ class Line:
                 found.append((end, self._implied(side * (self.x - end), ">=" if is_met else ">")))
         return found
 
-    def _implied(self, poly: Poly, sign: str) -> Constraint:
-        def refute(negation: Constraint) -> Constraint:
-            return Line([negation, *self._polys], self.i).contradiction()
+    def _implied(self, poly: Poly, sign: str) -> SignConstraint:
+        def refute(negation: SignConstraint) -> SignConstraint:
+            return LineCells([negation, *self._polys], self.i).contradiction()
 
         def prove(ring: Ring) -> Certificate:
             return by_contradiction(poly, sign, refute).proof(ring)
@@ -112,7 +112,7 @@ class Line:
                     return bound
         return deferred(poly, sign, self._polys, prove)
 
-    def contradiction(self) -> Constraint:
+    def contradiction(self) -> SignConstraint:
         """If no cell meets the constraints. It uses as few as it can, and the simplest."""
         needed = sorted(self._polys, key=lambda each: each.size)
         for each in needed[::-1]:
@@ -120,11 +120,11 @@ class Line:
                 needed = fewer
 
         def prove(ring: Ring) -> Certificate:
-            return as_false(Line(needed, self.i)._refuted_within_bounds(), ring)
+            return as_false(LineCells(needed, self.i)._refuted_within_bounds(), ring)
 
         return deferred(0 * self.x, ">", needed, prove)
 
-    def _refuted_within_bounds(self) -> Constraint:
+    def _refuted_within_bounds(self) -> SignConstraint:
         """Each constraint is needed, so there is at most one bound on each side."""
         for zero in self._polys:
             if zero.sign == "==" and zero.size[:2] == (1, 1):
@@ -137,7 +137,7 @@ class Line:
             return _evaluated(self._failing(*cells), squeezed(*interval.bounds))
         return self._refuted(interval, range(cells[0], cells[-1] + 1))
 
-    def _refuted(self, interval: Interval, cells: range) -> Constraint:
+    def _refuted(self, interval: Interval, cells: range) -> SignConstraint:
         """A contradiction on an interval that meets just these cells."""
         for each, signs in self._signs.items():
             if all(k in self._failures[each] and signs[k] for k in cells):
@@ -153,10 +153,10 @@ class Line:
         right = self._refuted(above, range(gap, cells.stop))
         return split.joined(right, self._refuted(below, range(cells.start, gap + 1)))
 
-    def _failing(self, cell: int) -> Constraint:
+    def _failing(self, cell: int) -> SignConstraint:
         return next(each for each, failures in self._failures.items() if cell in failures)
 
-    def _at_rational(self, interval: Interval, cells: range, cell: int) -> Constraint:
+    def _at_rational(self, interval: Interval, cells: range, cell: int) -> SignConstraint:
         value, failing = self.roots[cell // 2].low, self._failing(cell)
         gap = self.x - value
         above, below = Split(gap, ">"), Split(-gap, ">")
@@ -170,7 +170,7 @@ class Line:
             false = split.joined(self._refuted(part, own) if own else plus(*part.bounds), false)
         return false
 
-    def _at_irrational(self, interval: Interval, cell: int) -> Constraint:
+    def _at_irrational(self, interval: Interval, cell: int) -> SignConstraint:
         minimal = self.roots[cell // 2].poly
         factor = lifted(minimal, self.x)
         above, below = Split(factor, ">"), Split(-factor, ">")
@@ -187,8 +187,8 @@ class Line:
         return false
 
     def _violated(
-        self, failing: Constraint, side: int, interval: Interval, factors: list[Constraint]
-    ) -> Constraint:
+        self, failing: SignConstraint, side: int, interval: Interval, factors: list[SignConstraint]
+    ) -> SignConstraint:
         """It has the wrong sign `side`, and no root in the interval but those of the factors."""
         upright = failing if side < 0 else multiple(failing, -1)
         rest = -upright.poly / times(*factors).poly if factors else -upright.poly
@@ -196,7 +196,7 @@ class Line:
 
     def _positive(
         self, poly: Poly, interval: Interval, dips: list[fmpq] | None = None
-    ) -> Constraint:
+    ) -> SignConstraint:
         """That a polynomial is positive on an interval in which it has no root."""
         seen = sign_on(poly, {self.i: interval})
         if seen and seen.sign == ">":
@@ -209,7 +209,7 @@ class Line:
         return split.joined(self._positive(poly, above, dips), self._positive(poly, below, dips))
 
 
-def _by_even_powers(poly: Poly) -> Constraint | None:
+def _by_even_powers(poly: Poly) -> SignConstraint | None:
     context, terms = poly.context(), list(poly.terms())
     if sum(terms[-1][0]) or any(c < 0 or sum(exponents) % 2 for exponents, c in terms):
         return None
@@ -218,7 +218,7 @@ def _by_even_powers(poly: Poly) -> Constraint | None:
     return plus(positive(context.constant(terms[-1][1])), *squares)
 
 
-def _evaluated(constraint: Constraint, zero: Constraint) -> Constraint:
+def _evaluated(constraint: SignConstraint, zero: SignConstraint) -> SignConstraint:
     """The constraint at the root of a linear equality."""
     return shifted(constraint, multiple(zero, -(constraint.poly // zero.poly)))
 

@@ -18,7 +18,7 @@ from sosproof.exact.rings import exactly, largest
 from sosproof.numeric.polynomials import Polynomials
 from sosproof.prover.points.algebraic import MAX_VARIABLES, algebraic_points
 from sosproof.prover.points.grid import Condition
-from sosproof.prover.systems.constraints import Assignment, Constraint, Split, Steps
+from sosproof.prover.systems.constraints import Assignment, SignConstraint, Split, Steps
 from sosproof.prover.systems.sampling import holds, sample
 from sosproof.prover.systems.system import System
 
@@ -70,7 +70,9 @@ def by_penalty(system: System) -> Steps[Assignment | None]:
     return None
 
 
-def _tight(constraints: list[Constraint], x: np.ndarray, active: np.ndarray) -> Assignment | None:
+def _tight(
+    constraints: list[SignConstraint], x: np.ndarray, active: np.ndarray
+) -> Assignment | None:
     """An algebraic point near x, where the constraints leave no room."""
     conditions = [Condition(c.poly, "==" if a else c.sign) for c, a in zip(constraints, active)]
     if any(a and c.sign == ">" for c, a in zip(constraints, active)):

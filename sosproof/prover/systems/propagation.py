@@ -10,7 +10,7 @@ from sosproof.kernel.relations import COMPARE
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.systems.bernstein import Dense
 from sosproof.prover.systems.constraints import (
-    Constraint,
+    SignConstraint,
     deferred,
     plus,
     restated,
@@ -19,7 +19,7 @@ from sosproof.prover.systems.constraints import (
     times,
 )
 from sosproof.prover.systems.intervals import Box, Interval
-from sosproof.prover.systems.one_variable import Line
+from sosproof.prover.systems.one_variable import LineCells
 from sosproof.prover.systems.system import System
 
 _GAIN = fmpq(1, 4)  # of an interval, that a derived bound must cut off to be worth its proof
@@ -37,7 +37,7 @@ def _product(first: Interval, second: Interval) -> Interval:
     ]
     corners = [(a * b, v and w) for (a, v), (b, w) in product(*ends)]
 
-    def bound(side: int) -> tuple[fmpq | None, Constraint]:
+    def bound(side: int) -> tuple[fmpq | None, SignConstraint]:
         if any(side * value < 0 for value, is_finite in corners if not is_finite):
             return None, result.unit
         least = min(side * value for value, is_finite in corners if is_finite)
@@ -76,9 +76,9 @@ class Ranges:
         return result
 
 
-def _consequences(constraint: Constraint, ranges: Ranges) -> list[Constraint]:
+def _consequences(constraint: SignConstraint, ranges: Ranges) -> list[SignConstraint]:
     """The constraint with every term at its greatest, or all but the powers of one variable."""
-    caps: dict[int | None, list[tuple[fmpq, Constraint]]] = defaultdict(list)
+    caps: dict[int | None, list[tuple[fmpq, SignConstraint]]] = defaultdict(list)
     unbounded: set[int] = set()
     own: dict[int, Poly] = defaultdict(lambda: 0 * constraint.poly)
     greatest: dict[int | None, fmpq] = defaultdict(fmpq)
@@ -102,7 +102,7 @@ def _consequences(constraint: Constraint, ranges: Ranges) -> list[Constraint]:
     every = [constraint, *(cap for group in caps.values() for _, cap in group)]
     opens = {i for i, group in caps.items() if any(cap.sign == ">" for _, cap in group)}
 
-    def without(kept: int) -> Constraint:
+    def without(kept: int) -> SignConstraint:
         def prove(ring: Ring) -> Certificate:
             terms = [times(cap, scale=c) for i in caps if i != kept for c, cap in caps[i]]
             return restated(plus(constraint, *terms)).proof(ring)
@@ -115,7 +115,7 @@ def _consequences(constraint: Constraint, ranges: Ranges) -> list[Constraint]:
     return [without(i) for i in unbounded or own if i >= 0]
 
 
-def _is_gain(end: fmpq, bound: Constraint, interval: Interval | None) -> bool:
+def _is_gain(end: fmpq, bound: SignConstraint, interval: Interval | None) -> bool:
     if end.height_bits() > _MAX_BITS or interval is None:
         return interval is None
     old = interval.low if bound.poly.leading_coefficient() > 0 else interval.high
@@ -124,7 +124,7 @@ def _is_gain(end: fmpq, bound: Constraint, interval: Interval | None) -> bool:
     return bool(abs(end - old) > _GAIN * (interval.high - interval.low))
 
 
-def tighter_bounds(system: System) -> list[Constraint]:
+def tighter_bounds(system: System) -> list[SignConstraint]:
     """Bounds that shrink the box by much, or one false constraint."""
     ranges = Ranges(system)
     lines = defaultdict(list)
@@ -139,7 +139,7 @@ def tighter_bounds(system: System) -> list[Constraint]:
     bounds = []
     for i, constraints in lines.items():
         interval = system.box.get(i)
-        line = Line([*(interval.bounds if interval else ()), *constraints], i)
+        line = LineCells([*(interval.bounds if interval else ()), *constraints], i)
         if not line.cells:
             return [line.contradiction()]
         bounds += [bound for end, bound in line.bounds() if _is_gain(end, bound, interval)]

@@ -17,7 +17,7 @@ from sosproof.exact.rings import Poly, variables_in
 from sosproof.kernel.algebraic import Algebraic, Real, enclosure
 from sosproof.kernel.relations import COMPARE
 from sosproof.prover.points.grid import univariate
-from sosproof.prover.systems.constraints import Assignment, Constraint, Steps
+from sosproof.prover.systems.constraints import Assignment, SignConstraint, Steps
 from sosproof.prover.systems.one_variable import as_number, lifted, narrowed
 
 _BITS, _MAX_BITS = 40, 160  # of an enclosure
@@ -26,7 +26,7 @@ _OFFSETS = [fmpq(1, 2**k) for k in (4, 1, 10, 2, 20, 7, 3, 40, 14)]  # from the 
 _VALUE_SECONDS, _CONDITION_SECONDS = 1e-4, 1e-5
 
 
-class _Condition(NamedTuple):
+class _Pending(NamedTuple):
     """The rational values are put in. The variables with no value yet are `free`."""
 
     poly: Poly
@@ -79,7 +79,7 @@ def _in_gap(left: RealRoot | None, right: RealRoot | None, sample: fmpq) -> Iter
             yield simplest_between(*sorted([start + step * 7 / 8, start + step]))
 
 
-def _values(conditions: Sequence[_Condition], i: int, point: Assignment) -> Iterator[Real]:
+def _values(conditions: Sequence[_Pending], i: int, point: Assignment) -> Iterator[Real]:
     """Values of variable i that meet these conditions, in which no other is free."""
     norms = [_norm(each.poly, i, point) for each in conditions]
     is_exact = [len(variables_in(each.poly)) == 1 for each in conditions]
@@ -112,15 +112,13 @@ def _values(conditions: Sequence[_Condition], i: int, point: Assignment) -> Iter
         yield from values
 
 
-def _assigned(
-    conditions: Sequence[_Condition], i: int, point: Assignment
-) -> list[_Condition] | None:
+def _assigned(conditions: Sequence[_Pending], i: int, point: Assignment) -> list[_Pending] | None:
     """The conditions that are left once variable i has its value, or None if one fails."""
     left = []
     for each in conditions:
         if i in each.free:
             poly = each.poly if isinstance(point[i], Algebraic) else each.poly.subs({i: point[i]})
-            each = _Condition(poly, each.sign, (each.free - {i}).intersection(variables_in(poly)))
+            each = _Pending(poly, each.sign, (each.free - {i}).intersection(variables_in(poly)))
             if not each.free and not holds(poly, each.sign, point):
                 return None
         left += [each] * bool(each.free)
@@ -128,8 +126,8 @@ def _assigned(
 
 
 def _children(
-    conditions: list[_Condition], point: Assignment, order: Sequence[int], detours: int
-) -> Iterator[tuple[list[_Condition] | None, Assignment, int]]:
+    conditions: list[_Pending], point: Assignment, order: Sequence[int], detours: int
+) -> Iterator[tuple[list[_Pending] | None, Assignment, int]]:
     """The k-th value of a variable takes k detours."""
     forced = (min(c.free) for c in conditions if c.sign == "==" and len(c.free) == 1)
     free = frozenset().union(*[each.free for each in conditions])
@@ -141,7 +139,7 @@ def _children(
         yield _assigned(others, i, extended), extended, detours - k * (not is_forced)
 
 
-def _order(constraints: Sequence[Constraint]) -> list[int]:
+def _order(constraints: Sequence[SignConstraint]) -> list[int]:
     """Last come the variables that an equality gives, and those of low degree."""
     weights: dict[int, tuple[int, int]] = {}
     for each in constraints:
@@ -155,13 +153,11 @@ def _order(constraints: Sequence[Constraint]) -> list[int]:
 
 
 def sample(
-    constraints: Sequence[Constraint], start: Assignment, detours: int
+    constraints: Sequence[SignConstraint], start: Assignment, detours: int
 ) -> Steps[Assignment | None]:
     """A point that extends `start`, by a search that strays ever more from the simplest values."""
-    conditions = [
-        _Condition(each.poly, each.sign, frozenset(each.variables)) for each in constraints
-    ]
-    left: list[_Condition] | None = conditions
+    conditions = [_Pending(each.poly, each.sign, frozenset(each.variables)) for each in constraints]
+    left: list[_Pending] | None = conditions
     for i in start:
         left = left and _assigned(left, i, start)
     if not left:

@@ -9,7 +9,7 @@ from typing import Any
 from sosproof.exact.rings import Poly, degree
 from sosproof.kernel.terms import postorder
 from sosproof.prover.systems.boxes import slantings, split_box
-from sosproof.prover.systems.constraints import Answer, Constraint, Split, Steps, Verdict
+from sosproof.prover.systems.constraints import Answer, SignConstraint, Split, Steps, Verdict
 from sosproof.prover.systems.elimination import (
     cost_of,
     eliminated,
@@ -18,7 +18,7 @@ from sosproof.prover.systems.elimination import (
     without_powers,
 )
 from sosproof.prover.systems.farkas import solve_linearised
-from sosproof.prover.systems.one_variable import Line
+from sosproof.prover.systems.one_variable import LineCells
 from sosproof.prover.systems.penalty import by_penalty
 from sosproof.prover.systems.propagation import tighter_bounds
 from sosproof.prover.systems.sampling import holds, sample
@@ -59,7 +59,7 @@ def race(tasks: Iterable[Steps[Answer | None]], limit: float = math.inf) -> Step
     return None
 
 
-def decide(constraints: Sequence[Constraint]) -> Steps[Verdict]:
+def decide(constraints: Sequence[SignConstraint]) -> Steps[Verdict]:
     """A point or a contradiction. A variable that the point leaves out may be 0."""
     if false := next((each for each in constraints if each.is_false), None):
         return false
@@ -115,7 +115,7 @@ class _Node:
         """A contradiction in any part, or a point of each."""
         points = []
 
-        def refuting(task: Steps[Verdict]) -> Steps[Constraint | None]:
+        def refuting(task: Steps[Verdict]) -> Steps[SignConstraint | None]:
             if isinstance(verdict := (yield from task), dict):
                 points.append(verdict)
                 return None
@@ -133,7 +133,7 @@ class _Node:
         system = self.system
         variables, constraints = system.variables, system.constraints
         if len(variables) == 1:
-            line = Line(constraints, *variables)
+            line = LineCells(constraints, *variables)
             return {variables[0]: line.point()} if line.cells else line.contradiction()
         if any(is_definition(each, system) for each in system.others):
             child = self._child(without_definitions(system), self.is_main, self.focus)
@@ -141,7 +141,7 @@ class _Node:
         is_linear = all(degree(each.poly) == 1 for each in system.others)
         if is_linear or sum(len(each.variables) > 1 for each in system.others) > 1:
             values = yield from solve_linearised(constraints)
-            if isinstance(values, Constraint):
+            if isinstance(values, SignConstraint):
                 return values
             if is_linear:
                 return (yield from self._checked({i: x for ((i, _),), x in values.items()}))
@@ -186,7 +186,7 @@ class _Node:
         i = self.focus if self.focus in costs else min(costs, key=costs.__getitem__)
         return (yield from self._eliminating(i))
 
-    def _unsigned(self, product: Constraint) -> Poly:
+    def _unsigned(self, product: SignConstraint) -> Poly:
         """The shortest factor whose sign is not settled."""
         factors = ((factor, self.system.known(factor)) for factor, _ in product.factors)
         return min((f for f, known in factors if not known or known.sign in (">=", "!=")), key=len)
@@ -233,7 +233,7 @@ class _Node:
     def _dropping(self) -> Steps[Verdict]:
         """Only the constraints that are needed: each is one that a point of the others breaks."""
         left = sorted(self.system.others, key=lambda each: each.size[1:])
-        kept: list[Constraint] = []
+        kept: list[SignConstraint] = []
         while 0 < len(left) <= _MAX_DROPPING:
             point = yield from self._child(System(kept, self.system.box)).decide()
             if not isinstance(point, dict):

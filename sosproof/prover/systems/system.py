@@ -11,7 +11,7 @@ from sosproof.exact.rings import Poly, content
 from sosproof.proof import rules
 from sosproof.prover.systems.bernstein import sign_on
 from sosproof.prover.systems.constraints import (
-    Constraint,
+    SignConstraint,
     by_contradiction,
     clash,
     divided,
@@ -43,7 +43,7 @@ class _Factor(NamedTuple):
 
     poly: Poly
     power: int
-    known: Constraint | None
+    known: SignConstraint | None
 
     @property
     def sign(self) -> str:
@@ -56,11 +56,11 @@ class System:
     A constraint is simplified only by those admitted before it, so none can remove itself.
     """
 
-    def __init__(self, constraints: Iterable[Constraint], box: dict[int, Interval]) -> None:
+    def __init__(self, constraints: Iterable[SignConstraint], box: dict[int, Interval]) -> None:
         self.box = dict(box)
-        self.false: Constraint | None = None
+        self.false: SignConstraint | None = None
         for _ in range(_ROUNDS):
-            self._others: dict[str, Constraint] = {}
+            self._others: dict[str, SignConstraint] = {}
             self._is_settled = True
             for constraint in sorted(constraints, key=lambda each: each.size):
                 self.false = self.false or self._admit(constraint)
@@ -68,10 +68,10 @@ class System:
             if self._is_settled or self.false:
                 break
 
-    def including(self, *constraints: Constraint) -> System:
+    def including(self, *constraints: SignConstraint) -> System:
         return System([*constraints, *self.others], self.box)
 
-    def restricted(self, others: list[Constraint]) -> System:
+    def restricted(self, others: list[SignConstraint]) -> System:
         """Some of the constraints, and the bounds on their variables."""
         part, kept = copy(self), set(others)
         part.others, part._others = others, {k: c for k, c in self._others.items() if c in kept}
@@ -79,7 +79,7 @@ class System:
         return part
 
     @property
-    def constraints(self) -> list[Constraint]:
+    def constraints(self) -> list[SignConstraint]:
         return [*(c for interval in self.box.values() for c in interval.bounds), *self.others]
 
     @property
@@ -87,10 +87,10 @@ class System:
         """Those of the constraints other than bounds."""
         return sorted({i for each in self.others for i in each.variables})
 
-    def signed(self, poly: Poly) -> Constraint:
+    def signed(self, poly: Poly) -> SignConstraint:
         """That the polynomial is 0, or that it or its negative is positive. Raises Undecided."""
         if poly.is_zero():
-            return Constraint(poly, "==", lambda _: rules.constant(0))
+            return SignConstraint(poly, "==", lambda _: rules.constant(0))
         factors = self._factors(factors_of(poly))
         for factor in factors:
             if factor.known and factor.sign == "==":
@@ -101,14 +101,14 @@ class System:
             raise Undecided(factors_of(rest)[0][0])
         return times(product, scale=abs(rest.leading_coefficient()))
 
-    def known(self, factor: Poly) -> Constraint | None:
+    def known(self, factor: Poly) -> SignConstraint | None:
         """What the system shows of an irreducible polynomial or its negative."""
         return self._others.get(str(factor)) or sign_on(factor, self.box)
 
     def _factors(self, factors: list[tuple[Poly, int]]) -> list[_Factor]:
         return [_Factor(factor, power, self.known(factor)) for factor, power in factors]
 
-    def _admit(self, constraint: Constraint) -> Constraint | None:
+    def _admit(self, constraint: SignConstraint) -> SignConstraint | None:
         """Returns a contradiction if there is one."""
         if constraint.poly.is_constant():
             return constraint if constraint.is_false else None
@@ -142,7 +142,7 @@ class System:
         self._record(poly, rest if rest is constraint else restated(rest))
         return None
 
-    def _as_nonzero(self, constraint: Constraint, factor: _Factor) -> _Factor:
+    def _as_nonzero(self, constraint: SignConstraint, factor: _Factor) -> _Factor:
         """Record that a factor is not 0, unless the rest of the constraint will say so."""
         is_plain = constraint.sign == ">" and factor.power == 1 and factor.known is None
         if is_plain or factor.sign in (">", "!="):
@@ -153,7 +153,9 @@ class System:
         self._record(factor.poly, known)
         return factor._replace(known=known)
 
-    def _admit_equality(self, zero: Constraint, factors: list[_Factor]) -> Constraint | None:
+    def _admit_equality(
+        self, zero: SignConstraint, factors: list[_Factor]
+    ) -> SignConstraint | None:
         nonzero = [f.known for f in factors if f.known and f.sign != ">=" for _ in range(f.power)]
         rest = [factor for factor in factors if factor.sign in ("", ">=")]
         if not rest:
@@ -169,7 +171,7 @@ class System:
         self._others[str(radical)] = zero
         return None
 
-    def _record(self, factor: Poly, constraint: Constraint) -> None:
+    def _record(self, factor: Poly, constraint: SignConstraint) -> None:
         """Keep a constraint on an irreducible polynomial that says more than was known."""
         if not constraint.is_bound:
             self._others[str(factor)] = constraint
@@ -182,14 +184,14 @@ class System:
         )
 
 
-def _positive_parts(factor: _Factor) -> list[Constraint]:
+def _positive_parts(factor: _Factor) -> list[SignConstraint]:
     """As much of the factor's power as is known to be positive, up to its sign."""
     if factor.known and factor.sign == "!=":
         return [positive_square(factor.known)] * (factor.power // 2)
     return [factor.known] * factor.power if factor.known and factor.sign == ">" else []
 
 
-def _nonnegative(factor: _Factor) -> Constraint:
+def _nonnegative(factor: _Factor) -> SignConstraint:
     if factor.known and factor.power % 2:
         return times(*[factor.known] * factor.power)
     return square(factor.poly ** (factor.power // 2))

@@ -14,7 +14,7 @@ from sosproof.exact.rings import Poly, Ring, SparseMonomial, degree, sparse_mono
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.prover import facts
-from sosproof.prover.systems.constraints import Constraint, deferred
+from sosproof.prover.systems.constraints import SignConstraint, deferred
 from sosproof.prover.systems.intervals import Box
 
 
@@ -28,7 +28,7 @@ def expansion_size(poly: Poly) -> int:
     return min(each, math.comb(len(variables_in(poly)) + degree(poly), degree(poly)))
 
 
-def nonnegative_from_corner(poly: Poly, box: Box) -> Constraint | None:
+def nonnegative_from_corner(poly: Poly, box: Box) -> SignConstraint | None:
     """Each variable must have an interval with a finite end, whose `top` it is."""
     variables, context = variables_in(poly), poly.context()
     centre, corner = ([fmpq(0)] * context.nvars() for _ in range(2))
@@ -50,7 +50,7 @@ def nonnegative_from_corner(poly: Poly, box: Box) -> Constraint | None:
     levels: list[dict[SparseMonomial, fmpq]] = [defaultdict(fmpq) for _ in range(degree(poly) + 1)]
     for monomial, c in zip(sparse_monomials(expansion), expansion.coeffs()):
         levels[sum([e for _, e in monomial])][monomial] = c
-    terms: list[tuple[fmpq, SparseMonomial, list[Constraint]]] = []
+    terms: list[tuple[fmpq, SparseMonomial, list[SignConstraint]]] = []
     while levels:
         for monomial, c in levels.pop().items():
             if c > 0:

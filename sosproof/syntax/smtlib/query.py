@@ -31,7 +31,7 @@ _NUMBER = re.compile(r"(-?[0-9]+)(?:\.([0-9]*))?(?:[eE]([-+]?[0-9]{1,9}))?")
 _RESERVED = ("let", "!", "_", "as", "forall", "exists", "match")
 
 
-class _Function(NamedTuple):
+class _Macro(NamedTuple):
     """`define-fun`. Its body sees the first `visible` symbols of the script."""
 
     parameters: dict[str, str]
@@ -92,7 +92,7 @@ class Query:
         self.assertions: list[Term] = []
         self.labels: dict[str, Term] = {}
         self._operators = Operators()
-        self._symbols: dict[str, tuple[int, Term | _Function]] = {
+        self._symbols: dict[str, tuple[int, Term | _Macro]] = {
             "true": (0, TRUE),
             "false": (1, FALSE),
         }
@@ -159,7 +159,7 @@ class Query:
             case ["define-fun", name, list(parameters), sort, body]:
                 sorts = {x: self._sort(each) for x, each in _pairs(parameters).items()}
                 length, visible = len(command.source), len(self._symbols)
-                self._introduce(name, _Function(sorts, self._sort(sort), body, length, visible, {}))
+                self._introduce(name, _Macro(sorts, self._sort(sort), body, length, visible, {}))
             case ["define-sort", name, [], sort]:
                 self._sorts[_symbol(name)] = self._sort(sort)
             case other if other != ["check-sat"]:
@@ -170,12 +170,12 @@ class Query:
             raise InputError(f"the sort {written(expression):.40} is not in the logic QF_NRA.")
         return sort
 
-    def _introduce(self, name: Expression, meaning: Term | _Function) -> None:
+    def _introduce(self, name: Expression, meaning: Term | _Macro) -> None:
         if (symbol := _symbol(name)) in self._symbols:
             raise InputError(f"{symbol:.40} is already declared.")
         self._symbols[symbol] = len(self._symbols), meaning
 
-    def _meaning(self, symbol: str, scope: _Scope) -> Term | _Function | None:
+    def _meaning(self, symbol: str, scope: _Scope) -> Term | _Macro | None:
         if bindings := scope.bound.get(symbol):
             return bindings[-1]
         place, meaning = self._symbols.get(symbol, (0, None))
@@ -183,7 +183,7 @@ class Query:
 
     def _atom(self, token: str, scope: _Scope) -> Term:
         meaning = None if token[0].isdigit() else self._meaning(token.strip("|"), scope)
-        if isinstance(meaning, _Function):
+        if isinstance(meaning, _Macro):
             raise InputError(f"{token:.40} needs arguments.")
         if meaning is None and (meaning := self._numerals.get(token)) is None:
             if (meaning := _numeral(token)) is None:
@@ -207,10 +207,10 @@ class Query:
             case [str(head), *rest] if head not in _RESERVED:
                 name = head.strip("|")
                 meaning = self._meaning(name, scope)
-                if not isinstance(meaning, _Function) and name not in self._operators.table:
+                if not isinstance(meaning, _Macro) and name not in self._operators.table:
                     raise InputError(f"{head:.40} is not a function of the logic QF_NRA.")
                 args = yield from self._terms(rest, scope)
-                if isinstance(meaning, _Function):
+                if isinstance(meaning, _Macro):
                     return (yield from self._call(name, meaning, tuple(args)))
                 return self._operators.apply(name, args)
             case ["let", list(bindings), body]:
@@ -235,7 +235,7 @@ class Query:
                 raise InputError(f"{quantifier} needs the logic NRA; only QF_NRA is supported.")
         raise InputError(f"{written(expression):.60} is not a term of the logic QF_NRA.")
 
-    def _call(self, name: str, function: _Function, args: tuple[Term, ...]) -> _Reading:
+    def _call(self, name: str, function: _Macro, args: tuple[Term, ...]) -> _Reading:
         if args not in function.values:
             if list(map(sort_of, args)) != list(function.parameters.values()):
                 sorts = " ".join(function.parameters.values())

@@ -102,7 +102,9 @@ class Clearing:
 
     def _side_goal(self, poly: Poly, sign: str) -> Goal:
         search = replace(self.goal.search, degree=None)
-        return Goal(stating(self.ring, poly, sign), self.proofs, search, self.goal.atoms)
+        side = Goal(stating(self.ring, poly, sign), self.proofs, search, self.goal.atoms)
+        side.named = self.goal.named
+        return side
 
     def _of_either_sign(self, factor: Poly) -> Certificate | None:
         """That the factor is not zero, if that is given and it seems to take both signs.

@@ -56,7 +56,7 @@ def relax(goal: Goal) -> Attempt:
 
 def _constants(goal: Goal) -> dict[int, Constant]:
     """The goal's algebraic constants, if it is one to relax over their field."""
-    constants = constants_of(goal) if goal.named and goal.claim.sign in (">=", ">") else {}
+    constants = constants_of(goal) if goal.named and goal.claim.sign == ">=" else {}
     size = math.prod(degree(constant.poly) for constant in constants.values())
     is_number = set(variables_in(goal.poly)) <= constants.keys()
     return {} if is_number or size > MAX_FIELD_DEGREE else constants

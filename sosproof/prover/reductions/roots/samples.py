@@ -186,7 +186,8 @@ def refute_at_samples(goal: Goal) -> Attempt:
         f.condition for f in tower.constraints if set(variables_in(f.poly)) <= {*samples.moving}
     ]
     snapper = Snapper(plain, count, goal.search.deadline)
-    for k in failing[:_MOST_SNAPPED]:
+    # A point on the boundary may be snapped to the wrong side of it, so inner ones come first.
+    for k in sorted(failing, key=lambda k: not samples.points[k].all())[:_MOST_SNAPPED]:
         for near in islice(snapper.near(samples.points[k]), 4):
             point: list[Real] = list(near)
             for root in tower.roots:

@@ -120,7 +120,7 @@ def to_lean(theorems: Mapping[str, Theorem]) -> str:
     namespace = "Sos_" + hashlib.sha256("\n".join(names).encode()).hexdigest()[:8]
     library = f"Lean.Grind.{namespace}"
     proofs, statements, parts = list[str](), list[str](), set[str]()
-    for name, theorem in zip(names, theorems.values()):
+    for name, (key, theorem) in zip(names, theorems.items()):
         if not isinstance(theorem, Theorem):
             raise InputError(f"Expected a certificate for {name}, got {type(theorem).__name__}.")
         statement, scope = Statement(theorem), indexed("Proof", len(proofs) + 1)
@@ -129,7 +129,7 @@ def to_lean(theorems: Mapping[str, Theorem]) -> str:
             continue
         steps = Steps(statement)
         main = _main(statement, steps)
-        lines = [f"-- The steps of {quoted(name)}.", f"namespace {scope}", *steps.lines]
+        lines = [f"-- The steps of {quoted(key)}.", f"namespace {scope}", *steps.lines]
         proofs.append("\n".join([*map(wrapped, lines), main, f"end {scope}"]))
         body = [wrapped("  " + line) for line in _applied(statement, steps, library, scope)]
         statements.append("\n".join([*statement.head(name), *body]))

@@ -33,6 +33,7 @@ from sosproof.kernel.terms import (
 from sosproof.kernel.theorem import Theorem
 
 _MAX_INLINE_DEPTH = 20
+_TRUE = "(constant p 0 1)"
 # Below these, multiplying a term out costs Lean less than keeping its parts opaque.
 _SMALL_SIZE, _SMALL_DEGREE = 40, 4
 
@@ -168,11 +169,16 @@ class Steps:
     def _restated(self, step: Theorem, proofs: Sequence[str], *more: str) -> str:
         """The conclusion to the letter and with its guards, from proofs of it in any form."""
         sources = self._sources(partial_parts(sides([step.relation])), step)
-        return f"restate _ {_balanced('both', [*proofs, *sources, *more] or ['(constant p ⟪0⟫)'])}"
+        return f"restate _ {_balanced('both', [*proofs, *sources, *more] or [_TRUE])}"
 
     def _built(self, step: Theorem) -> str:
         """A constant, square, sum or product, in the form that Lean's rule gives it."""
-        proofs = [self.proof(premise) for premise in premises(step)]
+        if step.rule == "constant":
+            return f"(constant p {step.terms[0].value.p} {step.terms[0].value.q})"
+        proofs = [
+            self.proof(premise) if premise in self._inline else f"(fact {self.proof(premise)})"
+            for premise in premises(step)
+        ]
         if step.terms:
             return f"({step.rule} {proofs[0] if proofs else 'p'} {self.data.term(step.terms[0])})"
         return _balanced(step.rule, proofs)
@@ -293,7 +299,7 @@ class Steps:
             return [f"(extremum p {which} {name} {data.term(first)} {data.terms(rest)})"]
         proof = f"(specialise p {name} {data.terms(angles or arguments(term))})"
         if term.kind == "root":
-            sources = self._sources([term], step) or ["(constant p ⟪0⟫)"]
+            sources = self._sources([term], step) or [_TRUE]
             return [f"(detach {proof} {sources[0]})"]
         if not angles:
             return [proof]
@@ -303,7 +309,7 @@ class Steps:
         same = f"(congruent p {plan} {number} {' '.join(map(data.term, forms))})"
         value = slot(2)
         chain = [term, summed, step.relation.rhs], X - Y + (Y - value), X - value
-        return [self._regrouped(*chain, f"(add {same} {proof})")]
+        return [self._regrouped(*chain, f"(add (fact {same}) (fact {proof}))")]
 
 
 def _check_ones(step: Theorem) -> None:

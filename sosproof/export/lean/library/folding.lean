@@ -61,19 +61,22 @@ def append : Op → E → E → E
   | mul, a, .mul b c => .mul (append mul a b) c
   | op, a, b => op.node a b
 
-def split : Op → E → Option E × Rat
+def split : Op → E → Option E × Option Rat
   | _, .leaf (.rat q) => (none, q)
   | add, .add a (.leaf (.rat q)) | mul, .mul a (.leaf (.rat q)) => (a, q)
-  | op, e => (e, op.unit)
+  | _, e => (e, none)
 
-def close (op : Op) (q : Rat) (a : E) : E := if q = op.unit then a else op.node a (rat q)
+def close (op : Op) : Option E → Option Rat → E
+  | none, q => rat (q.getD op.unit)
+  | some a, none => a
+  | some a, some q => if q = op.unit then a else op.node a (rat q)
 
 def join (op : Op) (a b : E) : E :=
-  let q := op.fold (op.split a).2 (op.split b).2
-  match (op.split a).1, (op.split b).1 with
-  | none, none => rat q
-  | some a, none | none, some a => op.close q a
-  | some a, some b => op.close q (op.append a b)
+  op.close ((op.split a).1.merge op.append (op.split b).1) ((op.split a).2.merge op.fold (op.split b).2)
+
+/-- The value of a term and a constant, either of which may be missing. -/
+def value (op : Op) (p : Point M) (ρ : Env) (a : Option E) (q : Option Rat) : M.R :=
+  op.eval ((a.getD (rat op.unit)).eval p ρ) (ofRat (q.getD op.unit))
 
 theorem eval_append (op : Op) (a b) :
     (op.append a b).eval p ρ = op.eval (a.eval p ρ) (b.eval p ρ) := by
@@ -82,23 +85,31 @@ theorem eval_append (op : Op) (a b) :
   · simp only [E.eval, eval, Semiring.mul_assoc, *]
   · rename_i op _ _ _ _; cases op <;> rfl
 
-theorem eval_unit (op : Op) (x : M.R) : op.eval x (ofRat op.unit) = x := by
-  cases op <;> simp only [eval, unit, ofRat_zero, ofRat_one, Semiring.add_zero, Semiring.mul_one]
+theorem eval_unit (op : Op) (x : M.R) :
+    op.eval x (ofRat op.unit) = x ∧ op.eval (ofRat op.unit) x = x := by
+  cases op <;> simp only [eval, unit, ofRat_zero, ofRat_one] <;> grind only
 
-theorem eval_split (op : Op) (e : E) : e.eval p ρ = (op.split e).1.elim (ofRat (op.split e).2)
-    fun a => op.eval (a.eval p ρ) (ofRat (op.split e).2) := by
-  fun_cases split op e <;> first | rfl | exact (eval_unit ..).symm
+theorem eval_split (op : Op) (e : E) : op.value p ρ (op.split e).1 (op.split e).2 = e.eval p ρ := by
+  fun_cases split op e <;> first | rfl | exact (eval_unit ..).1 | exact (eval_unit ..).2
 
-theorem eval_close (op : Op) (q a) : (op.close q a).eval p ρ = op.eval (a.eval p ρ) (ofRat q) := by
-  unfold close; split
-  · subst q; exact (eval_unit ..).symm
+theorem eval_close (op : Op) (a q) : (op.close a q).eval p ρ = op.value p ρ a q := by
+  fun_cases close op a q
+  · exact (eval_unit ..).2.symm
+  · exact (eval_unit ..).1.symm
+  · exact (eval_unit ..).1.symm
   · cases op <;> rfl
 
 theorem eval_join (op : Op) (a b) : (op.join a b).eval p ρ = op.eval (a.eval p ρ) (b.eval p ρ) := by
-  rw [op.eval_split a, op.eval_split b, join]
-  cases (op.split a).1 <;> cases (op.split b).1 <;>
-    simp only [Option.elim, eval_close, eval_append, rat, E.eval, Leaf.eval] <;> cases op <;>
-    simp only [eval, fold, ofRat_ops] <;> grind only
+  have terms (a b : Option E) : ((a.merge op.append b).getD (rat op.unit)).eval p ρ =
+      op.eval ((a.getD (rat op.unit)).eval p ρ) ((b.getD (rat op.unit)).eval p ρ) := by
+    cases a <;> cases b <;> first
+      | exact eval_append .. | exact (eval_unit ..).1.symm | exact (eval_unit ..).2.symm
+  have constants (a b : Option Rat) : (ofRat ((a.merge op.fold b).getD op.unit) : M.R) =
+      op.eval (ofRat (a.getD op.unit)) (ofRat (b.getD op.unit)) := by
+    cases a <;> cases b <;> try first | exact (eval_unit ..).1.symm | exact (eval_unit ..).2.symm
+    cases op; exact (ofRat_ops ..).1; exact (ofRat_ops ..).2
+  rw [← op.eval_split a, ← op.eval_split b, join, eval_close, value, terms, constants]
+  clear terms constants; cases op <;> simp only [value, eval] <;> grind only
 end Op
 
 def E.tidy : E → E

@@ -158,20 +158,29 @@ variable {f g h : F} {s : Sign}
 
 abbrev Has (p : Point M) (s : Sign) (e : E) := Holds p (.cmp s e (.num 0))
 
-theorem constant (p : Point M) (c : E) : Has p c.sign c := fun _ _ => c.holds_sign
+/-- A fact in the form that the next few rules put together. -/
+theorem fact (x : Holds p f) : Has p f.sign f.difference := fun ρ v => F.signed (x ρ v)
+
+theorem constant (p : Point M) (m n : Nat) :
+    Has p (bif m.beq 0 then .eq else bif n.beq 0 then .any else .gt) (.over (.num m) n) := by
+  intro ρ _
+  show Sign.holds _ ((OfNat.ofNat m : M.R) / OfNat.ofNat n)
+  rw [Field.div_eq_mul_inv, Semiring.ofNat_eq_natCast (α := M.R) m,
+    Semiring.ofNat_eq_natCast (α := M.R) n]
+  cases m; exact (congrArg (· * _) Semiring.natCast_zero).trans (Semiring.zero_mul _)
+  cases n; trivial
+  exact OrderedRing.mul_pos (cast_pos nofun) (Field.IsOrdered.inv_pos_iff.mpr (cast_pos nofun))
 
 theorem square (p : Point M) (a : E) : Has p .ge (a.pow 2) := fun _ _ => OrderedRing.sq_nonneg
 
-theorem add (x : Holds p f) (y : Holds p g) :
-    Has p (f.sign.add g.sign) (f.difference.add g.difference) :=
-  fun ρ v => Sign.holds_add (F.signed (x ρ v)) (F.signed (y ρ v))
+theorem add {t a b} (x : Has p s a) (y : Has p t b) : Has p (s.add t) (a.add b) :=
+  fun ρ v => Sign.holds_add (x ρ v) (y ρ v)
 
-theorem multiply (x : Holds p f) (y : Holds p g) :
-    Has p (f.sign.mul g.sign) (f.difference.mul g.difference) :=
-  fun ρ v => Sign.holds_mul (F.signed (x ρ v)) (F.signed (y ρ v))
+theorem multiply {t a b} (x : Has p s a) (y : Has p t b) : Has p (s.mul t) (a.mul b) :=
+  fun ρ v => Sign.holds_mul (x ρ v) (y ρ v)
 
-theorem equality (x : Holds p f) (a : E) : Has p (Sign.mul .any f.sign) (a.mul f.difference) :=
-  fun ρ v => Sign.holds_mul (s := .any) trivial (F.signed (x ρ v))
+theorem equality {b} (x : Has p s b) (a : E) : Has p (Sign.mul .any s) (a.mul b) :=
+  fun ρ v => Sign.holds_mul (s := .any) trivial (x ρ v)
 
 /-- `a = 0` and `a ≠ 0` say the same of `-a`. -/
 theorem turn (x : Holds p f) : Has p f.sign.neg f.difference.neg := by

@@ -14,7 +14,7 @@ _BARE = re.compile(r"[A-Za-zα-κμ-ω][A-Za-zα-κμ-ω0-9_']*")
 _AUDITED = re.compile(r"sorry|axiom|native_decide|admit|unsafe|mathlib|import", re.IGNORECASE)
 # What a theorem's own text speaks of, and a name of the user's would hide.
 _NAMESPACES = re.compile(
-    r"Nat|Lean|Std|Eq|Field|Semiring|OrderedRing|OrderedAdd|AddCommGroup|Preorder|_root_"
+    r"Nat|Lean|Std|Eq|Field|OrderedRing|OrderedAdd|AddCommGroup|Preorder|_root_"
 )
 _LOCALS = re.compile(
     r"R|sum|sqrt|root[0-9]+|abs|max|min|sin|cos|positive|add_(nonneg|pos|zero)|mul_(zero|null)"

@@ -28,38 +28,27 @@ def _nested(join: str, proofs: Sequence[str]) -> str:
     return reduce(lambda rest, proof: f"({join} {proof} {rest})", reversed(proofs))
 
 
-def _part_clause(whole: Relation, kind: str, part: Relation, place: int, last: bool) -> _Clause:
-    """A conjunction gives its part, and a part gives its disjunction."""
-
-    def projected(holds: str, fails: str) -> str:
-        return f"{fails} {holds}{'.2' * place}{'' if last else '.1'}"
-
-    def injected(fails: str, holds: str) -> str:
-        first = holds if last else f"(Or.inl {holds})"
-        return f"{fails} {'(Or.inr ' * place}{first}{')' * place}"
-
-    if kind == "and":
-        return _Clause([(whole, True), (part, False)], projected)
-    return _Clause([(whole, False), (part, True)], injected)
-
-
 def _clauses(relation: Relation, data: Data) -> Iterator[_Clause]:
-    other = relation.negation()
+    def about(other: Relation, rule: str, holds: bool, other_holds: bool) -> _Clause:
+        def refute(x: str, y: str) -> str:
+            return f"{rule} {data.fact(relation)} {data.fact(other)} {x} {y}"
 
-    def by(rule: str) -> Callable[[str, str], str]:
-        return lambda x, y: f"{rule} {data.fact(relation)} {data.fact(other)} {x} {y}"
+        return _Clause([(relation, holds), (other, other_holds)], refute)
 
-    yield _Clause([(relation, True), (other, True)], by("clash"))
+    yield about(relation.negation(), "clash", True, True)
     if not relation.partial:
-        yield _Clause([(relation, False), (other, False)], by("neither"))
+        yield about(relation.negation(), "neither", False, False)
     if not relation.is_formula:
         return
     kind, parts = relation.parts()
+    all_hold = kind == "and"
     for place, part in enumerate(parts):
-        yield _part_clause(relation, kind, part, place, place == len(parts) - 1)
-    failures = [(relation, kind == "or"), *((part, kind == "and") for part in parts)]
-    if kind == "and":
-        yield _Clause(failures, lambda fails, *holds: f"{fails} {_nested('And.intro', holds)}")
+        yield about(
+            part, f"{'conjunct' if all_hold else 'disjunct'} {place}", all_hold, not all_hold
+        )
+    failures = [(relation, not all_hold), *((part, all_hold) for part in parts)]
+    if all_hold:
+        yield _Clause(failures, lambda fails, *holds: f"{fails} {_nested('each', holds)}")
     else:
         yield _Clause(failures, lambda holds, *fails: f"{_nested('nor', fails)} {holds}")
 
@@ -107,7 +96,7 @@ def propagated(goal: Relation, premises: Mapping[Relation, str], data: Data) -> 
         return [each for each in failures if each != _opposite(literal)]
 
     names = {(goal, False): "k₀"}
-    lines = [f"fun ρ v => Classical.byContradiction fun (k₀ : ¬F.At p ρ {data.fact(goal)}) =>"]
+    lines = ["by", "refine fun ρ v => Classical.byContradiction fun k₀ => ?_"]
     for literal in postorder(conflict.failures, causes):
         if literal in names:
             continue
@@ -124,4 +113,5 @@ def propagated(goal: Relation, premises: Mapping[Relation, str], data: Data) -> 
             proof = f"{premises[relation]} ρ v"
         names[literal] = indexed("k", len(names))
         lines.append(f"have {names[literal]} : {'' if holds else '¬'}{truth} := {proof}")
-    return "\n  ".join(["", *lines, conflict.refute(*(names[each] for each in conflict.failures))])
+    lines.append(f"exact {conflict.refute(*(names[each] for each in conflict.failures))}")
+    return "\n  ".join(lines)

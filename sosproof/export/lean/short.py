@@ -23,6 +23,7 @@ _CANCEL = {
     ">": "apply (Field.IsOrdered.mul_lt_mul_iff_of_pos_left positive).mp",
     "==": "refine (Field.of_mul_eq_zero ?_).resolve_left (Preorder.ne_of_gt positive)",
 }
+_MUL_ZERO = "Lean.Grind.Semiring.mul_zero"  # in full, since Mathlib has a Semiring too
 _SIGNS = {">=": "(0 : R) ≤ {}", ">": "(0 : R) < {}"}
 _WEAKER = {">": "Preorder.le_of_lt {}", "==": "Std.le_of_eq (Eq.symm {})"}
 _INTEGERS = {">=": "exact OrderedRing.ofNat_nonneg _", ">": "grind_linarith", "==": "rfl"}
@@ -41,8 +42,8 @@ _HELPERS = {
     "add_nonneg": "0 ≤ x → 0 ≤ y → 0 ≤ x + y := by grind_linarith",
     "add_pos": "0 < x → 0 ≤ y → 0 < x + y := by grind_linarith",
     "add_zero": "x = 0 → y = 0 → x + y = 0 := by grind_linarith",
-    "mul_zero": "y = 0 → x * y = 0 := by simp +contextual [Semiring.mul_zero]",
-    "mul_null": "y = 0 → 0 ≤ x * y := by simp +contextual [Semiring.mul_zero]",
+    "mul_zero": f"y = 0 → x * y = 0 := by simp +contextual [{_MUL_ZERO}]",
+    "mul_null": f"y = 0 → 0 ≤ x * y := by simp +contextual [{_MUL_ZERO}]",
 }
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 
@@ -169,7 +170,7 @@ class _Writer:
         if multiplier:
             positive = [f"have positive : {_SIGNS['>'].format(self._form(multiplier))} := by"]
             lines[:0] = [*positive, *_indented(self._sign(multiplier, ">"))]
-            lines += [_CANCEL[sign], *["rw [Semiring.mul_zero]"] * (sign != "==")]
+            lines += [_CANCEL[sign], *[f"rw [{_MUL_ZERO}]"] * (sign != "==")]
             wanted = f"{self._form(multiplier, _PRODUCT)} * {self._difference(goal, _POWER)}"
         form, signed = self._form(fact), self._sign(fact, sign)
         if form == wanted:

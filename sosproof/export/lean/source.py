@@ -40,7 +40,7 @@ def _main(statement: Statement, steps: Steps) -> str:
     """The theorem about a point, with its relations as they were written."""
     data, used = steps.data, statement.used(statement.roots)
     laws = [need for need in used if isinstance(need, Law)]
-    given = [each for each in statement.given if each in used]
+    given = [need for need in used if isinstance(need, Relation)]
     binders = [*map(steps.binder, laws)]
     binders += [f"({steps.label(h)} : Given p {data.written(with_guards(h))})" for h in given]
     claim = data.written(statement.claim)
@@ -89,7 +89,7 @@ def _applied(statement: Statement, steps: Steps, library: str, proof: str) -> li
         return f"(fun p₁ _ _ => {steps.label(each)}{values})"
 
     proofs = [law(need) for need in used if isinstance(need, Law)]
-    proofs += [hypothesis(h) for h in statement.given if h in used]
+    proofs += [hypothesis(need) for need in used if isinstance(need, Relation)]
     valid, binders = f"({library}.start _)", []
     for number, free in enumerate(statement.free(statement.claim), 1):
         name, within = statement.written.index(free), indexed("range", number)

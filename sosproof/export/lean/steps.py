@@ -119,8 +119,7 @@ class Steps:
         name = self._theorems[step] = indexed("s", len(self._theorems) + 1)
         if step in self._lemma_names:
             self.lines.append(f"-- The lemma {quoted(self._lemma_names[step])}.")
-        lines = f"theorem {name} {binders} : Holds p {fact} := {proof}".split("\n")
-        self.lines += map(str.rstrip, lines)
+        self.lines += f"theorem {name} {binders} : Holds p {fact} := {proof}".split("\n")
 
     def _argument(self, step: Theorem) -> str:
         known = premises(step)

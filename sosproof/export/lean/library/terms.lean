@@ -4,6 +4,8 @@ Lean's kernel checks a step by computing with them. None of this needs to be rea
 -/
 noncomputable section
 set_option autoImplicit false
+-- Or else Lean starts a thread for each step that waits to be checked.
+set_option Elab.async false
 set_option maxRecDepth 100000
 set_option maxHeartbeats 0
 set_option exponentiation.threshold 100000

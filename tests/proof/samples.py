@@ -251,6 +251,12 @@ def paths():
     return r.identity(claim)
 
 
+def star():
+    """Eight sums that play alike, whose orders must not all be tried."""
+    rows = [_over(entry("B", _I, j), j) for j in (_J, _K)]
+    return r.identity(Relation(_over(rows[0] ** 8, _I), "==", _over(product(rows) ** 4, _I)))
+
+
 def array_substituted():
     """At another size, with an image that has a sum, a parameter and a root."""
     image = root(entry("w", _L)) * _over(entry("A", _L, _K), _K) * entry("u", _J)
@@ -262,7 +268,7 @@ def array_substituted():
 # With terms that are not rational functions.
 BEYOND_FRACTIONS = [
     *[root_of_a_quotient, pieces, angles, partial_formula, either_side],
-    *[mean_square, one_entry, free_delta, paths, array_substituted],
+    *[mean_square, one_entry, free_delta, paths, star, array_substituted],
 ]
 
 

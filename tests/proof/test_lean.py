@@ -86,6 +86,10 @@ def test_the_samples_cover_every_rule_and_term():
     assert {term.kind for term in subterms(sides(relations))} == set(KINDS)
 
 
+def test_a_long_proof_does_not_start_a_thread_for_each_step():
+    assert "set_option Elab.async false" in samples.split().to_lean()
+
+
 def test_shared_rules_come_once_and_only_where_needed():
     source = sosproof.to_lean({"a": samples.split(), "b": samples.mean_square(), "c": cubes()})
     assert source.count("inductive E ") == source.count("def linear ") == 1

@@ -11,12 +11,11 @@ from typing import NamedTuple
 from sosproof.errors import InputError
 from sosproof.export.lean.names import indexed
 from sosproof.export.lean.notation import Data, listed
+from sosproof.export.lean.prenex import bound_names
 from sosproof.kernel.expansion import Budget, arithmetic_nodes, atoms_among
 from sosproof.kernel.normal_form import NormalForm
 from sosproof.kernel.sparse import Monomial, Sparse, as_term, sparse
-from sosproof.kernel.terms import ONE, Term, product, replacements, summation, total
-
-_FRESH = 1_000_000  # past the number of every index in a proof
+from sosproof.kernel.terms import Term, product, replacements, summation, total
 
 
 class _Equation(NamedTuple):
@@ -30,15 +29,6 @@ def atoms_of(terms: Iterable[Term]) -> list[Term]:
 
 def _product(monomial: Monomial) -> Term:
     return product(atom**exponent for atom, exponent in monomial)
-
-
-def _sums_in(term: Term) -> int:
-    """How many sums a product has when they are all in front. A size is a sum of ones."""
-    if term.kind == "pow":
-        return term.value * _sums_in(term.args[0])
-    if term.kind == "sum":
-        return 1 + _sums_in(term.args[0])
-    return sum(map(_sums_in, term.args)) if term.kind == "mul" else int(term.kind == "size")
 
 
 class Plans:
@@ -111,8 +101,8 @@ class Plans:
     def _contraction(self, monomial: Term) -> _Equation:
         if monomial not in self._contracted:
             (normal,) = self._normal(monomial)
-            rhs = _product(normal) if normal else ONE
-            names = listed(range(_FRESH, _FRESH + _sums_in(monomial)))
+            rhs = _product(normal)
+            names = " ".join(map(listed, bound_names(monomial, rhs, self._data.symbols)))
             sides = f"{self._data.term(monomial)} {self._data.term(rhs)}"
             self._contracted[monomial] = self._defined(f"contract {sides} {names}", rhs)
         return self._contracted[monomial]

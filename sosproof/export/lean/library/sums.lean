@@ -220,21 +220,16 @@ theorem means (e names) (v : p.Valid ρ) : (of e names).Means p ρ e := by
 def same (x y : Prenex) : Bool := x.bound.isPerm y.bound && x.factors.isPerm y.factors
 end Prenex
 
-def orders : List Nat → List (List Nat)
-  | [] => [[]]
-  | k :: rest => (orders rest).flatMap fun l => (List.range (l.length + 1)).map (l.insertIdx · k)
-
 /-- Two products of entries, deltas and sums that differ in the names and the order of their sums.
-The `names` are fresh, one for each sum on the left. -/
-def contract (a b : E) (names : List Nat)
-    (ok : (a == b || (orders ((Prenex.of a names).bound.map (·.name))).any fun order =>
-      (Prenex.of a names).same (.of b order)) = true := by decide +kernel) : Equation where
+Each side comes with a fresh name for each of its sums. -/
+def contract (a b : E) (left right : List Nat)
+    (ok : (a == b || (Prenex.of a left).same (.of b right)) = true := by decide +kernel) :
+    Equation where
   lhs := a
   rhs := b
   ok v := by
-    simp only [Prenex.same, Bool.or_eq_true, Bool.and_eq_true, List.any_eq_true, List.isPerm_iff,
-      beq_iff_eq] at ok
-    rcases ok with rfl | ⟨order, _, bound, factors⟩
+    simp only [Prenex.same, Bool.or_eq_true, Bool.and_eq_true, List.isPerm_iff, beq_iff_eq] at ok
+    rcases ok with rfl | ⟨bound, factors⟩
     · rfl
-    rw [← (Prenex.means a names v).2, ← (Prenex.means b order v).2]
+    rw [← (Prenex.means a left v).2, ← (Prenex.means b right v).2]
     simp only [Prenex.eval, totals_perm bound, product_perm factors]

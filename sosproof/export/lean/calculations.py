@@ -12,7 +12,7 @@ from flint import fmpq
 
 from sosproof.export.identities import BUILDING_RULES, is_turned
 from sosproof.export.lean.needs import premises
-from sosproof.export.lean.statement import Statement
+from sosproof.export.lean.statement import LeanStatement
 from sosproof.kernel.expansion import Budget, expand, expand_together
 from sosproof.kernel.relations import Relation
 from sosproof.kernel.sparse import Sparse, as_term, sparse
@@ -134,7 +134,7 @@ def _behind(step: Theorem) -> Theorem:
 
 
 class _Calculator:
-    def __init__(self, statement: Statement) -> None:
+    def __init__(self, statement: LeanStatement) -> None:
         self.given = statement.given
         self.done: dict[Relation, Calculation] = {}
         self._scaled: dict[Theorem, _Scaled] = {}
@@ -208,7 +208,7 @@ class _Calculator:
         self.state(Relation(term, ">", ZERO), proofs[0])
 
 
-def calculations(statement: Statement) -> list[Calculation]:
+def calculations(statement: LeanStatement) -> list[Calculation]:
     """Each after those that it uses. Raises TooLong if the proof has no short form."""
     symbols = statement.symbols
     _require(len(statement.steps) <= MAX_STEPS and not statement.laws)

@@ -24,7 +24,7 @@ _GROUP = 40
 _NAMED_SIZE = 30
 
 
-class _Text(NamedTuple):
+class _Phrase(NamedTuple):
     text: str
     binding: int = _ATOM
     size: int = 1
@@ -38,12 +38,12 @@ def _is_negative(term: Term) -> bool:
     return head.kind == "const" and bool(head.value < 0)
 
 
-def _joined(kind: str, parts: Sequence[_Text]) -> _Text:
+def _joined(kind: str, parts: Sequence[_Phrase]) -> _Phrase:
     symbol, binding = _CONNECTIVES[kind]
     if len(parts) == 1:
         return parts[0]
     text = symbol.join(part.at(binding + 1) for part in parts)
-    return _Text(text, binding, sum(part.size for part in parts))
+    return _Phrase(text, binding, sum(part.size for part in parts))
 
 
 def typed_powers(text: str) -> str:
@@ -54,24 +54,24 @@ def listed(items: Iterable[object]) -> str:
     return f"[{', '.join(map(str, items))}]"
 
 
-class Notation(ABC):
+class LeanNotation(ABC):
     """A term is its sign and its magnitude, so that a sum can say `a - b`."""
 
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
-        self._magnitudes: dict[Term, _Text] = {}
+        self._magnitudes: dict[Term, _Phrase] = {}
 
     @abstractmethod
-    def _atom(self, term: Term) -> _Text:
+    def _atom(self, term: Term) -> _Phrase:
         """Whatever is not arithmetic or a formula."""
 
-    def _kept(self, text: _Text) -> _Text:
+    def _kept(self, text: _Phrase) -> _Phrase:
         return text
 
-    def _negated(self, magnitude: _Text) -> _Text:
-        return _Text("-" + magnitude.at(_POWER), _SUM, magnitude.size)
+    def _negated(self, magnitude: _Phrase) -> _Phrase:
+        return _Phrase("-" + magnitude.at(_POWER), _SUM, magnitude.size)
 
-    def _chain(self, links: Sequence[tuple[str, _Text]], binding: int) -> _Text:
+    def _chain(self, links: Sequence[tuple[str, _Phrase]], binding: int) -> _Phrase:
         """Operands, each with the operator before it. Only a minus sign counts before the first."""
         while len(links) > _GROUP and binding == _SUM:
             groups = [links[start : start + _GROUP] for start in range(0, len(links), _GROUP)]
@@ -79,7 +79,7 @@ class Notation(ABC):
         (op, first), *rest = links
         first = self._negated(first) if op == "-" else first
         text = first.at(binding) + "".join(f" {op} {each.at(binding + 1)}" for op, each in rest)
-        return _Text(text, binding, sum(each.size for _, each in links)) if rest else first
+        return _Phrase(text, binding, sum(each.size for _, each in links)) if rest else first
 
     def text(self, term: Term) -> str:
         return self._text(term).text
@@ -87,21 +87,21 @@ class Notation(ABC):
     def proposition(self, relation: Relation) -> str:
         return self.text(relation.truth)
 
-    def _text(self, root: Term) -> _Text:
+    def _text(self, root: Term) -> _Phrase:
         known = self._magnitudes
         for term in postorder([root], lambda t: () if t in known else t.args):
             if term not in known:
                 known[term] = self._kept(self._compose(term))
         return self._signed(root)
 
-    def _signed(self, term: Term) -> _Text:
+    def _signed(self, term: Term) -> _Phrase:
         magnitude = self._magnitudes[term]
         return self._negated(magnitude) if _is_negative(term) else magnitude
 
     def _left_side(self, comparison: Term) -> str:
         return self._signed(comparison.args[0]).at(_SUM)
 
-    def _compose(self, term: Term) -> _Text:
+    def _compose(self, term: Term) -> _Phrase:
         if term.kind not in _CONNECTIVES and term.kind != "not":
             for arg in term.args:
                 self._require_number(arg)
@@ -109,7 +109,7 @@ class Notation(ABC):
             return self._formula(term)
         if term.kind == "pow":
             base = self._signed(term.args[0])
-            return _Text(f"{base.at(_CALL)} ^ {term.value}", _POWER, base.size + 1)
+            return _Phrase(f"{base.at(_CALL)} ^ {term.value}", _POWER, base.size + 1)
         if term.kind == "add":
             links = [("+-"[_is_negative(arg)], self._magnitudes[arg]) for arg in term.args]
             return self._chain(links, _SUM)
@@ -122,17 +122,17 @@ class Notation(ABC):
         if term.kind in LOGICAL:
             raise InputError("The Lean export cannot write a truth value that is used as a number.")
 
-    def _formula(self, term: Term) -> _Text:
+    def _formula(self, term: Term) -> _Phrase:
         parts = [self._signed(arg) for arg in term.args]
         size = sum(part.size for part in parts)
         if term.kind == "compare":
             op = _OPS.get(term.value, term.value)
-            return _Text(f"{self._left_side(term)} {op} {parts[1].at(_SUM)}", _COMPARISON, size)
+            return _Phrase(f"{self._left_side(term)} {op} {parts[1].at(_SUM)}", _COMPARISON, size)
         if term.kind == "not":
-            return _Text("¬" + parts[0].at(_ATOM), _COMPARISON, size)
+            return _Phrase("¬" + parts[0].at(_ATOM), _COMPARISON, size)
         return _joined(term.kind, parts)
 
-    def _product(self, factors: Sequence[Term]) -> _Text:
+    def _product(self, factors: Sequence[Term]) -> _Phrase:
         top, bottom, links = 1, 1, []
         for factor in factors:
             if factor.kind == "const":
@@ -142,8 +142,8 @@ class Notation(ABC):
             else:
                 links.append(("*", self._signed(factor)))
         if top != 1 or not links or links[0][0] == "/":
-            links.insert(0, ("*", _Text(str(top))))
-        return self._chain(links + [("/", _Text(str(bottom)))] * (bottom != 1), _PRODUCT)
+            links.insert(0, ("*", _Phrase(str(top))))
+        return self._chain(links + [("/", _Phrase(str(bottom)))] * (bottom != 1), _PRODUCT)
 
     def _check_subscripts(self, entry: Term) -> None:
         if any(_is_negative(each) for each in entry.args):
@@ -153,7 +153,7 @@ class Notation(ABC):
             )
 
 
-class Written(Notation):
+class Written(LeanNotation):
     """As a person would write it, in the field `R`."""
 
     def __init__(self, symbols: Symbols) -> None:
@@ -170,7 +170,7 @@ class Written(Notation):
             self._indices[term] = f"«{name.strip('«»')}{primes * '′'}»" if primes else name
         return self._indices[term]
 
-    def _negated(self, magnitude: _Text) -> _Text:
+    def _negated(self, magnitude: _Phrase) -> _Phrase:
         # Lean would take the -y ^ 3 in (-y ^ 3) ^ 2 for an integer.
         if not magnitude.text[0].isdigit():
             magnitude = magnitude._replace(text=typed_powers(magnitude.text))
@@ -181,37 +181,37 @@ class Written(Notation):
         # With no variable in sight, Lean would read numerals as natural numbers.
         return f"({text} : R)" if all(arg.kind == "const" for arg in comparison.args) else text
 
-    def _atom(self, term: Term) -> _Text:
+    def _atom(self, term: Term) -> _Phrase:
         if is_slot(term):
-            return _Text("xy"[int(term.value.name)])
+            return _Phrase("xy"[int(term.value.name)])
         if term.kind == "delta":
-            return _Text("(if {} = {} then 1 else 0 : R)".format(*map(self.index, term.args)))
+            return _Phrase("(if {} = {} then 1 else 0 : R)".format(*map(self.index, term.args)))
         if term.kind == "sum":
             body, bound = term.args
             size, index = self.symbols[bound.args[0]].name, self.index(bound)
-            return _Text(f"sum {size} (fun {index} => {self.text(body)})", _CALL)
+            return _Phrase(f"sum {size} (fun {index} => {self.text(body)})", _CALL)
         sort, name, *_ = self.symbols[term]
         if sort in ("size", "index"):
-            return _Text(f"({name if sort == 'size' else self.index(term)} : R)")
+            return _Phrase(f"({name if sort == 'size' else self.index(term)} : R)")
         if sort == "array":
             self._check_subscripts(term)
-            return _Text(" ".join([name, *map(self.index, term.args)]), _CALL)
+            return _Phrase(" ".join([name, *map(self.index, term.args)]), _CALL)
         if sort == "variable" or not arguments(term):
-            return _Text(name)
+            return _Phrase(name)
         *others, value = map(self._signed, term.args)
         for other in reversed(others):
-            value = _Text(f"{name} {other.at(_ATOM)} {value.at(_ATOM)}", _CALL)
-        return value if others else _Text(f"{name} {value.at(_ATOM)}", _CALL)
+            value = _Phrase(f"{name} {other.at(_ATOM)} {value.at(_ATOM)}", _CALL)
+        return value if others else _Phrase(f"{name} {value.at(_ATOM)}", _CALL)
 
 
-class Data(Notation):
+class Data(LeanNotation):
     """As the library's ⟪ ⟫ reads it. Each atom and each large term is defined once, in `lines`."""
 
     def __init__(self, symbols: Symbols, lines: list[str]) -> None:
         super().__init__(symbols)
         self._lines = lines
         self._count = 0
-        self._facts: dict[Relation, _Text] = {}
+        self._facts: dict[Relation, _Phrase] = {}
 
     def term(self, term: Term) -> str:
         self._require_number(term)
@@ -237,7 +237,7 @@ class Data(Notation):
             self._facts[relation] = self._defined(f"⟪{self._facts[relation].text}⟫")
         return f"⟪{self._facts[relation].text}⟫"
 
-    def _fact(self, relation: Relation) -> _Text:
+    def _fact(self, relation: Relation) -> _Phrase:
         if relation.is_formula:
             kind, parts = relation.parts()
             return self._defined(f"⟪{_joined(kind, [self._facts[p] for p in parts]).text}⟫")
@@ -252,18 +252,18 @@ class Data(Notation):
     def indices(self, terms: Iterable[Term]) -> str:
         return listed(map(self.index, terms))
 
-    def _defined(self, value: str, name: str = "") -> _Text:
+    def _defined(self, value: str, name: str = "") -> _Phrase:
         self._count += not name
         name = name or indexed("t", self._count)
         self._lines.append(f"noncomputable def Term.{name} := {value}")
-        return _Text(name)
+        return _Phrase(name)
 
-    def _kept(self, text: _Text) -> _Text:
+    def _kept(self, text: _Phrase) -> _Phrase:
         return text if text.size < _NAMED_SIZE else self._defined(f"⟪{text.text}⟫")
 
-    def _atom(self, term: Term) -> _Text:
+    def _atom(self, term: Term) -> _Phrase:
         if is_slot(term):
-            return _Text(f"#{term.value.name}")
+            return _Phrase(f"#{term.value.name}")
         if term.kind == "delta":
             return self._defined("E.leaf (.delta {} {})".format(*map(self.index, term.args)))
         if term.kind == "sum":

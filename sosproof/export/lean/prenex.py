@@ -14,7 +14,7 @@ from sosproof.kernel.terms import ONE, Term
 _FRESH = 1_000_000  # past the number of every index in a proof
 
 
-class _Factor(NamedTuple):
+class _IndexedFactor(NamedTuple):
     head: Hashable
     indices: tuple[int, ...]
 
@@ -25,12 +25,12 @@ class _Prenex:
     def __init__(self, term: Term, symbols: Symbols) -> None:
         self.sizes: dict[int, Term] = {}
         self._symbols = symbols
-        self._found: list[_Factor] = []
+        self._found: list[_IndexedFactor] = []
         self._earlier: dict[int, int] = {}
         self._open(term, {})
         self.kept = [number for number in self.sizes if number not in self._earlier]
         self.factors = Counter(
-            _Factor(head, tuple(map(self._least, indices))) for head, indices in self._found
+            _IndexedFactor(head, tuple(map(self._least, indices))) for head, indices in self._found
         )
 
     def _least(self, number: int) -> int:
@@ -57,9 +57,9 @@ class _Prenex:
             if first != second:
                 self._earlier[second] = first
         elif term.kind == "entry":
-            self._found.append(_Factor(term.value, tuple(map(number, term.args))))
+            self._found.append(_IndexedFactor(term.value, tuple(map(number, term.args))))
         elif term is not ONE:
-            self._found.append(_Factor(term, tuple(map(number, term.free))))
+            self._found.append(_IndexedFactor(term, tuple(map(number, term.free))))
 
     def role(self, number: int) -> tuple[Term, Counter[tuple[Hashable, int]]]:
         places = (
@@ -80,7 +80,7 @@ def bound_names(lhs: Term, rhs: Term, symbols: Symbols) -> tuple[list[int], list
 
     def fits(names: Mapping[int, int]) -> bool:
         return all(
-            left.factors[_Factor(head, tuple(names.get(k, k) for k in indices))] == count
+            left.factors[_IndexedFactor(head, tuple(names.get(k, k) for k in indices))] == count
             for (head, indices), count in right.factors.items()
             if all(k in names or k not in options for k in indices)
         )

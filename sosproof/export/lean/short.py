@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from sosproof.export.lean.calculations import Calculation, calculations
 from sosproof.export.lean.names import indexed
-from sosproof.export.lean.statement import Statement, with_typed_powers, wrapped
+from sosproof.export.lean.statement import LeanStatement, with_typed_powers, wrapped
 from sosproof.kernel.relations import Relation
 from sosproof.kernel.terms import ZERO, Term
 from sosproof.kernel.theorem import Theorem
@@ -69,10 +69,10 @@ def _indented(lines: Iterable[str]) -> list[str]:
     return ["  " + line for line in lines]
 
 
-class _Writer:
+class _CalcWriter:
     """`names` are those of the hypotheses and the earlier lines; `used` are the ones cited."""
 
-    def __init__(self, statement: Statement) -> None:
+    def __init__(self, statement: LeanStatement) -> None:
         self.written = statement.written
         self.names = {each: statement.labels[each] for each in statement.given}
         self.used: set[Relation] = set()
@@ -184,9 +184,9 @@ class _Writer:
         return [*lines, "calc", *_indented(chain)]
 
 
-def short_theorem(statement: Statement, name: str) -> str:
+def short_theorem(statement: LeanStatement, name: str) -> str:
     """Raises TooLong if the proof has no short form."""
-    writer, body = _Writer(statement), list[str]()
+    writer, body = _CalcWriter(statement), list[str]()
     claims = [claim.relation for claim in statement.claims]
 
     def have(relation: Relation, proof: str) -> None:

@@ -12,7 +12,7 @@ from sosproof.export.lean.guards import with_guards
 from sosproof.export.lean.names import LIBRARY, indexed, quoted, theorem_name
 from sosproof.export.lean.notation import listed
 from sosproof.export.lean.short import short_theorem
-from sosproof.export.lean.statement import Statement, wrapped
+from sosproof.export.lean.statement import LeanStatement, wrapped
 from sosproof.export.lean.steps import Steps
 from sosproof.kernel.definitions import defined_parts
 from sosproof.kernel.relations import Relation, sides
@@ -36,7 +36,7 @@ def _library(used: set[str], namespace: str) -> str:
     return re.sub(r"\bSos\b", namespace, text)
 
 
-def _main(statement: Statement, steps: Steps) -> str:
+def _main(statement: LeanStatement, steps: Steps) -> str:
     """The theorem about a point, with its relations as they were written."""
     data, used = steps.data, statement.used(statement.roots)
     laws = [need for need in used if isinstance(need, Law)]
@@ -58,7 +58,7 @@ def _main(statement: Statement, steps: Steps) -> str:
     return "\n".join([wrapped(lines[0]), *(wrapped("  " + line) for line in lines[1:])])
 
 
-def _point(statement: Statement) -> str:
+def _point(statement: LeanStatement) -> str:
     """The point at which the data evaluates to the statement."""
     symbols, parameters = statement.symbols, statement.functions()
     functions = [
@@ -76,7 +76,7 @@ def _point(statement: Statement) -> str:
     return f"(.of (.of R {listed(functions)}) {values})"
 
 
-def _applied(statement: Statement, steps: Steps, library: str, proof: str) -> list[str]:
+def _applied(statement: LeanStatement, steps: Steps, library: str, proof: str) -> list[str]:
     """The proof of the user's theorem, which is `main` at the user's own variables."""
     index, used = steps.data.index, statement.used(statement.roots)
 
@@ -123,7 +123,7 @@ def to_lean(theorems: Mapping[str, Theorem]) -> str:
     for name, (key, theorem) in zip(names, theorems.items()):
         if not isinstance(theorem, Theorem):
             raise InputError(f"Expected a certificate for {name}, got {type(theorem).__name__}.")
-        statement, scope = Statement(theorem), indexed("Proof", len(proofs) + 1)
+        statement, scope = LeanStatement(theorem), indexed("Proof", len(proofs) + 1)
         with suppress(TooLong):
             statements.append(short_theorem(statement, name))
             continue

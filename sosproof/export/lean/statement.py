@@ -53,7 +53,7 @@ def with_typed_powers(lines: Sequence[str]) -> list[str]:
     return [typed_powers(line) for line in lines]
 
 
-class Statement:
+class LeanStatement:
     """A theorem's claims, and what it is `given`: its hypotheses, then any guards that they lack.
 
     `guards` prove that the reciprocals and roots of the hypotheses are defined.

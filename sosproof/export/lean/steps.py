@@ -11,7 +11,7 @@ from sosproof.export.lean.needs import Need, inside, law_of, premises
 from sosproof.export.lean.notation import Data, listed
 from sosproof.export.lean.plans import Plans, atoms_of
 from sosproof.export.lean.propagation import propagated
-from sosproof.export.lean.statement import Statement
+from sosproof.export.lean.statement import LeanStatement
 from sosproof.kernel.definitions import defined_parts, guard, partial_parts
 from sosproof.kernel.expansion import (
     Budget,
@@ -82,7 +82,7 @@ def _slotted(
 class Steps:
     """Writes a theorem for each step into `lines`, and notes the library `parts` that they use."""
 
-    def __init__(self, statement: Statement) -> None:
+    def __init__(self, statement: LeanStatement) -> None:
         self.lines: list[str] = []
         self.parts: set[str] = set()
         self.data = Data(statement.symbols, self.lines)

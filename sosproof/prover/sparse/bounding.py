@@ -29,7 +29,8 @@ from sosproof.prover.sparse.scaling import Scaling, two_to
 logger = logging.getLogger(__name__)
 
 CLOSED = 1e-6  # the gap at which there is no more to do
-_WIDE = 1e-2
+_WIDE = 1e-2  # a gap whose narrowing is worth a certificate at once
+_NOISE = 3e-5  # a gap that may be only the solver's error, if a larger relaxation gains nothing
 # Each is tried once the last has failed to round. Clarabel is slower, but it keeps more digits
 # where a minimum is degenerate.
 _ACCURACIES = (
@@ -125,10 +126,20 @@ class SparseBounding:
             self._credit -= seconds
         return found is not None
 
+    def _value(self, solved: Solved) -> fmpq:
+        return exactly(solved.value) * two_to(self._objective.shift) + self._reduced.get((), 0)
+
+    def _is_futile(self, solved: Solved) -> bool:
+        """Whether the gap is tiny, and this solution would not narrow it by much."""
+        if self.lower is None or not (best := self.points.best):
+            return False
+        before = gap(self.lower, best.value)
+        return before < _NOISE and gap(self._value(solved), best.value) > 0.8 * before
+
     def _accept(self, solved: Solved) -> bool:
         """False if it fails to round. Rounding waits until solving has taken longer, unless there
         is no bound yet, it may fail, or it closes most of the gap."""
-        value = exactly(solved.value) * two_to(self._objective.shift) + self._reduced.get((), 0)
+        value = self._value(solved)
         if not solved.margin_holds:
             return False
         if self._wanted is not None:
@@ -212,6 +223,8 @@ class SparseBounding:
             failures = 0 if solved else failures + 1
             if solved:
                 moved = self._look_near(solved.moments, True)
+                if self._is_futile(solved):
+                    break
                 if not self._accept(solved):
                     accuracies = accuracies[1:] if program.needs_margin else []
                     continue

@@ -136,6 +136,13 @@ class SparseBounding:
         before = gap(self.lower, best.value)
         return before < _NOISE and gap(self._value(solved), best.value) > 0.8 * before
 
+    def _is_off_centre(self, margin: Margin) -> bool:
+        """Whether the margin takes so much at the best point that it should be centred there."""
+        if not (best := self.points.best):
+            return False
+        taken = exactly(margin.at(best.x)) * two_to(self._objective.shift)
+        return gap(best.value - taken, best.value) > CLOSED / 2
+
     def _accept(self, solved: Solved) -> bool:
         """False if it fails to round. Rounding waits until solving has taken longer, unless there
         is no bound yet, it may fail, or it closes most of the gap."""
@@ -229,7 +236,7 @@ class SparseBounding:
                     accuracies = accuracies[1:] if program.needs_margin else []
                     continue
                 yield 0
-                if self.is_closed or (moved and program.needs_margin):
+                if self.is_closed or (moved and self._is_off_centre(solved.margin)):
                     continue
                 self._look_near(solved.moments, False)
             if (room := self._working().left - 1.3 * seconds) <= 0:

@@ -36,6 +36,10 @@ class Margin(NamedTuple):
     size: float
     centres: dict[Factors, float]
 
+    def at(self, point: np.ndarray) -> float:
+        offsets = (value_at({m: 1.0}, point) - centre for m, centre in self.centres.items())
+        return float(self.size * sum(offset**2 for offset in offsets))
+
 
 class Solved(NamedTuple):
     """`value` is the bound on the scaled objective, and `parts` has each multiple's Gram matrix,

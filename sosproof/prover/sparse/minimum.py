@@ -9,11 +9,13 @@ import sympy
 from sosproof.deadline import OutOfTime
 from sosproof.errors import InputError
 from sosproof.isolation.worker import report
+from sosproof.kernel.claims import stated
 from sosproof.kernel.expansion import Budget
 from sosproof.kernel.relations import Relation
 from sosproof.kernel.sparse import summands
 from sosproof.kernel.terms import Term, total
 from sosproof.proof import rules
+from sosproof.proof.certificate import Certificate
 from sosproof.prover.goals import Goal, Search
 from sosproof.prover.proving import respects_assumptions
 from sosproof.prover.reductions.as_written import as_written
@@ -27,18 +29,21 @@ logger = logging.getLogger(__name__)
 _NO_BOUND = "no lower bound was found"
 
 
-def _result(bounding: SparseBounding, stopped: str) -> Minimum:
+def _result(bounding: SparseBounding, given: Sequence[Relation], stopped: str) -> Minimum:
     variables, best = bounding.problem.variables, bounding.points.best
     upper, points = None, []
     if best and respects_assumptions(dict(zip(variables, best.values))):
         convert = rational if best.is_exact else lambda value: sympy.Float(rational(value), 15)
         upper = convert(best.value)
         points = [dict(zip(map(to_symbol, variables), map(convert, best.values)))]
-    if bounding.lower is None:
+    if bounding.lower is None or (proof := bounding.certificate) is None:
         return Minimum("unknown", None, upper, points, reason=stopped or _NO_BOUND)
     lower, reason = rational(bounding.lower), "" if bounding.is_closed else stopped or NOT_TIGHT
     attained = True if lower == upper else None
-    return Minimum("bounded", lower, upper, points, bounding.certificate, reason, attained)
+    # Hypotheses that the proof does not use could be most of the certificate.
+    used, claim = set(proof.hypotheses), bounding.problem.at_least(bounding.lower)
+    theorem = stated(Certificate, [proof], [claim], [h for h in given if h in used])
+    return Minimum("bounded", lower, upper, points, theorem, reason, attained)
 
 
 def _bound_as_written(bounding: SparseBounding, goal: Goal) -> None:
@@ -68,7 +73,7 @@ def sparse_minimum(
         best = bounding.points.best
         if shown != (state := (bounding.lower, best and best.value)):
             shown = state
-            report(result := _result(bounding, TIMED_OUT))
+            report(result := _result(bounding, given, TIMED_OUT))
             logger.info("%s", result.progress(), extra={"gap": result.gap})
 
     with suppress(OutOfTime):
@@ -76,5 +81,5 @@ def sparse_minimum(
         bounding.look_around()
         for _ in bounding.improve():
             show()
-        return _result(bounding, TIMED_OUT * bounding.is_late)
-    return _result(bounding, TIMED_OUT)
+        return _result(bounding, given, TIMED_OUT * bounding.is_late)
+    return _result(bounding, given, TIMED_OUT)

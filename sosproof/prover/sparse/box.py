@@ -1,14 +1,14 @@
 """The bounds on single variables that the constraints give, each with its proof."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from flint import fmpq
 
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
-from sosproof.prover.facts import plus
+from sosproof.prover import facts
 from sosproof.prover.sparse.problem import (
     Constraint,
     Factors,
@@ -18,7 +18,7 @@ from sosproof.prover.sparse.problem import (
     times,
 )
 
-_MAX_SHARED = 150  # variables bounded by one constraint, each of whose proofs names all the others
+_MAX_SHARED = 500  # variables bounded by one constraint, each of whose proofs names all the others
 _ROOT_BITS = 40
 
 
@@ -48,13 +48,13 @@ class Box:
         self.sides: dict[int, dict[int, Side]] = {1: {}, -1: {}}
         self.within: dict[int, Constraint] = {}
         self._ceilings: dict[Factors, Constraint] = {}
-        facts = [
+        usable = [
             (g, sign)
             for g in problem.constraints
             if g.sign != "!=" and g.degree <= 2 and 0 < len(g.variables) <= _MAX_SHARED
             for sign in ((1, -1) if g.sign == "==" else (1,))
         ]
-        for g, sign in sorted(facts, key=lambda fact: len(fact[0].variables)):
+        for g, sign in sorted(usable, key=lambda fact: len(fact[0].variables)):
             (self._read_linear if g.degree == 1 else self._read_ellipsoid)(g, fmpq(sign))
         self.products = []
         for i, low in self.sides[1].items():
@@ -78,9 +78,13 @@ class Box:
         known = {i: side for i, side in tops.items() if side and side.degree == 1}
         most = sign * g.poly.get((), 0) + sum(slopes[i] * side.end for i, side in known.items())
 
+        @cache
+        def shortfall(j: int) -> Certificate:
+            return known[j].fact.scaled(abs(slopes[j]))
+
         def parts(i: int) -> list[Certificate]:
-            others = [s.fact.scaled(abs(slopes[j] / slopes[i])) for j, s in known.items() if j != i]
-            return [g.scaled(sign / abs(slopes[i])), *others]
+            whole = facts.plus([g.scaled(sign), *(shortfall(j) for j in known if j != i)])
+            return [facts.times(1 / abs(slopes[i]), [whole])]
 
         for i, slope in slopes.items():
             if len(known) - (i in known) == len(slopes) - 1:
@@ -96,13 +100,14 @@ class Box:
         room = sign * g.poly.get((), 0) + sum(a * centres[i] ** 2 for i, a in weights.items())
         square = self._problem.square
 
+        @cache
+        def offset(j: int) -> Certificate:
+            return square(weights[j], {(j,): 1, (): -centres[j]})
+
         def inside(i: int, radius: fmpq) -> list[Certificate]:
-            others = [j for j in weights if j != i]
-            return [
-                g.scaled(sign / weights[i]),
-                *(square(weights[j] / weights[i], {(j,): 1, (): -centres[j]}) for j in others),
-                rules.constant(radius**2 - room / weights[i]),
-            ]
+            whole = facts.plus([g.scaled(sign), *(offset(j) for j in weights if j != i)])
+            rest = rules.constant(radius**2 - room / weights[i])
+            return [facts.times(1 / weights[i], [whole]), rest]
 
         def beyond(fact: Constraint, i: int, end: fmpq, width: fmpq) -> list[Certificate]:
             return [fact.scaled(1 / width), square(1 / width, {(i,): 1, (): -end})]
@@ -181,7 +186,7 @@ class Box:
 
 def _sum_of(poly: SparsePoly, parts: Callable[[], list[Certificate]]) -> Constraint:
     """poly ≥ 0, as the sum of the parts."""
-    return Constraint({m: c for m, c in poly.items() if c}, ">=", lambda: plus(parts()))
+    return Constraint({m: c for m, c in poly.items() if c}, ">=", lambda: facts.plus(parts()))
 
 
 def side_product(first: Side, second: Side) -> Constraint:

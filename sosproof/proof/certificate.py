@@ -9,6 +9,7 @@ import json
 import os
 from functools import cached_property
 from numbers import Integral
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from sosproof.collector import no_cycle_collection
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     import sympy
 
 Path = str | os.PathLike[str]
+_SHOWN = 500  # characters of a hypothesis in a message
 
 
 class Certificate(Theorem):
@@ -238,6 +240,5 @@ def require_statement(theorem: Certificate, claims: list[Relation], given: list[
             f"The certificate proves {proved}, not {show_relation(unproved[0])}."
         )
     if assumed:
-        raise CertificateError(
-            f"The proof assumes {show_relation(assumed[0])}, which is not among those given."
-        )
+        shown = shorten(show_relation(assumed[0]), _SHOWN)
+        raise CertificateError(f"The proof assumes {shown}, which is not among those given.")

@@ -38,7 +38,7 @@ IMPOSSIBLE = {
     "a quadratic": "3*(z*(x*y - 1) - x - y)^2 + (x*y - 1)^2 < 0; z > 0; -1 < x < y < 1",
     "a circle": "s^2 + c^2 = 1; 3*s + 4*c > 5",
     "two roots": "p^2 = 1 + x; m^2 = 1 - x; p + m > 2",
-    "a corner where all vanishes": "0 < x < y < 1; x^5 - y^5 + x^3*y^3 - x^2*y^4 >= 0",
+    "a corner where all vanishes": "0 < x < y < 1; x^5 - y^5 + x^3*y^3 - x^2*y^4 - x*y^6 >= 0",
     "a box in nine variables": f"{CUBE}; 1/100 < "
     + "+".join(f"{a}^2*{b} - 2*{a}" for a, b in pairwise(X[:9])),
     "a long Bernstein form": "0 <= x <= 1; 0 <= y <= 1; 0 <= z <= 1; "

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -107,9 +106,8 @@ class _Node:
         if (system := self.system).false or self.depth > _MAX_DEPTH:
             return system.false
         parts = [_Node(part, self.depth, self.is_main, self.focus) for part in _components(system)]
-        return (
-            yield from self._extended((yield from self._together([p._connected() for p in parts])))
-        )
+        verdict = yield from self._together([part._connected() for part in parts])
+        return (yield from self._extended(verdict))
 
     def _together(self, tasks: list[Steps[Verdict]]) -> Steps[Verdict]:
         """A contradiction in any part, or a point of each."""
@@ -123,11 +121,9 @@ class _Node:
 
         if false := (yield from race(map(refuting, tasks))):
             return false
-        return (
-            {i: x for each in points for i, x in each.items()}
-            if len(points) == len(tasks)
-            else None
-        )
+        if len(points) < len(tasks):
+            return None
+        return {i: x for each in points for i, x in each.items()}
 
     def _connected(self) -> Steps[Verdict]:
         system = self.system
@@ -151,10 +147,8 @@ class _Node:
         if self.is_main:
             limit = _LONG if len(variables) > _MAX_VARIABLES else math.inf
             reductions = [race([task], limit) for task in (self._reducing(), self._dropping())]
-            everything = race([*tasks, *reductions])
-            return (yield from race([self._without_private(), everything]))
-        brief = race(tasks, _BRIEF)
-        if (verdict := (yield from brief)) is not None:
+            return (yield from race([*tasks, *reductions]))
+        if (verdict := (yield from race(tasks, _BRIEF))) is not None:
             return verdict
         if (verdict := (yield from self._reducing())) is not None:
             return verdict
@@ -219,16 +213,6 @@ class _Node:
                 return verdict
             found += [verdict] if verdict else []
         return split.joined(*found) if len(found) == 2 else None
-
-    def _without_private(self) -> Steps[Verdict]:
-        """An equality with a variable to itself, as that of an unused root is, rarely matters."""
-        others = self.system.others
-        counts = Counter(i for each in others for i in each.variables)
-        kept = [c for c in others if c.sign != "==" or all(counts[i] > 1 for i in c.variables)]
-        if len(kept) == len(others):
-            return None
-        verdict = yield from self._child(self.system.restricted(kept), is_main=True).decide()
-        return (yield from self._extended(verdict))
 
     def _dropping(self) -> Steps[Verdict]:
         """Only the constraints that are needed: each is one that a point of the others breaks."""

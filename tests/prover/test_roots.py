@@ -30,6 +30,7 @@ TRUE = {
     "Hlawka": ("|a| + |b| + |c| + |a + b + c| >= |a + b| + |b + c| + |c + a|", ""),
     "min and max": ("max(a, b)*min(a, b) = a*b", ""),
     "pieces of quotients": ("|a/b| + |b/a| >= 2", "a*b != 0"),
+    "a quotient beside 1": ("min(1, 1/(1 + x^2), x^2 + 1) <= 1", ""),
     "a piece in a hypothesis": ("x^2 + y^2 <= 1", "|x| + |y| <= 1"),
     "a triangle": ("cos(x) + cos(y) - cos(x + y) <= 3/2", ""),
     "a triple angle": ("sin(3*x) = 3*sin(x) - 4*sin(x)^3", ""),

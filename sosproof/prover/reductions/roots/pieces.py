@@ -11,7 +11,7 @@ from typing import NamedTuple
 from flint import fmpq
 
 from sosproof.exact.rings import Poly, degree, variables_in
-from sosproof.kernel.relations import Relation, replace_in
+from sosproof.kernel.relations import Relation, formula
 from sosproof.kernel.terms import ZERO, Term, product, variable
 from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
@@ -46,9 +46,14 @@ def piece_facts(term: Term, guards: list[Certificate]) -> list[Certificate]:
     *bounds, choice = rules.define(term, *guards)
     if any(arg.fractional for arg in term.args):
         # The kernel splits only on what is defined everywhere, so this goes through a lemma.
-        images = {term: variable("m")} | {u: variable(f"u{k}") for k, u in enumerate(term.args, 1)}
-        lemma = product_is_zero(rules.assume(*replace_in([choice.relation], images)))
-        choice = rules.substitute(lemma, {x: u for u, x in images.items()}, [choice, *bounds])
+        m, names = variable("m"), [variable(f"u{k + 1}") for k in range(len(term.args))]
+        options = [*names, -names[0]] if term.kind == "abs" else names
+        lemma = product_is_zero(
+            rules.assume(formula("or", *(Relation(m, "==", u) for u in options)))
+        )
+        choice = rules.substitute(
+            lemma, {m: term, **dict(zip(names, term.args))}, [choice, *bounds]
+        )
     if term.kind == "abs":
         twice = rules.scale(fmpq(1, 2), rules.add(*bounds))
         bounds.append(routine(rules.rewrite(twice, Relation(term, ">=", ZERO))))

@@ -25,7 +25,7 @@ from sosproof.prover.goals import (
     Work,
 )
 from sosproof.prover.points.cells import in_cells
-from sosproof.prover.points.refutation import by_descent, on_grid
+from sosproof.prover.points.refutation import at_simple_values, by_descent, on_grid
 from sosproof.prover.points.step_arrays import among_step_arrays
 from sosproof.prover.reductions.as_written import as_written
 from sosproof.prover.reductions.clause_learning import split_many_disjunctions
@@ -101,7 +101,7 @@ REDUCTIONS: list[Reduction] = [
     by_contradiction,
     search_exactly_later,
 ]
-POINT_FINDERS: list[PointFinder] = [on_grid, by_descent, in_cells]
+POINT_FINDERS: list[PointFinder] = [on_grid, at_simple_values, by_descent, in_cells]
 
 _FINDERS_SHARE = 0.15  # of the time spent on a goal
 _HEAD_START = 0.04  # seconds in which a quick proof is not disturbed

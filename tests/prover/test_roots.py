@@ -50,6 +50,7 @@ FALSE = {
     "only in the limit": ("Σcyc sqrt(a/(b + c)) >= 2.01", "a, b, c > 0"),
     "numbers": ("sqrt(2) + sqrt(3) < 3.1462", ""),
     "pieces": ("|x + y| >= |x| + |y|", ""),
+    "beyond floats": ("cbrt(2*x + 1) + |min(x, y)| > cbrt(10^40*x^2 + 1)", "x, y > 0"),
     "one case": ("x^2 >= 2", "x >= 2 or x <= -1"),
     "an angle": ("sin(x) + cos(x) <= 1.4", ""),
     "an irrational angle": ("sin(x) + cos(x) < sqrt(2)", ""),

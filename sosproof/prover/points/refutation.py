@@ -11,14 +11,18 @@ from sosproof.kernel import expansion
 from sosproof.kernel.algebraic import Real
 from sosproof.kernel.expansion import denominators
 from sosproof.kernel.relations import Relation, sides
+from sosproof.kernel.terms import variables_of
 from sosproof.prover.goals import Counterexample, Effort, Goal
 from sosproof.prover.points.algebraic import MAX_VARIABLES, algebraic_points
 from sosproof.prover.points.descent import Landscape, Minimiser
 from sosproof.prover.points.grid import Condition, Point, grid_points
 from sosproof.prover.points.newton import refine
 from sosproof.prover.points.snapping import Snapper, on_axes
+from sosproof.prover.reductions.logic import needs_names
 from sosproof.syntax.printing import show
 
+_SIMPLE_VALUES = (*map(fmpq, (1, 2, 0)), fmpq(1, 2), *map(fmpq, (-1, 3, -2, 10)))
+_SIMPLE_POINTS, _SIMPLE_TURN = 60, 10  # in all, and between two pauses
 _MARGINS = (1e-3, 1e-7, 1e-11)  # by which a descent stays inside the inequalities
 _SUSPECT = 1e-6  # a violation that is no rounding error
 _RATIONAL_FIRST = 5  # descents, before irrational points are offered
@@ -46,6 +50,21 @@ def on_grid(goal: Goal) -> Iterator[Counterexample | None]:
         for row in rows + np.random.default_rng(0).integers(-2, 4, (20, count)).tolist():
             goal.search.deadline.check()
             yield goal.candidate([*map(fmpq, row)])
+
+
+def at_simple_values(goal: Goal) -> Iterator[Counterexample | None]:
+    """For a goal with roots or pieces: the kernel evaluates those as they stand."""
+    yield None
+    relations = [goal.claim, *goal.hypotheses]
+    if goal.is_arithmetic or goal.has_sizes or not any(map(needs_names, relations)):
+        return
+    variables, rng = variables_of(sides(relations)), np.random.default_rng(0)
+    for k in range(_SIMPLE_POINTS):
+        # The first values come first, and all are the same at the start.
+        picks = rng.integers(min(k + 1, len(_SIMPLE_VALUES)), size=len(variables))
+        yield Counterexample({x: _SIMPLE_VALUES[i] for x, i in zip(variables, picks)})
+        if k % _SIMPLE_TURN == _SIMPLE_TURN - 1:
+            yield None
 
 
 def by_descent(goal: Goal) -> Iterator[Counterexample | None]:

@@ -20,9 +20,15 @@ from threadpoolctl import threadpool_limits
 
 import sosproof
 from tests.benchmarks.harness import publish, table
-from tests.benchmarks.workloads import COMMANDS, LEMMAS, PROVING, RECOVERY
+from tests.benchmarks.workloads import COMMANDS, LEMMAS, PROVING, RECOVERY, STATEMENTS
 
-SECTIONS = {"proving": PROVING, "lemmas": LEMMAS, "recovery": RECOVERY, "commands": COMMANDS}
+SECTIONS = {
+    "proving": PROVING,
+    "statements": STATEMENTS,
+    "lemmas": LEMMAS,
+    "recovery": RECOVERY,
+    "commands": COMMANDS,
+}
 LIMIT = 60  # seconds for one case
 MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10  # in the units of ru_maxrss
 THREAD_VARIABLES = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
@@ -44,6 +50,8 @@ def import_everything():
 def shortfall(result):
     """What to say beside the time of a call that did not do the whole job."""
     results = result if isinstance(result, list) else [result]
+    if getattr(result, "witness", None):
+        return ""
     if any(getattr(each, "status", "") == "unknown" for each in results):
         return "unknown"
     reliable = getattr(result, "reliable", getattr(result, "reliable_", [True]))
@@ -99,11 +107,14 @@ def line(section, index):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="?", help="a regular expression; the page is not changed")
+    parser.add_argument("--section", choices=SECTIONS, help="only this table")
     options = parser.parse_args()
     import_everything()
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"), SOSPROOF_ISOLATE="0")
     threadpool_limits(1)
     for section, rows in SECTIONS.items():
+        if options.section not in (None, section):
+            continue
         chosen = [i for i, row in enumerate(rows) if re.search(options.rows or "", row.name)]
         lines = [line(section, index) for index in chosen]
         if options.rows is None:

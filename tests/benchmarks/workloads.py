@@ -9,6 +9,7 @@ import numpy as np
 
 import sosproof as sp
 from sosproof import models, rules
+from tests.benchmarks import statements
 
 SEED = 271828
 
@@ -143,6 +144,11 @@ def problem_file(count):
     return "prove", "--file", "problems.txt"
 
 
+def roots_command(count):
+    claim, given = statements.sum_of_roots(count)
+    return "prove", claim, "--given", given
+
+
 def fit(estimator):
     def call(samples, *count):
         model = getattr(sp, estimator)(*count, random_state=0).fit(samples)
@@ -202,6 +208,29 @@ PROVING = [
     Row("rules.substitute, lemma", "{} instances", (3, 300, 3000), lambda k: (k,), composition),
 ]
 
+NORMS = "‖x‖₂ₖ ≤ ‖x‖₂ for every n, k = {}", (2, 3, 5)
+ROOTS = "A sum of {} roots", (2, 3, 5)
+CHAIN = "A chained quartic in {} variables", (10, 100, 1000)
+SCRIPT = "{} steps of a map", (3, 30, 300)
+
+STATEMENTS = [
+    function("prove", *NORMS, statements.norm_comparison),
+    function("prove", "False only from n = {}", (10, 1000, 10_000), statements.false_for_large),
+    Row(
+        ".at",
+        "Cauchy-Schwarz at n = {}",
+        (3, 30, 95),
+        lambda n: (sp.prove("<x, y>^2 <= ‖x‖^2 ‖y‖^2").certificate, n),
+        lambda certificate, n: certificate.at(n=n),
+    ),
+    function("prove", *ROOTS, statements.sum_of_roots),
+    function("prove", "The triangle inequality, {} terms", (2, 5, 50), statements.absolute_values),
+    function("prove", "`psd` of {} rows", (2, 6, 12), statements.matrix_claim),
+    function("prove", "A witness for {} bits", (5, 9, 11), statements.knapsack, degree=4),
+    function("minimize", *CHAIN, statements.chain),
+    function("check_sat", *SCRIPT, lambda k: (statements.script(k),)),
+]
+
 LEMMAS = [
     function("am_gm", "{} entries", PROOF[1], lambda n: (entries(n),)),
     function("holder_lift", "{} entries, s = 8", (3, 12, 38), lambda n: (entries(n), 4, 8)),
@@ -232,6 +261,20 @@ RECOVERY = [
         (3, 6, 11),
         lambda n: (sp.decompose(*tensor(n), random_state=0),),
         sp.Decomposition.certify,
+    ),
+    Row(
+        ".ceiling",
+        "Basis, n = {}",
+        (4, 8, 14),
+        lambda n: (sp.decompose(*orthogonal_tensor(n), random_state=0),),
+        sp.Decomposition.ceiling,
+    ),
+    function(
+        "decompose",
+        "Order 3, n = {}, rank 1.5n, noise",
+        (6, 20, 43),
+        lambda n: (models.noisy_tensor(atoms(n + n // 2, n), 3, 0.01, SEED), n + n // 2),
+        random_state=0,
     ),
     function("learn_dictionary", *SAMPLES, overcomplete, random_state=0),
     function("learn_dictionary", *SQUARE, square, random_state=0),
@@ -278,6 +321,10 @@ COMMANDS = [
     Row("sosproof prove", *QUARTIC, lambda n: ["prove", claim(n)]),
     Row("sosproof prove --file", *CLAIMS, problem_file),
     Row("sosproof bound", *BALL, lambda n: ["bound", quartic(n), "--given", ball(n)]),
+    Row("sosproof prove", *NORMS, lambda k: ["prove", *statements.norm_comparison(k)]),
+    Row("sosproof prove", *ROOTS, roots_command),
+    Row("sosproof bound --file", *CHAIN, lambda n: ["bound", "--file", statements.poema_chain(n)]),
+    Row("sosproof smt", *SCRIPT, lambda k: ["smt", statements.script_file(k)]),
     Row("sosproof verify", *PROOF, lambda n: ["verify", *saved(n)]),
     Row("sosproof export --to lean", *PROOF, lambda n: ["export", *saved(n), "--to", "lean"]),
     Row(

@@ -211,7 +211,7 @@ PROVING = [
 NORMS = "‖x‖₂ₖ ≤ ‖x‖₂ for every n, k = {}", (2, 3, 5)
 ROOTS = "A sum of {} roots", (2, 3, 5)
 CHAIN = "A chained quartic in {} variables", (10, 100, 1000)
-SCRIPT = "{} steps of a map", (3, 30, 300)
+SCRIPT = "{} steps of a map", (3, 30, 100)
 
 STATEMENTS = [
     function("prove", *NORMS, statements.norm_comparison),

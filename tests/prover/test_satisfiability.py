@@ -222,3 +222,10 @@ def test_agrees_with_brute_force_on_a_grid(seed):
     result = check_sat(script(*texts, *grid), timeout=120)
     assert result.status == ("sat" if models else "unsat")
     assert result.model in (models or [None])
+
+
+def test_bounds_are_carried_along_a_chain_of_equalities():
+    names = "".join(f"(declare-const x{i} Real)" for i in range(31))
+    steps = "".join(f"(assert (= (* 3 x{i + 1}) (+ (* x{i} x{i}) 2)))" for i in range(30))
+    script = f"{names}(assert (<= 0 x0 1)){steps}(assert (> x30 1))(check-sat)"
+    assert check_sat(script).status == "unsat"

@@ -1,6 +1,7 @@
 """Bounds propagation: the box bounds each monomial, and so each constraint bounds its variables."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import product
 
 from flint import fmpq
@@ -124,11 +125,11 @@ def _is_gain(end: fmpq, bound: SignConstraint, interval: Interval | None) -> boo
     return bool(abs(end - old) > _GAIN * (interval.high - interval.low))
 
 
-def tighter_bounds(system: System) -> list[SignConstraint]:
-    """Bounds that shrink the box by much, or one false constraint."""
+def tighter_bounds(system: System, among: Sequence[SignConstraint]) -> list[SignConstraint]:
+    """Bounds from some constraints that shrink the box by much, or one false constraint."""
     ranges = Ranges(system)
     lines = defaultdict(list)
-    for constraint in system.others:
+    for constraint in among:
         sides = sides_of(constraint) if len(constraint.variables) > 1 else []
         found = [each for side in sides for each in _consequences(side, ranges)]
         for each in found if sides else [constraint]:

@@ -21,6 +21,7 @@ from sosproof.prover.systems.constraints import Assignment, SignConstraint, Step
 from sosproof.prover.systems.one_variable import as_number, lifted, narrowed
 
 _BITS, _MAX_BITS = 40, 160  # of an enclosure
+_MAX_DEGREE, _MAX_HEIGHT = 12, 20_000  # of a value that others are solved from
 _NOISE = 2**12  # a value within so many of its errors may be 0
 _OFFSETS = [fmpq(1, 2**k) for k in (4, 1, 10, 2, 20, 7, 3, 40, 14)]  # from the ends of a gap
 _VALUE_SECONDS, _CONDITION_SECONDS = 1e-4, 1e-5
@@ -125,6 +126,13 @@ def _assigned(conditions: Sequence[_Pending], i: int, point: Assignment) -> list
     return left
 
 
+def _is_moderate(value: Real) -> bool:
+    """Along a chain of equalities, each value can be twice as long or as deep as the last."""
+    if isinstance(value, Algebraic):
+        return bool(value.poly.degree() <= _MAX_DEGREE)
+    return bool(value.height_bits() <= _MAX_HEIGHT)
+
+
 def _children(
     conditions: list[_Pending], point: Assignment, order: Sequence[int], detours: int
 ) -> Iterator[tuple[list[_Pending] | None, Assignment, int]]:
@@ -136,7 +144,9 @@ def _children(
     is_forced = any(each.sign == "==" for each in own)
     for k, value in enumerate(islice(_values(own, i, point), None if is_forced else detours + 1)):
         extended = {**point, i: value}
-        yield _assigned(others, i, extended), extended, detours - k * (not is_forced)
+        rest = _assigned(others, i, extended)
+        if not rest or _is_moderate(value):
+            yield rest, extended, detours - k * (not is_forced)
 
 
 def _order(constraints: Sequence[SignConstraint]) -> list[int]:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import Any
 
 from sosproof.exact.rings import Poly, degree
@@ -82,6 +83,10 @@ def _components(system: System) -> list[System]:
     return parts[::-1]
 
 
+def _sides(system: System, i: int) -> int:
+    return len(system.box[i].bounds) if i in system.box else 0
+
+
 class _Node:
     """A system in the tree of cases. `focus` is a variable whose removal has begun.
 
@@ -96,13 +101,25 @@ class _Node:
     def _child(self, system: System, is_main: bool = False, focus: int | None = None) -> "_Node":
         return _Node(system, self.depth + 1, is_main, focus)
 
-    def decide(self) -> Steps[Verdict]:
-        for _ in range(_PROPAGATIONS):
+    def _propagate(self) -> Steps[None]:
+        """A few rounds, and then on from each variable that has gained its first bound on a side."""
+        among = self.system.others
+        for done in count(1):
             system = self.system
-            yield _SYSTEM_SECONDS + _TERM_SECONDS * sum(len(each.poly) for each in system.others)
-            if system.false or len(system.variables) < 2 or not (bounds := tighter_bounds(system)):
-                break
+            yield _SYSTEM_SECONDS + _TERM_SECONDS * sum(len(each.poly) for each in among)
+            if system.false or len(system.variables) < 2 or not among:
+                return
+            if not (bounds := tighter_bounds(system, among)):
+                return
             self.system = system.including(*bounds)
+            among = self.system.others
+            if done >= _PROPAGATIONS:
+                moved = {i for bound in bounds for i in bound.variables}
+                new = {i for i in moved if _sides(self.system, i) > _sides(system, i)}
+                among = [each for each in among if not new.isdisjoint(each.variables)]
+
+    def decide(self) -> Steps[Verdict]:
+        yield from self._propagate()
         if (system := self.system).false or self.depth > _MAX_DEPTH:
             return system.false
         parts = [_Node(part, self.depth, self.is_main, self.focus) for part in _components(system)]

@@ -1,4 +1,5 @@
 import ast
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,10 @@ def test_imports_run_one_way(layer):
 @pytest.mark.parametrize("name", sosproof.__all__)
 def test_each_public_name_is_documented(name):
     assert getattr(sosproof, name).__doc__
+
+
+def test_each_class_has_a_name_of_its_own():
+    modules = (ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py"))
+    names = Counter(n.name for each in modules for n in each.body if isinstance(n, ast.ClassDef))
+    # Both of these are public: a learned dictionary, and the exact one of the paper's lemmas.
+    assert [name for name, count in names.items() if count > 1] == ["Dictionary"]

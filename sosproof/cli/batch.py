@@ -11,7 +11,7 @@ import click
 from sosproof.cli.claims import STATUSES, proof_record
 from sosproof.cli.console import note, print_json, progress
 from sosproof.cli.paths import check_output, prepare_folder
-from sosproof.cli.problems import Line, read_problems
+from sosproof.cli.problems import ProblemLine, read_problems
 from sosproof.cli.saving import remove_if_stale, save
 from sosproof.errors import InputError
 
@@ -20,11 +20,11 @@ _MAX_TITLE = 60
 _NO_EVIDENCE = {"counterexample": None, "certificate": None}
 
 
-def _path(folder: Path | None, line: Line) -> Path | None:
+def _path(folder: Path | None, line: ProblemLine) -> Path | None:
     return folder and folder / f"line-{line.number}.json"
 
 
-def _prepare(folder: Path, file: Path, lines: list[Line], given: tuple[str, ...]) -> None:
+def _prepare(folder: Path, file: Path, lines: list[ProblemLine], given: tuple[str, ...]) -> None:
     """Old certificates go before the work starts, so that none is left by an interruption."""
     prepare_folder(folder)
     for line in lines:
@@ -35,7 +35,7 @@ def _prepare(folder: Path, file: Path, lines: list[Line], given: tuple[str, ...]
             remove_if_stale(path, *problems.get(int(found[1]), ()))
 
 
-def _record(file: Path, line: Line, answer: Any, path: Path | None) -> dict[str, Any]:
+def _record(file: Path, line: ProblemLine, answer: Any, path: Path | None) -> dict[str, Any]:
     try:
         if isinstance(answer, InputError):
             raise answer
@@ -46,7 +46,7 @@ def _record(file: Path, line: Line, answer: Any, path: Path | None) -> dict[str,
     return {"line": line.number, "name": line.name, "claim": line.claim, **record}
 
 
-def _title(line: Line) -> str:
+def _title(line: ProblemLine) -> str:
     text = "".join(filter(str.isprintable, line.name or line.statement))
     return text if len(text) <= _MAX_TITLE else text[: _MAX_TITLE - 3] + "..."
 

@@ -10,7 +10,7 @@ from sosproof.errors import InputError
 MAX_PROBLEM_BYTES = 20_000_000
 
 
-class Line(NamedTuple):
+class ProblemLine(NamedTuple):
     """`given` is empty, or holds the text of all the hypotheses."""
 
     number: int
@@ -23,13 +23,13 @@ class Line(NamedTuple):
         return ", given ".join([self.claim, *self.given])
 
 
-def _line(number: int, text: str) -> Line:
+def _line(number: int, text: str) -> ProblemLine:
     # A name holds no comparison, so that no part of a problem is ever taken for one.
     named = re.match(r"([^:<>=≥≤≠⩾⩽]*):", text)
     name, problem = (named[1], text[named.end() :]) if named else ("", text)
     claim, *given = re.split(r"(?i)\bgiven\b", problem, maxsplit=1)
     claim = claim.strip().rstrip(",;").rstrip()
-    return Line(number, name.strip(), claim, tuple(map(str.strip, given)))
+    return ProblemLine(number, name.strip(), claim, tuple(map(str.strip, given)))
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -44,7 +44,7 @@ def read_text(path: Path, limit: int) -> str:
     return text
 
 
-def read_problems(path: Path) -> list[Line]:
+def read_problems(path: Path) -> list[ProblemLine]:
     text = read_text(path, MAX_PROBLEM_BYTES)
     with reading(path):
         contents = (line.partition("#")[0].strip() for line in text.split("\n"))

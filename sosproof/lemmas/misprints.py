@@ -16,7 +16,7 @@ from sosproof.lemmas.models import Dictionary, Distribution, expectation, gaussi
 from sosproof.lemmas.steps import dot, power_sum, variables
 
 
-class Counterexample(NamedTuple):
+class Misprint(NamedTuple):
     """The `printed` relation, `where` it fails, and the false `left op right` that it gives."""
 
     printed: str
@@ -26,30 +26,30 @@ class Counterexample(NamedTuple):
     right: fmpq
 
 
-def refuted(printed: str, where: str, left: fmpq, op: str, right: fmpq) -> Counterexample:
+def refuted(printed: str, where: str, left: fmpq, op: str, right: fmpq) -> Misprint:
     if COMPARE[op](left, right):
         raise CertificateError(f"{where} is no counterexample to {printed}: {left} {op} {right}.")
-    return Counterexample(printed, where, fmpq(left), op, fmpq(right))
+    return Misprint(printed, where, fmpq(left), op, fmpq(right))
 
 
 def _value(term: Term, A: Dictionary, u: Sequence[fmpq | int]) -> fmpq:
     return evaluate([term], dict(zip(A.u, map(fmpq, u))))[0]
 
 
-def dictionary() -> Counterexample:
+def dictionary() -> Misprint:
     A = Dictionary([[1], [1]])
     where = f"two equal columns, so sigma = {A.sigma}, and u that column; both sides squared"
     left = _value(power_sum(A.v, 2), A, [1]) ** 2
     return refuted("sum <a_i,u>^2 <= sqrt(sigma)", where, left, "<=", A.sigma)
 
 
-def monomial(w: int = 2, alpha: int = 2) -> Counterexample:
+def monomial(w: int = 2, alpha: int = 2) -> Misprint:
     printed = "w^alpha <= sum (alpha_i/|alpha|) w_i"
     where = f"one variable, w = {w}, alpha = ({alpha})"
     return refuted(printed, where, fmpq(w) ** alpha, "<=", fmpq(alpha, alpha) * w)
 
 
-def niceness(d: int = 6) -> Counterexample:
+def niceness(d: int = 6) -> Misprint:
     x = Distribution.signed([[1, 1]])
     return refuted(
         "E x^alpha <= (E x_i^(d/2) x_j^(d/2))^(4/d)",
@@ -60,7 +60,7 @@ def niceness(d: int = 6) -> Counterexample:
     )
 
 
-def moment_sandwich() -> Counterexample:
+def moment_sandwich() -> Misprint:
     """The fewest equal columns for which the bound with σ in place of σᵈ fails at d = 4."""
     d, p = 4, fmpq(1, 10)
     pair = Distribution.signed(
@@ -82,7 +82,7 @@ def moment_sandwich() -> Counterexample:
     )
 
 
-def boost() -> Counterexample:
+def boost() -> Misprint:
     """The second step of (5.2) needs e^(−k/2M) ≤ e^(−1/2εM)·Ẽ W. Rationals bound both sides."""
     epsilon, k = fmpq(1, 10), 100
     # The paper's M is 10·ln 10, and e² < 10. Both bounds use 1 − x ≤ e⁻ˣ ≤ 1/(1 + x).
@@ -97,7 +97,7 @@ def boost() -> Counterexample:
     )
 
 
-def second_moment(M: int = 2) -> Counterexample:
+def second_moment(M: int = 2) -> Misprint:
     """A bracket of (5.3) is at most (s² + |s|)² at u = sc: as a polynomial, a quartic in s."""
     values = [(s**2 + fmpq(abs(s), M)) ** 2 for s in range(-3, 4)]
     return refuted(
@@ -109,14 +109,14 @@ def second_moment(M: int = 2) -> Counterexample:
     )
 
 
-def ratio() -> Counterexample:
+def ratio() -> Misprint:
     x, epsilon, lam = Distribution([[0, 1], [1, 1]], ["9/10", "1/10"]), fmpq(1, 10), 2
     bad = sum(p * b for p, (a, b) in zip(x.probabilities, x.points) if a > lam * epsilon * b)
     where = f"B = 1, A = 1 with probability eps = {epsilon} and else 0, e^delta = {lam}"
     return refuted("E 1_bad B >= e^(-delta) E B", where, bad, ">=", x.moment([0, 1]) / lam)
 
 
-def sample_mean() -> Counterexample:
+def sample_mean() -> Misprint:
     A, x = Dictionary([[1, 0], [0, 1]]), Distribution.signed([[1, 0], [0, 1], [1, 1]])
     u = [fmpq(3, 5), fmpq(4, 5)]
     mixed = [x.moment([4, 0]), x.moment([2, 2])]
@@ -129,7 +129,7 @@ def sample_mean() -> Counterexample:
     )
 
 
-def binomial(k: int = 3, tau: int = 1) -> Counterexample:
+def binomial(k: int = 3, tau: int = 1) -> Misprint:
     return refuted(
         "(alpha + tau beta)^(1+k) <= (1 + 2(1+k) tau) alpha beta^k + (tau beta)^(1+k)",
         f"alpha = beta = 1, tau = {tau}, k = {k}",
@@ -139,7 +139,7 @@ def binomial(k: int = 3, tau: int = 1) -> Counterexample:
     )
 
 
-def sample_boost(k: int = 1) -> Counterexample:
+def sample_boost(k: int = 1) -> Misprint:
     A = Dictionary([[1]])
     (v,) = A.v
     return refuted(
@@ -151,7 +151,7 @@ def sample_boost(k: int = 1) -> Counterexample:
     )
 
 
-def acceptance() -> Counterexample:
+def acceptance() -> Misprint:
     """The loop's test passes at a vector that is as far from every column as can be."""
     A = Dictionary([[int(i == j) for j in range(4)] for i in range(4)])
     epsilon, d, tau, c = fmpq(1, 10), 100, fmpq(1, 100), [fmpq(1, 2)] * 4
@@ -166,7 +166,7 @@ def acceptance() -> Counterexample:
     )
 
 
-def noise_bound(d: int = 4) -> Counterexample:
+def noise_bound(d: int = 4) -> Misprint:
     """A bound on τ that is above 1 admits Gaussian x, whose samples hide any rotation of A."""
     x, u = variables("x", 2), variables("u", 2)
     gaussian = dict.fromkeys(x, gaussian_moments())

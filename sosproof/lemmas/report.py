@@ -11,7 +11,7 @@ from sosproof.errors import CertificateError
 from sosproof.kernel.relations import sides
 from sosproof.kernel.terms import ONE, Term, entry, index, subterms, variables_of
 from sosproof.lemmas.examples import MODEL, Example, point
-from sosproof.lemmas.misprints import Counterexample
+from sosproof.lemmas.misprints import Misprint
 from sosproof.proof.certificate import Certificate, verify
 from sosproof.proof.rules import lemma, substitute
 from sosproof.syntax.printing import show, show_relation
@@ -35,7 +35,7 @@ class Statement:
     cases: Mapping[str, Case] = field(default_factory=dict)
     printed: str = ""
     degree: int | None = None
-    counterexample: Callable[[], Counterexample] | None = None
+    counterexample: Callable[[], Misprint] | None = None
     exact: Callable[[], str] | None = None
     trial: Callable[[], str] | None = None
     weaker: Mapping[str, Case] = field(default_factory=dict)
@@ -81,7 +81,7 @@ class Proved:
 class Report:
     statement: Statement
     proved: list[Proved]
-    counterexample: Counterexample | None
+    counterexample: Misprint | None
     exact: str | None
     trial: str | None
     seconds: float

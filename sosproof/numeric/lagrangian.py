@@ -22,7 +22,7 @@ RUNAWAY = 1e12
 """A descent that goes this many times farther out than its start has no end."""
 
 
-class Quotient(NamedTuple):
+class RationalProgram(NamedTuple):
     """Minimise gain·p₀/p₁, given pᵢ ≥ margin in the rows `above` and pᵢ = 0 in those after."""
 
     polys: Polynomials
@@ -38,7 +38,7 @@ class Quotient(NamedTuple):
         return residuals
 
 
-def minimise(problem: Quotient, x: np.ndarray, steps: int, deadline: Deadline) -> np.ndarray:
+def minimise(problem: RationalProgram, x: np.ndarray, steps: int, deadline: Deadline) -> np.ndarray:
     """A point near a local minimum, after up to `steps` Newton steps in each round."""
     multipliers, penalty, error = np.zeros(problem.polys.count), FIRST_PENALTY, math.inf
     for _ in range(ROUNDS):
@@ -61,7 +61,7 @@ class _Merit:
     """The augmented Lagrangian at fixed multipliers."""
 
     def __init__(
-        self, problem: Quotient, multipliers: np.ndarray, penalty: float, deadline: Deadline
+        self, problem: RationalProgram, multipliers: np.ndarray, penalty: float, deadline: Deadline
     ) -> None:
         self._problem, self._multipliers = problem, multipliers
         self._penalty, self._deadline = penalty, deadline
@@ -133,7 +133,7 @@ def _finite(vector: np.ndarray) -> np.ndarray:
     return vector
 
 
-def _projected(problem: Quotient, x: np.ndarray, active: np.ndarray) -> np.ndarray:
+def _projected(problem: RationalProgram, x: np.ndarray, active: np.ndarray) -> np.ndarray:
     """Gauss-Newton steps onto the equalities and the active or broken inequalities."""
     active = active | (np.arange(len(active)) >= problem.above.stop)
     best, least = x, math.inf

@@ -10,7 +10,7 @@ import numpy as np
 from sosproof.deadline import Deadline
 from sosproof.exact.rings import Poly, largest
 from sosproof.numeric import lagrangian
-from sosproof.numeric.lagrangian import Quotient
+from sosproof.numeric.lagrangian import RationalProgram
 from sosproof.numeric.polynomials import Polynomials
 
 MAX_DENSE_WORK = 2e7
@@ -78,7 +78,7 @@ class LocalProgram:
         top, bottom = polys(x)[:2]
         weights = np.append([1 / bottom, -top / bottom**2], np.zeros(polys.count - 2))
         gain = 1 / max(np.abs(polys.gradient(x, weights)).max(initial=0), 1e-6)
-        problem = Quotient(polys, self._above, margin, gain)
+        problem = RationalProgram(polys, self._above, margin, gain)
         # With more equalities than variables SLSQP overruns its workspace, which aborts Python.
         overdetermined = polys.count - self._above.stop > polys.n
         if not overdetermined and polys.n**2 * (polys.n + polys.count) <= MAX_DENSE_WORK:
@@ -88,7 +88,7 @@ class LocalProgram:
         return lagrangian.minimise(problem, x, steps, deadline)
 
 
-def _slsqp(problem: Quotient, x: np.ndarray, steps: int, deadline: Deadline) -> Any:
+def _slsqp(problem: RationalProgram, x: np.ndarray, steps: int, deadline: Deadline) -> Any:
     from scipy.optimize import minimize
 
     polys, above, margin, gain = problem

@@ -15,7 +15,7 @@ _LEAST_ENTRIES = 2000  # smaller parts are solved together
 _CROWDED = 500
 
 
-class Piece(NamedTuple):
+class Subprogram(NamedTuple):
     conic: Conic
     rows: np.ndarray
     columns: np.ndarray
@@ -31,7 +31,7 @@ def _backend(problem: Conic) -> str:
     return backends.choose(problem, backends.FOR_BOUNDS)
 
 
-def split(problem: Conic, solver: str | None = None) -> list[Piece]:
+def split(problem: Conic, solver: str | None = None) -> list[Subprogram]:
     """The independent parts, each with the back end that suits it."""
     scalars, sizes = problem.free + problem.nonneg, np.array(problem.psd, dtype=int)
     cone, cells = problem.owners(), problem.A.tocoo()
@@ -52,11 +52,11 @@ def split(problem: Conic, solver: str | None = None) -> list[Piece]:
         shape = free, nonneg, tuple(sizes[cones[scalars:]].tolist())
         conic = Conic(problem.A[:, columns][rows], problem.b[rows], problem.c[columns], *shape)
         backend = solver or _backend(conic)
-        pieces.append(Piece(conic, np.flatnonzero(rows), np.flatnonzero(columns), backend))
+        pieces.append(Subprogram(conic, np.flatnonzero(rows), np.flatnonzero(columns), backend))
     return pieces
 
 
-def memory(piece: Piece) -> float:
+def memory(piece: Subprogram) -> float:
     """About the bytes that solving it takes."""
     conic = piece.conic
     entries = np.array(conic.psd, dtype=float) ** 2 / 2
@@ -65,13 +65,13 @@ def memory(piece: Piece) -> float:
     return float(40 * entries @ entries)
 
 
-def _solve(piece: Piece, deadline: Deadline, tolerance: float) -> Solution:
+def _solve(piece: Subprogram, deadline: Deadline, tolerance: float) -> Solution:
     with one_blas_thread():
         return backends.solve(piece.conic, deadline, piece.backend, tolerance=tolerance)
 
 
 def solve(
-    pieces: list[Piece], deadline: Deadline, tolerance: float, n_jobs: int | None = None
+    pieces: list[Subprogram], deadline: Deadline, tolerance: float, n_jobs: int | None = None
 ) -> Solution:
     """The solution of the program that was split."""
     if len(pieces) == 1:

@@ -87,7 +87,7 @@ class KeyedBlock(NamedTuple):
     basis: np.ndarray
 
 
-class Equations:
+class Assembly:
     """`whole` has a row for each monomial and a column for each packed Gram entry, with block k
     from column `starts[k]`. A single polynomial is laid out as a block on the monomial 1."""
 
@@ -118,7 +118,7 @@ class Equations:
         return np.where(self._keys[found] == wanted, found, -1)
 
 
-class Relaxation(Equations):
+class Relaxation(Assembly):
     """`matrix` has a row for each of `monomials`, and a column for each free polynomial and then
     for each packed Gram entry. `offsets` bound the blocks' columns."""
 

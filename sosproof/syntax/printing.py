@@ -55,7 +55,7 @@ def display_names(terms: Iterable[Term]) -> dict[Term, str]:
     return names
 
 
-class _Text(NamedTuple):
+class _Shown(NamedTuple):
     """The text of a magnitude, how tightly it binds, and whether a minus sign goes before it."""
 
     text: str
@@ -66,11 +66,11 @@ class _Text(NamedTuple):
 class _Printer:
     def __init__(self, names: Mapping[Term, str]) -> None:
         self.names = names
-        self.shown: dict[Term, _Text] = {}
+        self.shown: dict[Term, _Shown] = {}
 
-    def _value(self, term: Term) -> _Text:
+    def _value(self, term: Term) -> _Shown:
         shown = self.shown[term]
-        return _Text(f"truth({shown.text})") if term.kind in LOGICAL else shown
+        return _Shown(f"truth({shown.text})") if term.kind in LOGICAL else shown
 
     def operand(self, term: Term, binding: int = _SUM) -> str:
         text, own, negative = self._value(term)
@@ -86,18 +86,20 @@ class _Printer:
         text, own, _ = self.shown[term]
         return text if own >= binding else f"({text})"
 
-    def name(self, term: Term) -> _Text:
-        return _Text(self.names[term])
+    def name(self, term: Term) -> _Shown:
+        return _Shown(self.names[term])
 
-    def number(self, term: Term) -> _Text:
-        return _Text(str(abs(term.value)), _ATOM if term.value.q == 1 else _PRODUCT, term.value < 0)
+    def number(self, term: Term) -> _Shown:
+        return _Shown(
+            str(abs(term.value)), _ATOM if term.value.q == 1 else _PRODUCT, term.value < 0
+        )
 
-    def sum(self, term: Term) -> _Text:
+    def sum(self, term: Term) -> _Shown:
         first, *others = term.args
         rest = [(" - " if self.shown[x].negative else " + ") + self.magnitude(x) for x in others]
-        return _Text(self.operand(first) + "".join(rest), _SUM)
+        return _Shown(self.operand(first) + "".join(rest), _SUM)
 
-    def product(self, term: Term) -> _Text:
+    def product(self, term: Term) -> _Shown:
         scale = term.args[0].value if term.args[0].kind == "const" else ONE.value
         factors = [arg for arg in term.args if arg.kind != "const"]
         top = [self.magnitude(arg) for arg in factors if arg.kind != "inv"]
@@ -105,53 +107,53 @@ class _Printer:
         above = [self.magnitude(term.args[0]).partition("/")[0]] if abs(scale.p) != 1 else []
         text = "/".join(["*".join(above + top) or "1", *[str(scale.q)] * (scale.q != 1), *bottom])
         signs = sum(self.shown[arg].negative for arg in factors) + (scale < 0)
-        return _Text(text, _PRODUCT, signs % 2 == 1)
+        return _Shown(text, _PRODUCT, signs % 2 == 1)
 
-    def power(self, term: Term) -> _Text:
-        return _Text(f"{self.operand(term.args[0], _ATOM)}^{term.value}", _POWER)
+    def power(self, term: Term) -> _Shown:
+        return _Shown(f"{self.operand(term.args[0], _ATOM)}^{term.value}", _POWER)
 
-    def reciprocal(self, term: Term) -> _Text:
-        return _Text("1/" + self.operand(term.args[0], _POWER), _PRODUCT)
+    def reciprocal(self, term: Term) -> _Shown:
+        return _Shown("1/" + self.operand(term.args[0], _POWER), _PRODUCT)
 
-    def root(self, term: Term) -> _Text:
+    def root(self, term: Term) -> _Shown:
         if term.value == 2:
-            return _Text(f"sqrt({self.operand(term.args[0])})")
-        return _Text(f"{self.operand(term.args[0], _ATOM)}^(1/{term.value})", _POWER)
+            return _Shown(f"sqrt({self.operand(term.args[0])})")
+        return _Shown(f"{self.operand(term.args[0], _ATOM)}^(1/{term.value})", _POWER)
 
-    def call(self, term: Term) -> _Text:
+    def call(self, term: Term) -> _Shown:
         name = "KroneckerDelta" if term.kind == "delta" else term.kind
-        return _Text(f"{name}({', '.join(map(self.operand, term.args))})")
+        return _Shown(f"{name}({', '.join(map(self.operand, term.args))})")
 
-    def algebraic(self, term: Term) -> _Text:
+    def algebraic(self, term: Term) -> _Shown:
         values = [arg.value for arg in term.args]
         for name, own in CONSTANTS.items():
             if values == [1, 2, *own]:
-                return _Text(name)
+                return _Shown(name)
         low, high, *coefficients = map(self.operand, term.args)
         powers = [f"{c}*x^{k}" for k, c in enumerate(coefficients) if c != "0"]
         poly = " + ".join(powers[::-1]).replace("+ -", "- ").removesuffix("*x^0")
         poly = f" {poly} ".replace("^1 ", " ").replace(" 1*", " ").strip()
-        return _Text(f"root_between({poly}, {low}, {high})")
+        return _Shown(f"root_between({poly}, {low}, {high})")
 
-    def series(self, term: Term) -> _Text:
+    def series(self, term: Term) -> _Shown:
         body, bound = term.args
         limits = f"({self.operand(bound)}, 1, {self.operand(bound.args[0])})"
-        return _Text(f"Sum({self.operand(body)}, {limits})")
+        return _Shown(f"Sum({self.operand(body)}, {limits})")
 
-    def comparison(self, term: Term) -> _Text:
+    def comparison(self, term: Term) -> _Shown:
         op = "=" if term.value == "==" else term.value
-        return _Text(f" {op} ".join(map(self.operand, term.args)), _COMPARISON)
+        return _Shown(f" {op} ".join(map(self.operand, term.args)), _COMPARISON)
 
-    def negation(self, term: Term) -> _Text:
-        return _Text(f"not ({self.clause(term.args[0], _IMPLIES)})", _COMPARISON)
+    def negation(self, term: Term) -> _Shown:
+        return _Shown(f"not ({self.clause(term.args[0], _IMPLIES)})", _COMPARISON)
 
-    def connective(self, term: Term) -> _Text:
+    def connective(self, term: Term) -> _Shown:
         parts = (self.clause(arg, _COMPARISON) for arg in term.args)
         binding = {"and": _AND, "or": _OR, "implies": _IMPLIES}[term.kind]
-        return _Text(f" {term.kind} ".join(parts), binding)
+        return _Shown(f" {term.kind} ".join(parts), binding)
 
 
-_FORMS: dict[str, Callable[[_Printer, Term], _Text]] = {
+_FORMS: dict[str, Callable[[_Printer, Term], _Shown]] = {
     **dict.fromkeys(_NAMED, _Printer.name),
     "const": _Printer.number,
     "add": _Printer.sum,
@@ -196,7 +198,7 @@ def _line(root: Term, names: Mapping[Term, str], binding: int) -> str:
             name = f"@{len(definitions) + 1}"
             whole = printer.clause if term.kind in LOGICAL else printer.operand
             definitions.append(f"{name} := {whole(term, _COMPARISON)}")
-            printer.shown[term] = _Text(name)
+            printer.shown[term] = _Shown(name)
     text = printer.clause(root, binding) if root.kind in LOGICAL else printer.operand(root)
     return f"[{text}, where {'; '.join(definitions)}]" if definitions else text
 

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from sosproof.export.text.factoring import distinct_indices, factors_of
 from sosproof.export.text.lines import Code, Listed, Name, Part
-from sosproof.export.text.placeholders import Abbreviation, Cited, OrbitSum, Side, Unknown, symbol
+from sosproof.export.text.placeholders import (
+    Abbreviation,
+    Cited,
+    Indeterminate,
+    OrbitSum,
+    Side,
+    symbol,
+)
 from sosproof.kernel.relations import Relation
 from sosproof.kernel.terms import ONE, ZERO, Term, subterms, total
 
@@ -84,7 +91,7 @@ class Notation(ABC):
         match term.kind, term.value:
             case "var", Side() | Cited():
                 return Formula(self.leaf(term.value))
-            case "var", Unknown():
+            case "var", Indeterminate():
                 return Formula("x")
             case "var", Abbreviation(indices=indices):
                 name, labels = self.leaf(term.value), [*map(self.written, indices)]
@@ -130,7 +137,7 @@ class Notation(ABC):
         return Formula("-" * parts[0].negative + text[3:], SUM)
 
     def algebraic(self, low: Term, high: Term, *coefficients: Term) -> Formula:
-        terms = [c * Unknown().term ** k for k, c in enumerate(coefficients) if c is not ZERO]
+        terms = [c * Indeterminate().term ** k for k, c in enumerate(coefficients) if c is not ZERO]
         arguments = map(self.written, (total(terms[::-1]), low, high))
         return Formula(self.call("root_between", ", ".join(arguments)))
 

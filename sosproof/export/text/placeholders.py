@@ -29,7 +29,7 @@ class Side(Placeholder):
 
 
 @dataclass(frozen=True)
-class Unknown(Placeholder):
+class Indeterminate(Placeholder):
     """The variable of the polynomial that defines an algebraic number."""
 
 

@@ -11,7 +11,7 @@ from sosproof.prover.relaxations.ansatz import TooLarge
 from sosproof.prover.sums.identity import FlagEquations
 from sosproof.prover.sums.ladder import FlagLadder
 from sosproof.prover.sums.quotient import Matcher, Quotient
-from sosproof.prover.sums.statement import Statement, is_indexed_polynomial
+from sosproof.prover.sums.statement import IndexedProblem, is_indexed_polynomial
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def relax_with_flags(goal: Goal) -> Attempt:
     if not _applies(goal) or goal.claim.sign == "!=":
         return None
     claim, search = goal.claim, goal.search
-    statement = Statement(claim, goal.given)
+    statement = IndexedProblem(claim, goal.given)
     matcher = Matcher(statement)
     quotient = Quotient(matcher, search.deadline)
     if claim.sign != ">" and (multiples := quotient.multiples(statement.claim)) is not None:

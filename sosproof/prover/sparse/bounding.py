@@ -19,7 +19,7 @@ from sosproof.prover.goals import Search
 from sosproof.prover.sparse.box import Box
 from sosproof.prover.sparse.elimination import complete_squares
 from sosproof.prover.sparse.hierarchy import Hierarchy
-from sosproof.prover.sparse.moments import Moments
+from sosproof.prover.sparse.moments import SparseMoments
 from sosproof.prover.sparse.points import LocalSearch
 from sosproof.prover.sparse.problem import SparseProblem, value_at
 from sosproof.prover.sparse.program import Accuracy, Margin, Solved, SparseProgram
@@ -168,7 +168,7 @@ class SparseBounding:
             if not self.is_closed:
                 self.points.search(np.tile(x[:, None], _SAMPLES), _FIRST_STEPS, self._rng, brief)
 
-    def _look_near(self, moments: Moments, at_centre: bool) -> bool:
+    def _look_near(self, moments: SparseMoments, at_centre: bool) -> bool:
         """Search from the moments' own point, or from a sample. Whether that gains."""
         starts, shifts = moments.samples(_SAMPLES, self._rng), self._scaling.shifts
         x = np.ldexp(moments.point if at_centre else starts[:, 0], shifts)

@@ -22,7 +22,7 @@ _MAX_SHARED = 500  # variables bounded by one constraint, each of whose proofs n
 _ROOT_BITS = 40
 
 
-class Side(NamedTuple):
+class VariableBound(NamedTuple):
     """A variable is on one side of `end`. `degree` is that of the fact's proof."""
 
     end: fmpq
@@ -45,7 +45,7 @@ class Box:
 
     def __init__(self, problem: SparseProblem) -> None:
         self._problem = problem
-        self.sides: dict[int, dict[int, Side]] = {1: {}, -1: {}}
+        self.sides: dict[int, dict[int, VariableBound]] = {1: {}, -1: {}}
         self.within: dict[int, Constraint] = {}
         self._ceilings: dict[Factors, Constraint] = {}
         usable = [
@@ -69,7 +69,7 @@ class Box:
         known = self.sides[sign].get(i)
         if known is None or (sign * end, -degree) > (sign * known.end, -known.degree):
             fact = _sum_of({(i,): fmpq(sign), (): -sign * end}, parts)
-            self.sides[sign][i] = Side(end, fact, degree)
+            self.sides[sign][i] = VariableBound(end, fact, degree)
 
     def _read_linear(self, g: Constraint, sign: fmpq) -> None:
         """A variable's term is at least what the others leave when they are at their largest."""
@@ -189,7 +189,7 @@ def _sum_of(poly: SparsePoly, parts: Callable[[], list[Certificate]]) -> Constra
     return Constraint({m: c for m, c in poly.items() if c}, ">=", lambda: facts.plus(parts()))
 
 
-def side_product(first: Side, second: Side) -> Constraint:
+def side_product(first: VariableBound, second: VariableBound) -> Constraint:
     def proof() -> Certificate:
         return rules.multiply(first.fact.proof(), second.fact.proof())
 

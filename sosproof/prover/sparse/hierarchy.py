@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from sosproof.prover.relaxations.sparsity import Parities, covering_cliques
 from sosproof.prover.sparse.box import Box, side_product
-from sosproof.prover.sparse.moments import Moments
+from sosproof.prover.sparse.moments import SparseMoments
 from sosproof.prover.sparse.problem import Constraint, Factors, SparseProblem
 from sosproof.prover.sparse.scaling import Floats, Scaling
 from sosproof.prover.sparse.terms import term_cliques
@@ -39,7 +39,7 @@ class Multiple(NamedTuple):
         return self.constraint is not None and self.constraint.sign == "=="
 
 
-class Group(NamedTuple):
+class Clique(NamedTuple):
     """The moments of these variables up to degree 2·`order`."""
 
     variables: frozenset[int]
@@ -83,11 +83,11 @@ class Hierarchy:
         self._support = dict.fromkeys(monomial for each in polys for monomial in each.poly)
         self.cliques = term_cliques(self._support)
         self._cuts: dict[tuple[int, ...], Constraint] = {}
-        self._groups: dict[Group, list[Multiple]] = {}
-        self._groups_with: dict[int, set[Group]] = defaultdict(set)
+        self._groups: dict[Clique, list[Multiple]] = {}
+        self._groups_with: dict[int, set[Clique]] = defaultdict(set)
 
-    def _own(self, g: Constraint) -> Group:
-        return Group(self._scaling[g].variables, max(2, (g.degree + 1) // 2))
+    def _own(self, g: Constraint) -> Clique:
+        return Clique(self._scaling[g].variables, max(2, (g.degree + 1) // 2))
 
     def layouts(self) -> Iterator[tuple[list[list[Factors]], list[Multiple]]]:
         """The cliques and the multiples of the relaxation, in each way that it can be laid out."""
@@ -129,7 +129,7 @@ class Hierarchy:
             monomials[monomial[0]].append(monomial)
         return constraints, monomials
 
-    def _multiples(self, group: Group) -> list[Multiple]:
+    def _multiples(self, group: Clique) -> list[Multiple]:
         """Its blocks, split by the changes of sign that fix the terms among its variables."""
         variables, (constraints, monomials) = sorted(group.variables), self._by_variable
         inside = [
@@ -157,13 +157,13 @@ class Hierarchy:
             multiples += [Multiple(g, basis) for basis in bases]
         return multiples
 
-    def _covers(self, group: Group) -> bool:
+    def _covers(self, group: Clique) -> bool:
         others = self._groups_with[min(group.variables)]
         return any(
             group.variables <= each.variables and group.order <= each.order for each in others
         )
 
-    def _add(self, group: Group, multiples: list[Multiple]) -> None:
+    def _add(self, group: Clique, multiples: list[Multiple]) -> None:
         self._groups[group] = multiples
         for i in group.variables:
             self._groups_with[i].add(group)
@@ -174,7 +174,7 @@ class Hierarchy:
             if not self._covers(group := self._own(g)):
                 self._add(group, self._multiples(group))
 
-    def _include_broken(self, moments: Moments) -> bool:
+    def _include_broken(self, moments: SparseMoments) -> bool:
         """Add the waiting constraints that the moments break, if any, with those that come near."""
         self._waiting = {g: None for g in self._waiting if not self._covers(self._own(g))}
         rooms = {}
@@ -191,7 +191,7 @@ class Hierarchy:
         """Add the waiting constraints that are tight at a good point."""
         self._include([g for g in tight if g in self._waiting])
 
-    def _cut(self, moments: Moments) -> bool:
+    def _cut(self, moments: SparseMoments) -> bool:
         """Add the products of two variables' bounds that the moments break most."""
         found, sides = [], self._box.sides
         pairs = [m for m in self._support if len(set(m)) == len(m) == 2 and moments.have_means(m)]
@@ -215,7 +215,7 @@ class Hierarchy:
         parts: dict[frozenset[int], dict[Factors, float]] = defaultdict(dict)
         for monomial, c in poly.items():
             variables = cliques.around(frozenset(monomial))
-            if len(monomial) > 2 and Group(variables, 2).size > _SMALL_BASIS:
+            if len(monomial) > 2 and Clique(variables, 2).size > _SMALL_BASIS:
                 parts[high.around(frozenset(monomial))][monomial] = c
             parts[variables][monomial] = c
         return [(variables, Floats(part, 0)) for variables, part in parts.items()]
@@ -223,19 +223,19 @@ class Hierarchy:
     @cached_property
     def _joint_cliques(self) -> "_Cliques":
         wide = (self._scaling[g].variables for g in self._constraints)
-        narrow = [each for each in wide if Group(each, 2).size <= _MAX_BASIS]
+        narrow = [each for each in wide if Clique(each, 2).size <= _MAX_BASIS]
         return _Cliques(covering_cliques(self._count, [*self._objective.poly, *narrow]))
 
-    def _next_group(self, variables: frozenset[int], degree: int) -> Group | None:
+    def _next_group(self, variables: frozenset[int], degree: int) -> Clique | None:
         """First the variables alone, then their clique, and then higher orders."""
         order, clique = max(2, (degree + 1) // 2), self._joint_cliques.around(variables)
-        for group in [Group(variables, order), *(Group(clique, order + k) for k in range(3))]:
+        for group in [Clique(variables, order), *(Clique(clique, order + k) for k in range(3))]:
             allowed = 2 * group.order <= self._limit and group.size <= _MAX_BASIS
             if allowed and not self._covers(group):
                 return group
         return None
 
-    def _raise_degree(self, moments: Moments | None, wanted: float, most: float) -> bool:
+    def _raise_degree(self, moments: SparseMoments | None, wanted: float, most: float) -> bool:
         """Add groups where the moments are furthest from a point's, or without them everywhere."""
         parts = [(1.0, variables, part) for variables, part in self._objective_parts]
         for g in self._constraints:
@@ -254,7 +254,7 @@ class Hierarchy:
                 spent += cost
         return spent > 0
 
-    def grow(self, moments: Moments | None, wanted: float, most: float) -> bool:
+    def grow(self, moments: SparseMoments | None, wanted: float, most: float) -> bool:
         """Whether there is a next relaxation. Its groups add about `wanted` seconds to a step of
         the solver; a first one may add up to `most`."""
         if moments and (self._include_broken(moments) | self._cut(moments)):

@@ -10,7 +10,7 @@ from sosproof.prover.sparse.scaling import Floats
 from sosproof.sdp.completion import complete
 
 
-class Moments:
+class SparseMoments:
     """`of(monomials)` are the moments, and NaN where the relaxation has none. `forces` are the
     sizes of the constraints' multipliers."""
 

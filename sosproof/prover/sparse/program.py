@@ -14,12 +14,12 @@ from sosproof.deadline import Deadline
 from sosproof.prover.relaxations.sparsity import Pattern
 from sosproof.prover.sparse.box import Box
 from sosproof.prover.sparse.hierarchy import Multiple
-from sosproof.prover.sparse.moments import Moments
+from sosproof.prover.sparse.moments import SparseMoments
 from sosproof.prover.sparse.problem import Constraint, Factors, value_at
 from sosproof.prover.sparse.scaling import Floats, Scaling
 from sosproof.sdp import backends, pieces
 from sosproof.sdp.conic import Conic, unpack
-from sosproof.sdp.relaxation import Equations, KeyedBlock, sparse_keys
+from sosproof.sdp.relaxation import Assembly, KeyedBlock, sparse_keys
 
 _CENTRE_BITS = 24
 
@@ -49,7 +49,7 @@ class Solved(NamedTuple):
     parts: list[tuple[Multiple, np.ndarray]]
     margin: Margin
     margin_holds: bool
-    moments: Moments
+    moments: SparseMoments
     entries: int
 
 
@@ -93,7 +93,7 @@ class SparseProgram:
                 blocks += [KeyedBlock(weight + key, coefficients, joined[:1]) for key in basis]
             else:
                 blocks.append(KeyedBlock(weight, coefficients, basis))
-        self._equations = Equations(blocks)
+        self._equations = Assembly(blocks)
         self._free = sum(len(each.basis) for each in self._multiples if each.is_free)
         self._sizes = [len(each.basis) for each in self._multiples if not each.is_free]
         self._constant = int(self._equations.rows_of(joined[:1])[0])
@@ -165,7 +165,7 @@ class SparseProgram:
             parts.append((each, packed if each.is_free else unpack(packed, size)))
             if each.constraint:
                 forces[each.constraint] = forces.get(each.constraint, 0) + np.abs(packed).max()
-        moments = Moments(
+        moments = SparseMoments(
             self._count,
             lambda monomials: values[self._equations.rows_of(self._keys(monomials))],
             self._cliques,

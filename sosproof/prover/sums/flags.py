@@ -19,7 +19,7 @@ from sosproof.prover.relaxations.sparsity import Parities
 from sosproof.prover.sums.algebra import Graph, graph_of
 from sosproof.prover.sums.growth import TOLERANCE, Regimes
 from sosproof.prover.sums.quotient import Matcher, Quotient
-from sosproof.prover.sums.statement import Statement, placings
+from sosproof.prover.sums.statement import IndexedProblem, placings
 
 MAX_FLAGS, MAX_ATOMS = 12_000, 150  # at one tuple of roots, before most are dropped
 _MAX_PARTS = 300  # of one sum
@@ -38,7 +38,7 @@ class Limits(NamedTuple):
 
 
 class Flags:
-    def __init__(self, statement: Statement, matcher: Matcher, deadline: Deadline) -> None:
+    def __init__(self, statement: IndexedProblem, matcher: Matcher, deadline: Deadline) -> None:
         self.statement, self.algebra, self.deadline = statement, statement.algebra, deadline
         self.regimes, self.quotient = Regimes(statement), Quotient(matcher, deadline)
         self._bits: dict[object, int] = {}

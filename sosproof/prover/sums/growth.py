@@ -13,7 +13,7 @@ import numpy as np
 from sosproof.kernel.terms import Term
 from sosproof.proof.writing_out import free_indices
 from sosproof.prover.sums.algebra import Polynomial, graph_of
-from sosproof.prover.sums.statement import Statement
+from sosproof.prover.sums.statement import IndexedProblem
 
 _DRAWN, _KEPT, _REPAIRS = 500, 160, 5
 TOLERANCE = 1e-3
@@ -32,7 +32,7 @@ def _factors(atom: Term) -> list[Term]:
 class Regimes:
     """`rising` marks those in which nothing is small, so that a factor never lowers an order."""
 
-    def __init__(self, statement: Statement) -> None:
+    def __init__(self, statement: IndexedProblem) -> None:
         self.algebra, rng = statement.algebra, np.random.default_rng(0)
         used = [
             (poly, [atom for m in poly for atom, _ in self.algebra.powers(m)], proof)

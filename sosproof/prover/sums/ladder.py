@@ -20,7 +20,7 @@ from sosproof.prover.sums.algebra import Polynomial, multiply
 from sosproof.prover.sums.flags import Flags, Limits, Sums
 from sosproof.prover.sums.growth import TOLERANCE
 from sosproof.prover.sums.quotient import Matcher
-from sosproof.prover.sums.statement import Instance, Statement, instances
+from sosproof.prover.sums.statement import IndexedProblem, Instance, instances
 
 MAX_ROOTS, MAX_EXTRA_DEGREE, MAX_POWER = 5, 6, 2
 MAX_WEIGHTS, MAX_BLOCK, MAX_PRODUCTS = 600, 400, 300_000
@@ -61,7 +61,7 @@ def root_pairs(roots: Sequence[Term]) -> list[tuple[int, int]]:
 
 
 class FlagLadder:
-    def __init__(self, statement: Statement, matcher: Matcher, search: Search) -> None:
+    def __init__(self, statement: IndexedProblem, matcher: Matcher, search: Search) -> None:
         self.statement, self.algebra, self.search = statement, statement.algebra, search
         self.flags = Flags(statement, matcher, search.deadline)
         ranks = [self.algebra.rank(m) for m in statement.claim]

@@ -18,10 +18,10 @@ from sosproof.proof import rules
 from sosproof.proof.certificate import Certificate
 from sosproof.proof.writing_out import free_indices
 from sosproof.prover.sums.algebra import Graph, Polynomial
-from sosproof.prover.sums.statement import Instance, Statement
+from sosproof.prover.sums.statement import IndexedProblem, Instance
 
 
-class Multiple(NamedTuple):
+class SummedMultiple(NamedTuple):
     """An equality times the `rest` of a graph, summed over that one's indices, which is `poly`."""
 
     equality: Instance
@@ -52,7 +52,7 @@ def _embeddings(
 class Matcher:
     """Finds the multiples of the equalities that have a given monomial as a leading term."""
 
-    def __init__(self, statement: Statement) -> None:
+    def __init__(self, statement: IndexedProblem) -> None:
         self.statement, self.algebra = statement, statement.algebra
         self._leads: list[tuple[Certificate, int, int]] = []  # with the closed and the open part
         for proof in statement.equalities:
@@ -61,7 +61,7 @@ class Matcher:
                 self._leads.append((proof, lead & ~self.algebra.open, lead & self.algebra.open))
         self._within = cache(self._multiples)
 
-    def __call__(self, monomial: int) -> Iterator[tuple[Multiple, int]]:
+    def __call__(self, monomial: int) -> Iterator[tuple[SummedMultiple, int]]:
         """Each with the monomial that multiplies it further."""
         algebra = self.algebra
         powers = dict(algebra.powers(monomial))
@@ -74,7 +74,7 @@ class Matcher:
                     found = self._within(proof, pattern, unit)
                     yield from ((each, monomial - unit - closed) for each in found)
 
-    def _multiples(self, proof: Certificate, pattern: int, unit: int) -> list[Multiple]:
+    def _multiples(self, proof: Certificate, pattern: int, unit: int) -> list[SummedMultiple]:
         algebra, found = self.algebra, {}
         small, large = algebra.graph(pattern), algebra.graph(unit)
         free = free_indices(proof.relation.difference)
@@ -90,7 +90,7 @@ class Matcher:
                 poly = collected(
                     (m, c) for h, c in terms for m, _ in algebra.summed(h + cofactor, bound)
                 )
-                found[tuple(sorted(poly))] = Multiple(equality, Graph(rest, bound), poly)
+                found[tuple(sorted(poly))] = SummedMultiple(equality, Graph(rest, bound), poly)
         return [each for each in found.values() if each.poly]
 
 
@@ -98,7 +98,7 @@ class _Pivot(NamedTuple):
     """`row` is `multiple` times `outer`, less the multiples of earlier pivots in `uses`."""
 
     row: Polynomial
-    multiple: Multiple
+    multiple: SummedMultiple
     outer: int
     uses: Polynomial
 

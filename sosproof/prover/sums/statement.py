@@ -45,7 +45,7 @@ class Instance(NamedTuple):
         return rules.instance(self.fact, moves) if (moves := self.moves) else self.fact
 
 
-class Statement:
+class IndexedProblem:
     """`fixed` are the indices that the claim singles out: its free ones, and 1 if it is used.
 
     `pinned` are the sizes that a hypothesis such as n = 6 sets.

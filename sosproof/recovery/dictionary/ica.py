@@ -70,7 +70,7 @@ NOISY = 0.5
 DEVIATIONS = 3.0
 
 
-class Equations(NamedTuple):
+class ScoreEquations(NamedTuple):
     """Means in each block, for sources t with scores r: of rᵢtⱼ, of rᵢ′tⱼ² and of tᵢtⱼ.
 
     The likelihood asks for the first to vanish. It mistakes correlated noise for mixing, and so
@@ -164,7 +164,7 @@ def _newton(
     unmixing: np.ndarray,
     noise: np.ndarray,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, Equations]:
+) -> tuple[np.ndarray, ScoreEquations]:
     """The most likely unmixing matrix nearby. `noise` is the sensors' covariance, to scale."""
     covariance, count = covariances.mean(axis=0, dtype=float), RUNS * blocks.shape[1]
     blurs = np.full(len(unmixing), WIDEST_BLUR)
@@ -177,7 +177,7 @@ def _newton(
         slopes = np.maximum(slopes.mean(axis=0), LEAST_CURVATURE)[:, None]
         correlations, heard = single @ covariances @ single.T, unmixing @ noise @ unmixing.T
         freedom = _freedom(correlations.mean(axis=0), heard, widths, count)
-        equations = Equations(gradients / slopes, curvatures / slopes, correlations, freedom)
+        equations = ScoreEquations(gradients / slopes, curvatures / slopes, correlations, freedom)
         step = equations.step()
         lengths = norms(step).clip(1e-15)
         unmixing = unmixing - step * np.minimum(LONGEST_STEP / lengths, 1)[:, None] @ unmixing
@@ -190,7 +190,7 @@ def _newton(
     return unmixing, equations
 
 
-def _is_settled(squares: np.ndarray, equations: Equations, count: int) -> bool:
+def _is_settled(squares: np.ndarray, equations: ScoreEquations, count: int) -> bool:
     """Whether the squared steps do no more than mend sampling error, their own or FastICA's."""
     limits = SETTLED * (equations.scatter(0).sum(axis=1) + len(squares) / (2 * count))
     # Two weak sources may still be leaving a saddle, while Gaussian ones wander for ever.
@@ -219,7 +219,7 @@ def _freedom(correlations: np.ndarray, noise: np.ndarray, widths: np.ndarray, co
 
 def _judged(
     atoms: np.ndarray,
-    equations: Equations,
+    equations: ScoreEquations,
     sources: np.ndarray,
     count: int,
     frames: list[np.ndarray],

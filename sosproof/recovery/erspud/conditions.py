@@ -20,7 +20,7 @@ CANCELLED = 1e-9
 
 
 @dataclass(frozen=True)
-class Condition:
+class CodeCondition:
     """A failure always rests on a counterexample. A sampled success is evidence only."""
 
     holds: bool
@@ -37,7 +37,7 @@ def erspud_conditions(
     *,
     trials: int = 100,
     random_state: checks.RandomState = None,
-) -> dict[str, Condition]:
+) -> dict[str, CodeCondition]:
     """Check P0 to P3 on the codes X, one sample a row, with θ = `density` or X's share of nonzeros.
 
     A condition with more than `trials` cases is sampled, unless a bound settles it.
@@ -75,7 +75,7 @@ def _codes(X: np.ndarray) -> np.ndarray:
     return np.ldexp(X, -np.frexp(np.abs(X).max())[1])
 
 
-def _p0(X: np.ndarray, theta: float, trials: int, rng: np.random.Generator) -> Condition:
+def _p0(X: np.ndarray, theta: float, trials: int, rng: np.random.Generator) -> CodeCondition:
     """Each atom has 1 to 10θp/9 nonzeros, and each combination of two or more has 11θp/9."""
     p, n = X.shape
     most, least = 10 * theta * p / 9, 11 * theta * p / 9
@@ -84,21 +84,21 @@ def _p0(X: np.ndarray, theta: float, trials: int, rng: np.random.Generator) -> C
     for atom in (sizes.argmin(), sizes.argmax()):
         if not 0 < sizes[atom] <= most:
             detail = f"atom {atom} has {sizes[atom]:.0f} nonzeros, outside 1 to {most:.1f}"
-            return Condition(False, "full", detail)
+            return CodeCondition(False, "full", detail)
     # A sample that uses exactly one of the atoms is nonzero in all their combinations.
     alone = sizes + sizes[:, None] - 2 * used.T @ used
     for pair in np.argwhere(np.triu(alone < least, 1)):
         if (size := _sparsest_combination(X[:, pair], rng)) < least:
-            return Condition(False, "full", f"atoms {pair.tolist()} combine to {size} nonzeros")
+            return CodeCondition(False, "full", f"atoms {pair.tolist()} combine to {size} nonzeros")
     full = 2**n - 1 - n - math.comb(n, 2) <= trials
     for atoms in _larger_sets(n, full, trials, rng):
         if np.count_nonzero(used[:, atoms].sum(axis=1) == 1) < least:
             full = False
             if (size := _sparsest_combination(X[:, atoms], rng)) < least:
-                return Condition(False, "sampled", f"atoms {atoms} combine to {size} nonzeros")
+                return CodeCondition(False, "sampled", f"atoms {atoms} combine to {size} nonzeros")
     if full:
-        return Condition(True, "full", "every atom and every combination")
-    return Condition(True, "sampled", "every atom and pair; larger combinations sampled")
+        return CodeCondition(True, "full", "every atom and every combination")
+    return CodeCondition(True, "sampled", "every atom and pair; larger combinations sampled")
 
 
 def _larger_sets(n: int, full: bool, trials: int, rng: np.random.Generator) -> Iterator[list[int]]:
@@ -128,11 +128,11 @@ def _sparsest_combination(X: np.ndarray, rng: np.random.Generator) -> int:
     return fewest
 
 
-def _p1(X: np.ndarray, q: int, trials: int, rng: np.random.Generator) -> Condition:
+def _p1(X: np.ndarray, q: int, trials: int, rng: np.random.Generator) -> CodeCondition:
     """If b has at most q nonzeros, every solution of min ‖Xz‖₁, b·z = 1 is zero where b is."""
     n = X.shape[1]
     if q == 0 or n == 1:
-        return Condition(True, "full", f"nothing to check, as q = {q} and n = {n}")
+        return CodeCondition(True, "full", f"nothing to check, as q = {q} and n = {n}")
     full = q == 1 and n <= trials
     checked: Literal["full", "sampled"] = "full" if full else "sampled"
     for case in range(n if full else trials):
@@ -143,25 +143,25 @@ def _p1(X: np.ndarray, q: int, trials: int, rng: np.random.Generator) -> Conditi
         z[atoms] = solve_program(X[:, atoms], b[atoms])
         if not is_only_solution(X, b, z):
             support = np.flatnonzero(b).tolist()
-            return Condition(False, checked, f"a b on atoms {support} has a solution off them")
-    return Condition(True, checked, f"{n if full else trials} vectors b, with q = {q}")
+            return CodeCondition(False, checked, f"a b on atoms {support} has a solution off them")
+    return CodeCondition(True, checked, f"{n if full else trials} vectors b, with q = {q}")
 
 
-def _p2(X: np.ndarray, q: int, trials: int, rng: np.random.Generator) -> Condition:
+def _p2(X: np.ndarray, q: int, trials: int, rng: np.random.Generator) -> CodeCondition:
     """On any q atoms, if b's largest entry is twice the others, the solution is that atom alone."""
     n = X.shape[1]
     if q < 2 or _p2_bound_holds(X, q):
-        return Condition(True, "full", f"by a bound on the overlaps, with q = {q}")
+        return CodeCondition(True, "full", f"by a bound on the overlaps, with q = {q}")
     # The b for which one atom is the only solution form a convex set, so the corners decide.
     full = n * math.comb(n - 1, q - 1) * 2 ** (q - 1) <= trials
     checked: Literal["full", "sampled"] = "full" if full else "sampled"
     for atoms, signs in _corners(n, q, full, trials, rng):
         b = np.array([1, *signs])
         if not is_only_solution(X[:, atoms], b, np.eye(q)[0]):
-            return Condition(
+            return CodeCondition(
                 False, checked, f"b = {b.tolist()} on atoms {atoms} is a counterexample"
             )
-    return Condition(True, checked, f"{'all' if full else trials} corners b, with q = {q}")
+    return CodeCondition(True, checked, f"{'all' if full else trials} corners b, with q = {q}")
 
 
 def _p2_bound_holds(X: np.ndarray, q: int) -> bool:
@@ -190,15 +190,15 @@ def _corners(
             yield rng.choice(n, q, replace=False).tolist(), tuple(rng.choice((-0.5, 0.5), q - 1))
 
 
-def _p3(X: np.ndarray, q: int) -> Condition:
+def _p3(X: np.ndarray, q: int) -> CodeCondition:
     """Each atom is twice the others in some sum of two samples with at most q nonzeros."""
     X = X[np.argsort(np.count_nonzero(X, axis=1))]
     used = (X != 0).astype(np.float32)
     for atom in range(X.shape[1]):
         if q == 0 or not any(_leads(atom, b, q) for b in _short_sums(X, used, atom, q)):
             detail = f"atom {atom} leads no sum of two samples with at most q = {q} nonzeros"
-            return Condition(False, "full", detail)
-    return Condition(True, "full", f"a pair for every atom, with q = {q}")
+            return CodeCondition(False, "full", detail)
+    return CodeCondition(True, "full", f"a pair for every atom, with q = {q}")
 
 
 def _short_sums(X: np.ndarray, used: np.ndarray, atom: int, q: int) -> Iterator[np.ndarray]:

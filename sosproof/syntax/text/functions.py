@@ -17,7 +17,7 @@ from sosproof.syntax.matrices import check_square
 from sosproof.syntax.printing import show
 
 
-class Listed(NamedTuple):
+class Bracketed(NamedTuple):
     """The limits of a sum, or the rows of a matrix."""
 
     items: Sequence[Any]
@@ -96,12 +96,12 @@ def _quotient(top: Node, bottom: Node) -> Node:
 
 
 def _is_number(value: Any) -> bool:
-    return not isinstance(value, Listed) and not is_truth(value)
+    return not isinstance(value, Bracketed) and not is_truth(value)
 
 
 def _series(fold: str, body: Any, *limits: Any) -> Node:
     for each in limits:
-        items = each.items if isinstance(each, Listed) else ()
+        items = each.items if isinstance(each, Bracketed) else ()
         if len(items) != 3 or not all(map(_is_number, [body, *items])) or items[0].kind != "var":
             raise InputError("A sum is written like Sum(x[i]^2, (i, 1, n)).")
         body = node("series", Series(fold, items[0].value), body, *items[1:])
@@ -109,8 +109,8 @@ def _series(fold: str, body: Any, *limits: Any) -> Node:
 
 
 def _psd(matrix: Any) -> Node:
-    listed = matrix.items if isinstance(matrix, Listed) else ()
-    rows = [row.items if isinstance(row, Listed) else () for row in listed]
+    listed = matrix.items if isinstance(matrix, Bracketed) else ()
+    rows = [row.items if isinstance(row, Bracketed) else () for row in listed]
     check_square(rows)
     if not all(_is_number(each) for row in rows for each in row):
         raise InputError("The entries of a matrix are polynomials.")
@@ -125,7 +125,7 @@ class _Function(NamedTuple):
 
 
 def _is_relation(value: Any) -> bool:
-    return not isinstance(value, Listed) and is_truth(value)
+    return not isinstance(value, Bracketed) and is_truth(value)
 
 
 def _anything(_: Any) -> bool:
@@ -160,7 +160,7 @@ _FUNCTIONS = {
     **dict.fromkeys(["bars", "norm"], _Function(lambda vector: vector)),
     "psd": _Function(_psd, 1, 1, _anything),
     "Matrix": _Function(lambda rows: rows, 1, 1, _anything),
-    "list": _Function(lambda *items: Listed(items), 1, math.inf, _anything),
+    "list": _Function(lambda *items: Bracketed(items), 1, math.inf, _anything),
 }
 
 

@@ -25,7 +25,7 @@ from sosproof.syntax.drafts import (
     raised,
     two_readings,
 )
-from sosproof.syntax.text.functions import Listed, applied
+from sosproof.syntax.text.functions import Bracketed, applied
 from sosproof.syntax.text.operators import Orbit, Range, check_reach, product_of
 from sosproof.syntax.text.tokens import Token, quoted, unexpected
 
@@ -122,7 +122,7 @@ def _norm_power(norm: _Norm, exponent: Node) -> Node:
 def _resolved(value: Any) -> Any:
     """The value of a finished piece: a number, a truth value, or a list."""
     match value:
-        case Term() | Draft() | Listed():
+        case Term() | Draft() | Bracketed():
             return value
         case _Factors():
             return product_of(value.items)
@@ -137,7 +137,7 @@ def _number(value: Any) -> Node:
     if type(value) is Term and not value.kinds:
         return value
     value = _resolved(value)
-    if isinstance(value, Listed) or is_truth(value):
+    if isinstance(value, Bracketed) or is_truth(value):
         raise InputError(
             "A relation stands where a number should. Join relations with 'and', 'or' or ';'."
         )
@@ -203,7 +203,7 @@ def _listed(group: Sequence[Any]) -> _Relations:
     for chain in group:
         if not isinstance(chain, _Chain):
             value = _resolved(chain)
-            if bare or isinstance(value, Listed) or not is_truth(value):
+            if bare or isinstance(value, Bracketed) or not is_truth(value):
                 bare.append(_number(value))
             else:
                 runs.append(value)

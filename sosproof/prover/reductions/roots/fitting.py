@@ -90,7 +90,7 @@ def _solved(matrix: np.ndarray, places: Sequence[Places], is_positive: bool) -> 
     return nnls(*system, maxiter=100 * len(matrix.T))[0] if is_positive else _least(*system)
 
 
-class Fit(NamedTuple):
+class SampleFit(NamedTuple):
     """`worst` is the largest share of the slack that θ loses at a sample."""
 
     worst: float
@@ -100,15 +100,15 @@ class Fit(NamedTuple):
 
 def _fit(
     terms: Sequence[Bounded], slack: np.ndarray, places: Sequence[Places], is_positive: bool
-) -> Fit:
+) -> SampleFit:
     rows, emphasis = _rows(terms, slack, None), np.ones(len(slack))
-    best = Fit(np.inf, emphasis, emphasis)
+    best = SampleFit(np.inf, emphasis, emphasis)
     for round_ in range(_ROUNDS):
         theta = _solved(_triangle(rows, emphasis), places, is_positive)
         rows = _rows(terms, slack, theta)
         lost = _lost(rows, theta)
         if lost.max() < best.worst and all(theta[own.bottom].any() for own in places):
-            best = Fit(lost.max(), theta, emphasis)
+            best = SampleFit(lost.max(), theta, emphasis)
         if best.worst < _AMPLE or (round_ > 1 and best.worst > _HOPELESS / round_**2):
             break
         if round_:  # Lawson's reweighting turns least squares into least maximum
@@ -132,14 +132,16 @@ def fit_coefficients(
         anchors = [own.bottom[np.abs(theta[own.bottom]).argmax()] for own in places]
         for own, anchor in zip(places, anchors):
             theta[[*own.top, *own.bottom]] /= theta[anchor]
-        for exact in _roundings(_rows(terms, slack, theta), Fit(worst, theta, emphasis), anchors):
+        for exact in _roundings(
+            _rows(terms, slack, theta), SampleFit(worst, theta, emphasis), anchors
+        ):
             simple = np.array([float(c) for c in exact])
             if _lost(_rows(terms, slack, simple), simple).max() <= _ALL:
                 return exact
     return None
 
 
-def _roundings(rows: np.ndarray, fit: Fit, anchors: list[int]) -> Iterator[list[fmpq]]:
+def _roundings(rows: np.ndarray, fit: SampleFit, anchors: list[int]) -> Iterator[list[fmpq]]:
     """The plain ones that are close enough, and then careful ones."""
     worst, theta, emphasis = fit
     for q in _PLAIN_DENOMINATORS:

@@ -60,7 +60,7 @@ def piece_facts(term: Term, guards: list[Certificate]) -> list[Certificate]:
     return [*bounds, choice]
 
 
-class Piece(NamedTuple):
+class Extremum(NamedTuple):
     """The product of the `bounds` is `cofactor` times the equation."""
 
     place: int
@@ -87,7 +87,7 @@ class Piece(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def pieces_of(tower: Tower) -> list[Piece]:
+def pieces_of(tower: Tower) -> list[Extremum]:
     found = []
     for i in tower.named:
         own = tower.about(i)
@@ -96,11 +96,11 @@ def pieces_of(tower: Tower) -> list[Piece]:
             bounds = [f for f in linear if equation.poly.gcd(f.poly).degrees()[i] == 1]
             whole = math.prod((bound.poly for bound in bounds), start=equation.poly**0)
             if len(bounds) > 1 and whole % equation.poly == 0:
-                found.append(Piece(i, equation, bounds, whole / equation.poly))
+                found.append(Extremum(i, equation, bounds, whole / equation.poly))
     return found
 
 
-def _by_cases(tower: Tower, piece: Piece) -> Attempt:
+def _by_cases(tower: Tower, piece: Extremum) -> Attempt:
     goal, mirror = tower.goal, Mirror(tower, [bound.poly for bound in piece.bounds])
     dropped = tower.about(piece.place) if piece.is_harmful(goal) else [piece.equation]
     others = [fact.proof for fact in goal.facts if not any(fact is each for each in dropped)]
@@ -121,11 +121,11 @@ def _by_cases(tower: Tower, piece: Piece) -> Attempt:
     return proof
 
 
-def _bounds_may_do(goal: Goal, pieces: list[Piece]) -> bool:
+def _bounds_may_do(goal: Goal, pieces: list[Extremum]) -> bool:
     return all(piece.is_harmless(goal) for piece in pieces)
 
 
-def _cases_are_dear(goal: Goal, pieces: list[Piece]) -> bool:
+def _cases_are_dear(goal: Goal, pieces: list[Extremum]) -> bool:
     """Whether they are many, or more work than one linear program."""
     bounds = [bound.poly for piece in pieces for bound in piece.bounds]
     is_linear = all(degree(poly) <= 1 for poly in (goal.poly, *bounds))

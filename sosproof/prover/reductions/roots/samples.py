@@ -62,7 +62,7 @@ def values_at(poly: Poly, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return terms.sum(axis=0), np.abs(terms).sum(axis=0)
 
 
-class Samples:
+class SamplePoints:
     """`points` has a column for each variable of the goal's ring."""
 
     @np.errstate(all="ignore")
@@ -169,8 +169,8 @@ class Samples:
 
 
 @lru_cache(maxsize=8)
-def samples_of(tower: Tower) -> Samples:
-    return Samples(tower)
+def samples_of(tower: Tower) -> SamplePoints:
+    return SamplePoints(tower)
 
 
 def refute_at_samples(goal: Goal) -> Attempt:

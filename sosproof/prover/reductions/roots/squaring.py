@@ -16,7 +16,7 @@ from sosproof.kernel.terms import ZERO
 from sosproof.proof import rules
 from sosproof.prover.facts import plus, stating, times
 from sosproof.prover.goals import Attempt, Goal, Subgoal
-from sosproof.prover.reductions.roots.samples import NOISE, Samples, samples_of
+from sosproof.prover.reductions.roots.samples import NOISE, SamplePoints, samples_of
 from sosproof.prover.reductions.roots.signs import Signs, by_powers
 from sosproof.prover.reductions.roots.tower import Tower, reduced, tower_of
 
@@ -37,7 +37,7 @@ class Sides(NamedTuple):
     order: int
 
 
-def _ways(tower: Tower, samples: Samples, poly: Poly) -> Iterator[Sides]:
+def _ways(tower: Tower, samples: SamplePoints, poly: Poly) -> Iterator[Sides]:
     split = tower.split(poly)
     parts = [c * tower.monomial(exponents) for exponents, c in split.items()]
     before = sum(map(any, split))

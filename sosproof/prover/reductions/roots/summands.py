@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from sosproof.exact.rings import Monomial, Poly, degree
-from sosproof.prover.reductions.roots.samples import Samples
+from sosproof.prover.reductions.roots.samples import SamplePoints
 from sosproof.prover.reductions.roots.tower import Tower, reduced
 from sosproof.prover.relaxations.symmetry import permute
 
@@ -25,7 +25,7 @@ class Summand(NamedTuple):
 class SumOfRoots:
     """The claim times `pivot` reduces to `whole`, whose rest is `rational` + Σ `summands`."""
 
-    def __init__(self, tower: Tower, samples: Samples, pivot: Poly) -> None:
+    def __init__(self, tower: Tower, samples: SamplePoints, pivot: Poly) -> None:
         self.tower, self.samples, self.pivot = tower, samples, pivot
         self.whole = reduced(pivot * tower.goal.poly, tower.roots)
         self.symmetries = [perm for perm in tower.symmetries if permute(pivot, perm) == pivot]

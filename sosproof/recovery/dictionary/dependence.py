@@ -15,8 +15,8 @@ from sosproof.numeric.ascent import climb
 from sosproof.recovery.dictionary.amp import Polish, peaks_of
 from sosproof.recovery.dictionary.pursuit import FEW_DIMENSIONS
 from sosproof.recovery.dictionary.reliability import Estimate, across, leak_errors
-from sosproof.recovery.dictionary.samples import spread_rows
-from sosproof.recovery.dictionary.whitening import looks_gaussian, norms
+from sosproof.recovery.dictionary.samples import RUNS, spread_rows
+from sosproof.recovery.dictionary.whitening import inverse_root, looks_gaussian, norms
 from sosproof.recovery.rows import row_dots, unit_rows
 
 #: The error of atoms that others would replace just as well.
@@ -49,6 +49,10 @@ DENSE = 0.35
 RIVAL = 0.75
 #: A feature of the samples is no chance if it is this many standard errors from none.
 SIGNIFICANT = 4.0
+#: Two sources belong to a simplex from this curvature on: 1 for clusters, 0 if independent.
+CURVED = 0.1
+#: In more dimensions than this, the other checks see a simplex.
+SIMPLEX_DIMENSIONS = 8
 #: The search for an overlooked source makes this many climbs, of this many steps.
 CLIMBS = 8
 STEPS = 8
@@ -101,7 +105,7 @@ def checked(answer: Estimate, polish: Polish, frames: list[np.ndarray]) -> Estim
     (m, n), strengths = answer.atoms.shape, polish.strengths()
     firing = Firing(polish, strengths > IDLE * np.median(strengths))
     if firing.steadiness < STEADY:  # Then all the atoms may shift together.
-        is_whole = firing.is_pinned() and answer.reliable_count() == m
+        is_whole = firing.is_pinned() and answer.reliable_count() == m >= len(firing.codes)
         return answer if is_whole else answer.doubted(ARBITRARY)
     if n <= FEW_DIMENSIONS:  # Then a few lines fit almost any samples.
         white = polish.samples.T
@@ -120,7 +124,10 @@ def checked(answer: Estimate, polish: Polish, frames: list[np.ndarray]) -> Estim
     sources = np.linalg.pinv(atoms).T @ polish.samples
     sources -= sources.mean(axis=1, keepdims=True)
     deviations = sources.std(axis=1, keepdims=True) + 1e-20
-    errors = dependence_errors(sources / deviations, atoms * deviations, frames, polish.rng)
+    sources /= deviations
+    errors = dependence_errors(sources, atoms * deviations, frames, polish.rng)
+    if m <= n <= FEW_DIMENSIONS:
+        errors += rivalry(sources).max(axis=1) + simplex_errors(polish.samples).max()
     return answer.doubted(np.append(errors, np.ones(m - count)))
 
 
@@ -212,6 +219,27 @@ def unevenness(sources: np.ndarray) -> np.ndarray:
     links, pairs = _correlations(np.abs(sources)), ~np.eye(len(sources), dtype=bool)
     excess = np.square(links - np.median(links[pairs])) - SIGNIFICANT**2 / sources.shape[1]
     return np.sum(np.maximum(excess, 0) * pairs, axis=1)
+
+
+def simplex_errors(sources: np.ndarray) -> np.ndarray:
+    """An error for each source that is an axis of proportions, or of clusters.
+
+    A simplex has axes of symmetry, along which no function of one source moves the others. But its
+    whitened third moment T has the same curvature Σₖ Tᵢⱼₖ² − TᵢᵢₖTⱼⱼₖ > 0 in every plane (i, j),
+    and that of independent sources has none.
+    """
+    n, size = len(sources), sources.shape[1] // RUNS
+    if n > SIMPLEX_DIMENSIONS or not size:
+        return np.zeros(n)
+    centred = sources - sources.mean(axis=1, keepdims=True)
+    white = inverse_root(centred @ centred.T / centred.shape[1]) @ centred
+    runs = np.split(white[:, : RUNS * size], RUNS, axis=1)
+    moments = np.stack([(run[:, None] * run) @ run.T / size for run in runs])
+    others = (moments.sum(axis=0) - moments) / (RUNS - 1)  # A run's own square would be biased.
+    crossed = np.einsum("riik,rjjk->rij", moments, others)
+    curvatures = np.vecdot(moments, others) - (crossed + crossed.mT) / 2
+    chance = SIGNIFICANT * 2 * curvatures.std(axis=0) / np.sqrt(RUNS)
+    return ARBITRARY * (curvatures.mean(axis=0) > np.maximum(chance, CURVED)).any(axis=1)
 
 
 def _regressions(sources: np.ndarray) -> Iterator[Move]:

@@ -15,6 +15,7 @@ from sosproof.recovery.dictionary.dependence import (
     beyond_chance,
     dependence_errors,
     rivalry,
+    simplex_errors,
     turned_kurtoses,
     unevenness,
 )
@@ -230,7 +231,7 @@ def _judged(
     explained = np.clip(1 - np.diag(gradients), 1e-3, 1)[:, None]
     denoised = (equations.covariances.mean(axis=0) - gradients) / explained
     by_denoisers = Move(denoised, 1 / (count * explained))
-    errors = dependence_errors(sources, atoms, frames, rng, by_denoisers)
+    errors = dependence_errors(sources, atoms, frames, rng, by_denoisers) + simplex_errors(sources)
     if len(atoms) > FEW_DIMENSIONS:
         errors += unevenness(sources)
     rivals = rivalry(sources)

@@ -57,10 +57,7 @@ class Dictionary:
         True
         """
         if self._kurtosis is None:
-            raise InputError(
-                f"A ceiling needs one atom for each of at most {MAX_DIMENSION} independent "
-                "features, from method='sos' or 'paper'."
-            )
+            raise InputError(_why_no_ceiling(*self.components.shape))
         if sign not in (None, 1, -1):
             raise InputError(f"sign={sign!r} is not a sign. Pass 1 or -1.")
         heights = self._kurtosis.heights()
@@ -69,6 +66,16 @@ class Dictionary:
     def __repr__(self) -> str:
         atoms, features = self.components.shape
         return f"Dictionary(atoms={atoms}, features={features}, reliable={self.reliable.sum()})"
+
+
+def _why_no_ceiling(atoms: int, features: int) -> str:
+    need = f"A ceiling needs one atom for each of at most {MAX_DIMENSION} independent features"
+    if atoms == features <= MAX_DIMENSION:
+        return f"{need}, from method='sos' or 'paper'."
+    reason = f"{need}, but the atoms have shape ({atoms}, {features})."
+    if atoms < features and atoms <= MAX_DIMENSION:
+        return f"{reason} Project the samples on their first {atoms} principal components."
+    return reason
 
 
 def learn_dictionary(

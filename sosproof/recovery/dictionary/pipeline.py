@@ -7,7 +7,12 @@ import numpy as np
 
 from sosproof.recovery.dictionary.amp import Polish
 from sosproof.recovery.dictionary.coding import OptimalDirections, sparse_codes
-from sosproof.recovery.dictionary.dependence import ARBITRARY, checked, count_points
+from sosproof.recovery.dictionary.dependence import (
+    ARBITRARY,
+    checked,
+    count_points,
+    turned_kurtoses,
+)
 from sosproof.recovery.dictionary.diagnosis import FEWEST_SAMPLES
 from sosproof.recovery.dictionary.ica import separate
 from sosproof.recovery.dictionary.pursuit import FEW_DIMENSIONS, dense_lines, is_continuum
@@ -31,6 +36,10 @@ ICA_ROWS_PER_DIMENSION = 20
 ICA_SURPLUS = 10
 #: Its answer is final if this share of the atoms are reliable.
 ICA_SUFFICES = 0.92
+#: An unknown atom with under this share of the weakest known one's variance may be sensor noise.
+FAINT = 0.05
+#: It is a source if its kurtosis is past this, which rounding in several sensors stays under.
+NOISE_KURTOSIS = 1.0
 #: Rows are a series if the steps between them have under this share of the variance of a shuffle.
 SMOOTH = 0.75
 #: Steps lose the slow sources, so a partial answer from them must have this many times the merit.
@@ -66,12 +75,16 @@ def _best(
     """A source that is rare enough passes for outliers, so those may be tried as samples too."""
     if subsample.outliers > RARE_SOURCE and (n_atoms or 0) <= subsample.samples.features:
         untrimmed = replace(subsample, trim=False)
-        if (square := _separated(untrimmed, n_atoms, rng)) and _suffices(square):
-            return untrimmed, square
-    best = _identified(subsample, n_atoms, rng)
+        if settled := _settled(untrimmed, _separated(untrimmed, n_atoms, rng)):
+            return settled
+    square = _separated(subsample, n_atoms, rng)
+    if settled := _settled(subsample, square):
+        return settled
+    best = _identified(subsample, square, n_atoms, rng)
     if subsample.outliers > RARE_ATOMS and not best.reliable_count():
         untrimmed = replace(subsample, trim=False)
-        if (other := _identified(untrimmed, n_atoms, rng)).reliable_count():
+        square = _separated(untrimmed, n_atoms, rng)
+        if (other := _identified(untrimmed, square, n_atoms, rng)).reliable_count():
             return untrimmed, other
     return subsample, best
 
@@ -80,8 +93,32 @@ def _suffices(square: Estimate) -> bool:
     return square.reliable_count() >= ICA_SUFFICES * len(square)
 
 
-def _identified(subsample: Subsample, n_atoms: int | None, rng: np.random.Generator) -> Estimate:
-    square = _separated(subsample, n_atoms, rng)
+def _settled(subsample: Subsample, square: Estimate | None) -> tuple[Subsample, Estimate] | None:
+    """ICA's answer if it is final, as it is or without the directions of its faint, unknown atoms.
+
+    With a few more sensors than sources, whitening alone cannot tell noise from a weak source.
+    """
+    if not square:
+        return None
+    if _suffices(square):
+        return subsample, square
+    is_known = square.errors() < ARBITRARY
+    if subsample.n_atoms or not is_known.any():
+        return None
+    variances = norms(square.atoms @ subsample.whitening.backward) ** 2
+    readings = np.linalg.pinv(square.atoms).T @ subsample.rows.T
+    kurtoses, _ = turned_kurtoses(readings / readings.std(axis=1, keepdims=True))
+    is_faint = variances < FAINT * variances[is_known].min()
+    count = subsample.n - int(np.sum(is_faint & (np.abs(kurtoses[:, 0]) < NOISE_KURTOSIS)))
+    if count == subsample.n or (narrower := replace(subsample, n_atoms=count)).n != count:
+        return None
+    square = _separated(narrower, count, np.random.default_rng(0))  # A failure leaves no trace.
+    return (narrower, square) if square and _suffices(square) else None
+
+
+def _identified(
+    subsample: Subsample, square: Estimate | None, n_atoms: int | None, rng: np.random.Generator
+) -> Estimate:
     if square and _suffices(square):
         return square
     n, count = subsample.n, n_atoms or subsample.n

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtri
 
 from sosproof.errors import RecoveryError
 from sosproof.recovery.dictionary.samples import spread_rows
@@ -21,6 +22,8 @@ FITTED_ROWS = 2048
 ROWS_PER_FEATURE = 40
 #: It takes this many times more if rare samples are to count.
 UNTRIMMED_FACTOR = 4
+#: The chance that Gaussian noise is skewed enough to pass for signal.
+SKEW_RISK = 1e-6
 #: Rows are whitened this many entries at a time, which the cache holds.
 BLOCK_ENTRIES = 2**15
 
@@ -163,7 +166,7 @@ def _without_noise(whitening: Whitening, rows: np.ndarray, n_atoms: int | None) 
         holds_all = n_atoms is not None and rank >= n_atoms
         # A few such directions cost little, and may only be where the atoms are nearly dependent.
         is_wide = whitening.rank - rank >= max(4, rank // 3)
-        if holds_all or (is_wide and looks_gaussian(whitening.whiten(rows) @ axes[:, rank:])):
+        if holds_all or (is_wide and _is_noise(whitening.whiten(rows) @ axes[:, rank:])):
             signal = axes[:, :rank]
             return replace(
                 whitening,
@@ -171,6 +174,13 @@ def _without_noise(whitening: Whitening, rows: np.ndarray, n_atoms: int | None) 
                 backward=signal.T @ whitening.backward,
             )
     return whitening
+
+
+def _is_noise(white: np.ndarray) -> bool:
+    """Proportions can have a Gaussian's kurtosis, but they are skewed."""
+    count, n = white.shape
+    skews = np.mean(white * white * white, axis=0)
+    return looks_gaussian(white) and count * (skews @ skews) / 6 < chdtri(n, SKEW_RISK)
 
 
 def looks_gaussian(white: np.ndarray) -> bool:

@@ -30,7 +30,10 @@ def rounding_errors(Y: np.ndarray) -> np.ndarray:
     [0.005, 0.5, 0.0]
     """
     rows = np.abs(Y[:: 1 + len(Y) // READ_SAMPLES].astype(np.float64))
-    return np.array([_half_unit(np.unique(column)[-READ_ENTRIES:]) for column in rows.T])
+    errors = np.array([_half_unit(np.unique(column)[-READ_ENTRIES:]) for column in rows.T])
+    if Y.dtype == np.float16:  # Its binary digits run out as soon as decimals would.
+        return np.maximum(errors, np.spacing(np.abs(Y).max(axis=0)).astype(float) / 2)
+    return errors
 
 
 def _half_unit(entries: np.ndarray) -> float:

@@ -7,6 +7,7 @@ from sklearn.decomposition import FastICA
 
 from sosproof import InputError, SOSDictionaryLearning, learn_dictionary, verify
 from sosproof.recovery.measures import best_cor
+from sosproof.recovery.models import k_sparse
 from tests.recovery.dictionary.mixtures import gaussian, mixture, signals, standardised
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -37,6 +38,37 @@ def test_spikes_in_a_dimension_of_their_own_are_no_outliers(n_atoms):
     found = learn_dictionary(Y, n_atoms, random_state=0)
     assert best_cor(atoms, found.components).min() > 0.999
     assert found.reliable.all()
+
+
+@pytest.mark.parametrize("m, n, noise", [(3, 5, 0), (3, 4, 0), (2, 3, 0.003), (4, 6, 0.003)])
+def test_a_few_spare_sensors_add_no_atoms(m, n, noise):
+    rng = np.random.default_rng(1)
+    Y, atoms = mixture(signals(5000, m, rng), n, rng, noise)
+    found = learn_dictionary(Y.round(4), random_state=0)
+    assert found.reliable.tolist() == [True] * m
+    assert best_cor(atoms, found.components).min() > 0.99
+    with pytest.raises(InputError, match=f"first {m} principal components"):
+        found.ceiling()
+
+
+def test_a_faint_source_is_not_taken_for_sensor_noise():
+    rng = np.random.default_rng(1)
+    Y, _ = mixture(rng.laplace(size=(20_000, 3)) * [1, 1, 0.01], 3, rng, noise=0)
+    assert len(learn_dictionary(Y, random_state=0).components) == 3
+
+
+@pytest.mark.parametrize("m, concentration", [(3, 3), (4, 0.1), (4, 1), (4, 3), (7, 1)])
+def test_the_axes_of_a_simplex_are_no_sources(m, concentration):
+    rng = np.random.default_rng(0)
+    corners = rng.random((m, m))
+    Y = rng.dirichlet([concentration] * m, 20_000) @ corners
+    assert not learn_dictionary(Y, random_state=0).reliable.any()
+
+
+def test_signs_in_pairs_fit_three_sets_of_atoms_in_four_dimensions():
+    rng = np.random.default_rng(303)
+    Y, _ = mixture(np.sign(k_sparse(2000, 4, 2, rng)), 4, rng, 0.15)
+    assert not learn_dictionary(Y, 4, random_state=303).reliable.any()
 
 
 def test_fewer_atoms_than_sources_are_some_of_them():

@@ -102,6 +102,15 @@ def test_the_estimator_gives_exact_zeros(form):
     assert sorted(map(bytes, codes.T != 0)) == sorted(map(bytes, X.T != 0))
 
 
+@pytest.mark.parametrize("sensors", [10, 14])
+def test_half_precision_counts_as_rounding(sensors):
+    X, _ = planted(10, 0.2, p=400)
+    A = np.random.default_rng(2).normal(size=(10, sensors))
+    found = learn_dictionary((X @ A).astype(np.float16), method="erspud", random_state=0)
+    assert found.components.shape == A.shape
+    assert error(A, found.components) < 1e-5
+
+
 def test_a_stated_tolerance():
     X, A = planted(10, 0.2, p=400, condition=10)
     bounds = np.geomspace(1e-5, 1e-4, 10)

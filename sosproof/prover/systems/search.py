@@ -102,7 +102,7 @@ class _Node:
         return _Node(system, self.depth + 1, is_main, focus)
 
     def _propagate(self) -> Steps[None]:
-        """A few rounds, and then on from each variable that has gained its first bound on a side."""
+        """A few rounds, and then on from each variable that gains its first bound on a side."""
         among = self.system.others
         for done in count(1):
             system = self.system

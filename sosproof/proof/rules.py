@@ -76,11 +76,11 @@ def identity(relation: Any, opaque: Iterable[Any] = ()) -> Certificate:
     return rewrite(constant(0), relation, opaque)
 
 
-def _proof_of(need: Relation, proofs: Mapping[Term, Theorem]) -> Theorem:
-    exact = proofs.get(need.difference)
-    if exact is not None and implies(exact.relation.sign, need.sign):
-        return exact
-    for proof in proofs.values():
+def _proof_of(need: Relation, proofs: Mapping[Term, Sequence[Theorem]]) -> Theorem:
+    for exact in reversed(proofs.get(need.difference, ())):
+        if implies(exact.relation.sign, need.sign):
+            return exact
+    for proof in (proof for group in proofs.values() for proof in group):
         try:
             return rewrite(proof, need)
         except CertificateError:
@@ -123,7 +123,9 @@ def substitute(
         map(_like, variables, read_terms([*images.values()], [*indices, *_known(*proofs)]))
     )
     pairs = dict(zip(variables, values))
-    by_term = {proof.relation.difference: proof for proof in proofs}
+    by_term: dict[Term, list[Theorem]] = {}  # p ≥ 0 and p ≠ 0 may both be needed
+    for proof in proofs:
+        by_term.setdefault(proof.relation.difference, []).append(proof)
     needs = substituted(lemma.hypotheses, pairs, Budget())
     premises = [_proof_of(need, by_term) for need in needs]
     if undefined_parts(values, [premise.relation for premise in premises], Budget()):

@@ -17,7 +17,7 @@ from sosproof.isolation.calls import isolated
 from sosproof.isolation.worker import report
 from sosproof.kernel.expansion import MAX_VARIABLES
 from sosproof.kernel.relations import Relation, sides
-from sosproof.kernel.terms import Term, Variable, number, variable, variables_of
+from sosproof.kernel.terms import Term, Variable, is_variable, number, variable, variables_of
 from sosproof.proof.certificate import Certificate
 from sosproof.prover.exact_minimum import Lifted, Reached, cases_of
 from sosproof.prover.facts import IMPOSSIBLE
@@ -230,14 +230,16 @@ class _Bounding:
         return bool(estimate - self.lower <= max(abs(estimate), fmpq(1, 100)) / 10**6)
 
     def _along(self, curve: Curve) -> str:
-        names = self.lifted.names
-        symbols = [
-            to_expression(names[x]) if x in names else to_symbol(x) for x in self.ring.variables
-        ]
-        name = "t" + "'" * max(str(x).count("'") + (str(x)[:1] == "t") for x in symbols)
+        """The problem's own variables on the curve; an angle is given by its sine and cosine."""
+        terms = [self.lifted.names.get(x, x) for x in self.ring.variables]
+        taken = [str(to_symbol(x)) for x in variables_of(terms)]
+        name = "t" + "'" * max(x.count("'") + (x[:1] == "t") for x in taken)
         t = sympy.Symbol(name)
-        path = [sum(rational(c) * t**k for k, c in each.items()) for each in curve]
-        place = ", ".join(f"{x} = {value}" for x, value in zip(symbols, path))
+        place = ", ".join(
+            f"{to_expression(term)} = {sum(rational(c) * t**k for k, c in each.items())}"
+            for term, each in zip(terms, curve)
+            if term.kind in ("sin", "cos") or is_variable(term)
+        )
         return f"along {place} as {name} grows"
 
     def _may_exclude_curves(self) -> bool:

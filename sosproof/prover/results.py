@@ -47,7 +47,8 @@ def _assignment(values: Values) -> str:
     namesakes, parts = Counter[str](), []
     for symbol, value in values.items():
         name = str(symbol)
-        parts.append(name + "'" * namesakes[name] + f" = {as_text(value)}")
+        sign = "≈" if value.is_Float else "="
+        parts.append(name + "'" * namesakes[name] + f" {sign} {as_text(value)}")
         namesakes[name] += 1
     return ", ".join(parts)
 
@@ -175,10 +176,11 @@ class Minimum(_Readable):
             lines = [f"The minimum is at least {_with_decimal(self.lower)}."]
             lines += [f"The bound may not be tight: {self.reason}."] * bool(self.reason)
         if self.points and self.status != "unbounded":
+            shown = _decimal(self.upper)
             value = (
                 "It is reached"
                 if self.lower == self.upper
-                else f"The value is {as_text(_decimal(self.upper))}"
+                else f"The value is {'about ' * shown.is_Float}{as_text(shown)}"
             )
             places = list(map(_place, self.points))
             lines += [f"{value} at {'; '.join(places)}."] * any(places)

@@ -143,6 +143,13 @@ def test_substitution_is_simultaneous():
     assert r.substitute(A("x >= y"), {"x": "y", "y": "x"}).statement == "y >= x, given y >= x"
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_substitution_uses_each_of_two_facts_about_one_term(order):
+    lemma, facts = r.strict(A("u >= 0"), A("u != 0")), [A("x >= 0"), A("x != 0")][::order]
+    derived = [r.lemma(fact, given=[fact.relation, "y > 0"]) for fact in facts]
+    assert r.substitute(lemma, {"u": "x"}, derived).premises[1:] == tuple(derived[::order])
+
+
 def test_degree_counts_what_cancels_and_follows_substitutions():
     cancelling = r.add(r.square("x^2"), r.equality(A("x = 0"), "-x^3"))
     assert r.rewrite(cancelling, "0 >= 0").degree == 4

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Abs, Max, Min, Rational, sqrt
 
-from sosproof import load, minimize, prove, prove_all, verify
+from sosproof import find, load, minimize, prove, prove_all, verify
 from sosproof.syntax.reading import read_problem
 from sosproof.syntax.symbolic import to_relational
 from tests.prover.strategies import GRID, polynomials, x, y
@@ -39,6 +39,8 @@ TRUE = {
     "cases in a hypothesis": ("x^2 >= 1 and x != 0", "x >= 1 or not x > -1"),
     "parts that need names": ("1/x > 0 or 1/y > 0", "x*y < 0"),
     "no point where undefined": ("sqrt(x) > 5", "x^2 < 0"),
+    "a root that is never defined": ("x > 5", "x = sqrt(-1)"),
+    "a bound that is also strict": ("sqrt(1 + y^2) = 0 implies |x| + max(x, y) <= 0", ""),
     "subdivision": ("Σcyc a^25*(a - b)*(a - c) >= 0", ABC),
     "an order": ("a^21*b + b^21*c + c^21*a >= a*b^21 + b*c^21 + c*a^21", "a >= b >= c >= 0"),
     "a ratio of forms": ("a*b^2*c^3 >= 1", "0 < a <= b <= c; a + b + c = 1/a + 1/b + 1/c"),
@@ -101,6 +103,7 @@ def test_a_batch_checks_irrational_points_and_angles():
         ("sqrt(x) >= 0", "", "sqrt(x) is undefined"),
         ("sqrt(x) > 1 implies x > 1", "", "sqrt(x) is undefined"),
         ("1/sqrt(x) > 0", "x >= 0", "1/sqrt(x) is undefined"),
+        ("sqrt(-1) >= 0", "", "sqrt(-1) is undefined; it needs -1 >= 0"),
         ("|1/x| >= 0", "", "1/x is undefined"),
         ("1/(sqrt(x) - 1)^2 >= 0", "x >= 0", "denominator sqrt(x) - 1"),
     ],
@@ -152,6 +155,25 @@ def test_what_has_no_minimum():
     assert minimize("-sqrt(x)", "x >= 0").status == "unbounded"
     assert minimize("x", "x^2 < 0 or |x| < 0").status == "infeasible"
     assert "undefined" in minimize("sqrt(x)").reason
+
+
+def test_a_curve_has_only_the_problems_variables_and_a_parameter_of_its_own():
+    reason = minimize("y - cos(t) + |y|/2").reason
+    assert reason.endswith("as t' grows") and "cos(t) = " in reason and "Abs" not in reason
+
+
+def test_a_rounded_point_is_not_shown_as_exact():
+    assert "x ≈ 0.6299605249" in str(minimize("x^4 - x"))
+
+
+@pytest.mark.parametrize("factor, least", [(1, sqrt(2)), (2, 1)])
+def test_the_best_constant_beside_roots(factor, least):
+    found = find("k", f"sqrt(a) + sqrt(b) <= k*sqrt({factor}*(a + b))", "a, b >= 0", minimize="k")
+    assert 0 <= found.values[sympy.Symbol("k")] - least <= (0 if least == 1 else 2e-6)
+
+
+def test_an_objective_on_an_empty_domain_has_no_best_value():
+    assert "no maximum" in find("k", "k*x >= 1", "x^2 < 0", maximize="k").reason
 
 
 @settings(max_examples=25)

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from flint import fmpq
 
+from sosproof.exact.real_roots import simplest_between
 from sosproof.exact.rings import exactly
 from sosproof.isolation.worker import report
 from sosproof.kernel.relations import Relation, replace_in
@@ -41,6 +42,8 @@ _STALE_DEGREES = 6  # in a row that do not raise the maximum
 _SPARE_SECONDS, _SPARE_FACTOR = 0.1, 4  # what a further gain may cost, beside the levels so far
 _LOOSEST_GAP = 0.1  # relative; where values within the tolerance are not proved, it widens to this
 _MAX_ROUNDS = 300  # of cutting planes
+_GROWTH, _FARTHEST = 10, 10**30  # of the steps that seek a value at which the claims fail
+_NEAR_ZERO = fmpq(1, 100)  # the tolerance of a smaller value is relative to this
 
 Item = TypeVar("Item")
 
@@ -58,6 +61,9 @@ class Objective(NamedTuple):
 
     def at(self, values: Sequence[fmpq]) -> fmpq:
         return sum(c * value for c, value in zip(self.slopes, values))
+
+    def unbounded(self) -> Obstacle:
+        return Obstacle(f"the objective seems to have no {self.word}; add a claim that bounds it")
 
 
 class ValueSearch:
@@ -83,9 +89,12 @@ class ValueSearch:
         self._highest = Maximum(-math.inf)
         self._rounds = 0
 
+    def _claims_at(self, values: Sequence[fmpq]) -> list[Relation]:
+        return replace_in(self.claims, dict(zip(self.unknowns, map(number, values))))
+
     def accepts(self, values: Sequence[fmpq], extra: int = 0) -> bool:
         """Whether each claim is proved at the values, which then become the result."""
-        claims = replace_in(self.claims, dict(zip(self.unknowns, map(number, values))))
+        claims = self._claims_at(values)
         tries = _TRIES + _TRIES_PER_DEGREE * extra
         if any(self._failures.get(claim, 0) >= tries for claim in claims):
             return False
@@ -174,10 +183,26 @@ class ValueSearch:
             if not self.values and not self._accepts_centre(level, solutions):
                 continue
             if found and found[0].value == math.inf:
-                raise Obstacle(
-                    f"the objective seems to have no {objective.word}; add a claim that bounds it"
-                )
+                raise objective.unbounded()
         return False
+
+    def _bisect(self, objective: Objective) -> str:
+        """Improve the one unknown, whose values form an interval, by the prover alone."""
+        (slope,), tolerance = objective.slopes, exactly(objective.tolerance)
+        step = max(abs(self.values[0]), fmpq(1))
+        while self.accepts([failed := self.values[0] + slope * step]):
+            if (step := step * _GROWTH) > _FARTHEST:
+                raise objective.unbounded()
+        while abs(failed - self.values[0]) > tolerance * max(abs(self.values[0]), _NEAR_ZERO):
+            low, high = sorted([self.values[0], failed])
+            room = (high - low) / 3
+            if not self.accepts([middle := simplest_between(low + room, high - room)]):
+                failed = middle
+        if (simplest := simplest_between(*sorted([self.values[0], failed]))) != failed:
+            self.accepts([simplest])
+        claims = self._claims_at([failed])
+        is_refuted = any(self._failures.get(claim) == math.inf for claim in claims)
+        return "" if is_refuted else "a better value was neither proved nor refuted"
 
     def maximise(self, objective: Objective) -> str:
         """Climb while the maximum rises. Returns why the values may not be the best, if so."""
@@ -194,6 +219,9 @@ class ValueSearch:
                 gained_at, budget = level.extra, math.inf
             if self.values and level.is_dense and budget == math.inf:
                 budget = _SPARE_SECONDS + (1 + _SPARE_FACTOR) * spent
+        # The prover has more than relaxations, so it may accept values that none of them gave.
+        if self.result is None and self.accepts(self._planes.values) and len(self.values) == 1:
+            return self._bisect(objective)
         if self.values and (top := self._highest).value == -math.inf:
             return f"the solver found no relaxation's {objective.word}"
         if self.values and self._falls_short(objective, top):

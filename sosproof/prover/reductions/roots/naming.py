@@ -185,7 +185,7 @@ class Naming:
         if term.kind != "root":
             return facts
         base = term.args[0]
-        sign = rules.constant(base) if base.kind == "const" else self._guards[term]
+        sign = self._guards[term] if partial_parts([term]) else rules.constant(base)
         if sign.relation != Relation(base, ">", ZERO):
             return facts[1:]
         self._positive[term] = sign.relation
@@ -199,10 +199,13 @@ def _is_quotient(term: Term, named: Collection[Term]) -> bool:
 def _why(part: Term, need: Relation, is_sure: bool) -> str:
     base = show(need.lhs)
     remedy = f"add a hypothesis such as {base} {need.op} 0"
+    if not variables_of([part]):
+        remedy = f"it needs {base} {need.op} 0"
     if not is_sure:
         return f"{show(part)} may be undefined; {remedy}"
     what = "1/" + show(part) if need.op == ">" else show(part)
-    return f"{what} is undefined at some points that satisfy the hypotheses; {remedy}"
+    where = " at some points that satisfy the hypotheses" if variables_of([part]) else ""
+    return f"{what} is undefined{where}; {remedy}"
 
 
 def name_terms(goal: Goal) -> Attempt:

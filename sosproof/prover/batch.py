@@ -199,7 +199,7 @@ def prove_all(
     and counterexample is checked again here. A problem that is bad input, or that kills its
     workers, is "unknown" with that reason, and the others are still answered.
 
-    >>> results = prove_all([("x^3 >= 1", ["x >= 1"]), ("x^3 >= 1", []), ("sin(x) <= 1", [])])
+    >>> results = prove_all([("x^3 >= 1", ["x >= 1"]), ("x^3 >= 1", []), ("exp(x) >= 0", [])])
     >>> [result.status for result in results]
     ['proved', 'refuted', 'unknown']
     """

@@ -144,7 +144,7 @@ EACH = r.assume(at_least(VI))
         (lambda: r.substitute(r.square(VJ), {VI: summation(BIJ, J)}), "captured"),
         (lambda: r.substitute(r.assume(at_least(VI - entry("v", L))), {M: N}), "captured"),
         (lambda: r.substitute(r.assume(at_least(VI - V1)), {V1: X}), "index may reach"),
-        (lambda: r.substitute(r.sum_over(r.constant(1), I), {N: ZERO}), "A size is set by"),
+        (lambda: r.substitute(r.sum_over(r.constant(1), I), {N: X - X}), "only variables"),
         (lambda: r.sum_over(r.assume(Relation(VI, "!=", ZERO)), I), "cannot be summed"),
     ],
 )

@@ -48,6 +48,12 @@ def report(result: object) -> None:
     _send("best", result)
 
 
+def detached(error: Exception) -> Exception:
+    """The error without its causes: once Dask is imported, pickle follows them, and may fail."""
+    error.__cause__ = error.__context__ = None
+    return error.with_traceback(None)
+
+
 def package_loggers() -> list[logging.Logger]:
     names = [name for name in list(logging.root.manager.loggerDict) if name.startswith("sosproof.")]
     return [logging.getLogger(name) for name in ("sosproof", *names)]
@@ -72,7 +78,7 @@ def _answer(request: Request) -> None:
         _send("returned", request.search(*request.args, deadline))
     except Exception as error:  # raised again in the caller
         frames = "".join(traceback.format_tb(error.__traceback__))
-        _send("raised", (error, frames))
+        _send("raised", (detached(error), frames))
 
 
 def serve() -> None:

@@ -18,6 +18,7 @@ import sympy
 from sosproof.deadline import Deadline
 from sosproof.errors import CertificateError, InputError, SosproofError
 from sosproof.isolation.calls import CRASHED, Cancellation, isolated, start_workers
+from sosproof.isolation.worker import detached
 from sosproof.kernel.claims import refutes
 from sosproof.proof.certificate import Certificate, require_statement
 from sosproof.prover.proving import as_values, check_jobs, prove, start_clock
@@ -57,7 +58,7 @@ def _search(task: bytes, options: dict[str, Any], deadline: Deadline) -> bytes:
     try:
         return pickle.dumps(prove(*_unpacked(task), **{**options, "timeout": timeout}))
     except InputError as error:
-        return pickle.dumps(error)
+        return pickle.dumps(detached(error))
     except Exception as error:  # a fault in one search is reported, and costs no other answer
         return pickle.dumps(_unknown(f"the prover failed with {error!r}"))
 

@@ -98,6 +98,21 @@ def test_errors_logs_and_warnings_come_through(caplog):
     assert caplog.messages == ["degree 4 of <genexpr>"]
 
 
+def test_an_error_comes_through_once_dask_has_changed_how_errors_are_pickled():
+    code = """
+from sosproof import InputError, rules
+from tests.isolation.searches import apply, call
+import distributed
+try:
+    call(apply, rules.square, ["x +"])
+except InputError as error:
+    print(error)
+"""
+    root = Path(__file__).parents[2]
+    done = subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, text=True)
+    assert "ends too early" in done.stdout
+
+
 def test_threads_get_their_own_answers():
     with ThreadPoolExecutor(3) as pool:
         answers = pool.map(lambda k: call(searches.apply, pow, [k, 2]), range(30))

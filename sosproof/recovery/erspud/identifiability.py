@@ -5,6 +5,7 @@ a sum of two true rows cancels often and is firm too. There each row must beat e
 could take its place, by a margin that chance would not give.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,8 @@ from sosproof.recovery.rows import unit_rows
 DENSE = 0.45
 # The odds of all the rivals together that a basis may leave: below that density, and above it.
 MAX_ODDS, MAX_DENSE_ODDS = 1e-2, 1e-4
+# A basis is wrong about as often as its odds say, so above these it is not called reliable.
+RELIABLE_ODDS = 1e-4
 NEGLIGIBLE = 1e-9
 # How many samples it takes to show that two rows cancel more often than their density suggests.
 PRIOR = 20
@@ -25,14 +28,20 @@ PRIOR = 20
 REPEATS = 0.1
 # Copies of any n samples look like atoms used one at a time, so that takes this many uses of each.
 LONE_USES = 10
+# Among this few distinct samples, chance can leave a sum of three rows of ±1 codes with one size.
+FEW_PATTERNS = 60
 
 
 @dataclass(frozen=True)
 class Identifiability:
-    """`sparser` holds vectors w of rows that beat a row of the basis."""
+    """`sparser` holds vectors w of rows that beat a row of the basis.
+
+    A basis that is `clear` is the answer, and it is reliable unless its lead is `narrow`.
+    """
 
     clear: bool
     sparser: np.ndarray
+    narrow: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,6 +90,7 @@ def judge(
     # In precise data chance gives hardly a repeat, so a few already show discrete codes.
     if max(repeats, rivals.repeats) < min(REPEATS, 0.01 + 100 * tolerance) and not copied_plane:
         clear = bool((rivals.lost > np.maximum(rivals.gained, 1)).all())
+        odds = 0.0
     else:
         # If each row has one size of code, as with ±1, a rival with two sizes is no candidate.
         one_size = repeats == 1 and not _has_complementary_rows(support)
@@ -92,6 +102,7 @@ def judge(
             [
                 (rivals.gained[plausible], rivals.lost[plausible]),
                 _trades(W, support, counts, others),
+                _triples(np.sign(codes), counts) if one_size else np.empty((2, 0)),
             ]
         )
         if signed:
@@ -99,7 +110,8 @@ def judge(
         else:
             odds = _odds(gained, lost, chance).sum()
         clear = bool(odds < (MAX_ODDS if density < DENSE else MAX_DENSE_ODDS * one_size))
-    return Identifiability(clear, unit_rows(rivals.W[(rivals.gained > rivals.lost) & (not clear)]))
+    sparser = unit_rows(rivals.W[(rivals.gained > rivals.lost) & (not clear)])
+    return Identifiability(clear, sparser, narrow=bool(odds > RELIABLE_ODDS))
 
 
 def has_one_size(frame: ParsevalFrame, row: SparseRow) -> bool:
@@ -150,6 +162,18 @@ def _trades(
     gained = (support * counts) @ ~rival_support.T
     lost = (~support * counts) @ rival_support.T
     return np.array([gained[replaces], lost[replaces]])
+
+
+def _triples(signs: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """As `_trades`, for each x ± y ± z whose codes are ±1 too, in place of the densest of them."""
+    if len(signs) < 3 or len(counts) > FEW_PATTERNS:
+        return np.empty((2, 0))
+    rows = signs.astype(np.int8)[list(itertools.combinations(range(len(signs)), 3))]
+    sums = np.array([(1, 1, 1), (1, 1, -1), (1, -1, 1), (1, -1, -1)], np.int8) @ rows
+    triple, choice = np.nonzero(np.abs(sums).max(axis=2) == 1)
+    members, rival = rows[triple] != 0, sums[triple, choice] != 0
+    densest = members[np.arange(len(triple)), (members @ counts).argmax(axis=1)]
+    return np.array([(densest & ~rival) @ counts, (~densest & rival) @ counts])
 
 
 def _exchanges(

@@ -89,7 +89,7 @@ def _first_try(Y: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
         return None
     search = RowSearch(frame, zero_share)
     search.try_likely_pairs(rng)
-    return atoms_of(frame, search.basis) if search.solved else None
+    return atoms_of(frame, search.basis) if search.solved and not search.narrow else None
 
 
 def _clear_of_zero(Y: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
@@ -133,7 +133,7 @@ def _learn(
         except RecoveryError as error:
             raise diagnosis.shifted(Y, tolerance) or error from None
         atoms = atoms_of(search.frame, search.basis) @ lift
-        bounds = error_bounds(search.frame, search.basis)
+        bounds = np.maximum(error_bounds(search.frame, search.basis), search.narrow)
     return signed(atoms), bounds
 
 

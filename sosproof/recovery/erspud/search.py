@@ -39,7 +39,7 @@ class RowSearch:
         self.rows: list[SparseRow] = []
         self.basis: list[SparseRow] = []
         self.misses = Misses()
-        self.solved = False
+        self.solved = self.narrow = False
         self.largest_batch = min(max(16, BATCH_ENTRIES // self.p), 1024)
 
     def try_likely_pairs(self, rng: np.random.Generator) -> None:
@@ -87,7 +87,7 @@ class RowSearch:
             changed |= self._add(close[new], levels[new])
         while changed and len(self.basis) == self.n:
             verdict = self._judge(self.basis)
-            self.solved = verdict.clear
+            self.solved, self.narrow = verdict.clear, verdict.narrow
             sparser = verdict.sparser[: self.largest_batch]
             changed = len(sparser) > 0 and self._add(*settle(self.frame, sparser, 1))
             if not changed and not self.solved:
@@ -101,8 +101,8 @@ class RowSearch:
     def _prefer_one_size(self) -> None:
         """With few samples of ±1 codes a sum of two rows can be sparser, but it has two sizes."""
         basis = self._sparsest([row for row in self.rows if has_one_size(self.frame, row)])
-        if len(basis) == self.n and self._judge(basis).clear:
-            self.basis, self.solved = basis, True
+        if len(basis) == self.n and (verdict := self._judge(basis)).clear:
+            self.basis, self.solved, self.narrow = basis, True, verdict.narrow
 
     def _sparsest(self, rows: list[SparseRow]) -> list[SparseRow]:
         sparsity = np.array([row.nonzeros for row in rows])

@@ -287,13 +287,27 @@ def test_dense_signs_that_miss_a_pattern_are_refused():
 
 @both_codes
 @given(st.integers(3, 8), st.sampled_from([0.1, 0.3, 0.5, 0.8, 1]), st.integers(2, 20), seeds)
-def test_an_answer_is_never_wrong(codes, n, density, factor, seed):
+def test_a_reliable_answer_is_never_wrong(codes, n, density, factor, seed):
     X, A = planted(n, density, codes, p=factor * n, condition=10, seed=seed)
     try:
-        found = learn(X @ A, max_pairs=50)
+        found, errors = learn_erspud(X @ A, np.random.default_rng(1), max_pairs=50)
     except RecoveryError:
         return
-    assert error(A[X.any(axis=0)], found) < 1e-9
+    assert errors.min() == 1 or error(A[X.any(axis=0)], found) < 1e-9
+
+
+@pytest.mark.parametrize("seed", [454, 592])
+def test_a_sum_of_three_rows_is_no_answer(seed):
+    X, A = planted(3, 0.3, bernoulli_rademacher, p=30, condition=10, seed=seed)
+    with suppress(RecoveryError):
+        assert error(A, learn(X @ A, max_pairs=50)) < 1e-9
+
+
+def test_a_rival_that_chance_made_sparser_is_not_reliable():
+    X, A = planted(3, 0.3, bernoulli_rademacher, p=30, condition=10, seed=18468)
+    found = learn_dictionary(X @ A, method="erspud", random_state=0)
+    assert error(A, found.components) > 0.1
+    assert not found.reliable.any()
 
 
 @both_codes

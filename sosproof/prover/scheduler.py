@@ -229,7 +229,15 @@ def _search(wanted: Subgoal) -> Task:
             return found
     found = finders.catch_up(elapsed)
     turns = _LAST_TURNS if tries == math.inf else _LAST_SIDE_TURNS
-    return finders.take_turns(turns * len(finders.queue)) if found is None else found
+    charged = finders.spent
+    for _ in range(turns * len(finders.queue)):
+        if found is not None:
+            break
+        if finders.spent - charged > _OVERRUN:  # slow turns must not hold up the other branches
+            yield _FULL_TRY
+            charged = finders.spent
+        found = finders.take_turns(1)
+    return found
 
 
 def solve_all(goals: Sequence[Goal], tries: float = math.inf) -> list[Outcome]:

@@ -55,6 +55,7 @@ def largest_region(x, flow, A):
 def row(program, n):
     unknowns, claims, objective = program(*system(n))
     found, seconds = timed(sosproof.find, unknowns, claims, maximize=objective, timeout=SECONDS)
+    seconds += timed(getattr, found, "certificate")[1]  # it is rebuilt on first use
     digits = max((len(str(max(abs(v.p), v.q))) for v in found.values.values()), default="")
     name = program.__name__.replace("_", " ").capitalize()
     status = found.status + (f" ({found.reason})" if found.reason else "")

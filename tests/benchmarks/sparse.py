@@ -95,6 +95,7 @@ def row(name, problem, seconds, degree=None, peer=True):
     logger.setLevel(logging.DEBUG)
     logger.addHandler(log := Log())
     result, taken = timed(minimize, *problem, timeout=seconds, degree=degree)
+    taken += timed(getattr, result, "certificate")[1]  # it is rebuilt on first use
     logger.removeHandler(log)
     theirs = ["", ""]
     if peer:

@@ -75,7 +75,7 @@ def milliseconds(call, repeats):
 
 def costs():
     for name, args in WARM.items():
-        yield name, *milliseconds(lambda args=args: prove(*args), 11)
+        yield name, *milliseconds(lambda args=args: prove(*args).certificate, 11)
     for name, args in COLD.items():
         command = [sys.executable, *args]
         yield name, *milliseconds(lambda c=command: subprocess.check_output(c), 3)

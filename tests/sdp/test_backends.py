@@ -87,6 +87,14 @@ def test_the_deadline_stops_a_solve(solver):
         backends.solve(lower_bound(6, separable).conic([-1.0]), Deadline(1e-4), solver)
 
 
+def test_many_blocks_on_few_equations_go_to_the_schur_complement():
+    rows, entries = 342, 45 * 78
+    touched = (np.arange(entries) // 78 * 7 + np.arange(entries) % 27) % rows
+    A = sp.csc_array((np.ones(entries), (touched, np.arange(entries))), shape=(rows, entries))
+    problem = Conic(A, np.zeros(rows), np.zeros(entries), 0, 0, (12,) * 45)
+    assert backends.choose(problem, backends.FOR_PROOFS) == "schur"
+
+
 def test_size_and_sparsity_choose_the_solver():
     small, large = (lower_bound(count, separable).conic([-1.0]) for count in (2, 11))
     for candidates in backends.FOR_PROOFS, backends.FOR_MOMENTS:

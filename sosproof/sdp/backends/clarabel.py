@@ -34,9 +34,10 @@ def step_seconds(problem: Conic) -> float:
         touched = len(np.unique(indices[starts[span.start] : starts[span.stop]]))
         factoring += (entries + min(touched, entries)) ** 3
         filling += entries * touched**2
-    # Many blocks on few equations are measured to fill in one another, as if they were one.
+    # Many blocks on a few short equations are measured to fill in one another, as if they were one.
     linked = [size * (size + 1) // 2 for size in problem.psd if size >= _LINKED_SIZE]
-    if len(linked) >= _LINKED_BLOCKS and len(problem.b) <= _FEW_EQUATIONS:
+    rows = len(problem.b)
+    if len(linked) >= _LINKED_BLOCKS and problem.A.nnz / min(linked) < rows <= _FEW_EQUATIONS:
         factoring += sum(linked) ** 3 / 4
     return factoring / 3e10 + filling / 1e10
 

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import sympy
 
-from tests.benchmarks.harness import publish, table
-from tests.benchmarks.prover import Worker, ours, peer, summary
+from tests.benchmarks.harness import publish
+from tests.benchmarks.prover import Worker, comparison, ours, peer
 
 TOOLS = {"ours": ours, "peer": peer}
 
@@ -52,21 +52,14 @@ def report(problems, outcomes):
         families.setdefault(problem["family"], []).append(run)
     others = [run for name, runs in families.items() if name != "rational" for run in runs]
     families["**not rational**"] = others
-    header = ["Family", "True claims", "Proved", "by peer", "ms", "peer's ms", "Speed-up"]
-    rows = [summary(name, runs) for name, runs in families.items()]
     answers = [(p["id"], p["truth"], outcomes["ours", p["id"]][0]) for p in problems]
     refuted = [status == "refuted" for _, truth, status in answers if not truth]
     wrong = [
         name for name, truth, status in answers if status == ("refuted" if truth else "proved")
     ]
     unknown = [f"`{name}`" for name, _, status in answers if status == "unknown"]
-    notes = [
-        f"False claims refuted: {sum(refuted)} of {len(refuted)}.",
-        f"Answers against the corpus's labels: {', '.join(wrong) or 'none'}.",
-        f"Left unknown: {', '.join(unknown) or 'none'}.",
-    ]
-    text = table([*header, "Length", "peer's length"], rows) + "\n\n" + " ".join(notes)
-    publish("books.md", "books", text)
+    remark = f"Left unknown: {', '.join(unknown) or 'none'}."
+    publish("books.md", "books", comparison(families, refuted, wrong, remark))
 
 
 def main():

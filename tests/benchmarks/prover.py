@@ -89,6 +89,18 @@ def summary(name, runs):
     return [name, len(runs), *proved, *figures, *(f"{length:.0f}" for length in lengths)]
 
 
+def comparison(families, refuted, wrong, remark):
+    """The table of both tools by family, and the notes under it."""
+    header = ["Family", "True claims", "Proved", "by peer", "ms", "peer's ms", "Speed-up"]
+    rows = [summary(name, runs) for name, runs in families.items()]
+    notes = [
+        f"False claims refuted: {sum(refuted)} of {len(refuted)}.",
+        f"Answers against the corpus's labels: {', '.join(wrong) or 'none'}.",
+        remark,
+    ]
+    return table([*header, "Length", "peer's length"], rows) + "\n\n" + " ".join(notes)
+
+
 def main(path):
     problems = [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
     workers = Worker(ours), Worker(peer)
@@ -106,15 +118,8 @@ def main(path):
         if theirs[0] == "proved" and (mine[0] != "proved" or mine[1] > theirs[1]):
             slower.append(f"`{problem['id']}` ({mine[1]:.2f} s against {theirs[1]:.2f} s)")
     families["**all**"] = [run for runs in families.values() for run in runs]
-    header = ["Family", "True claims", "Proved", "by peer", "ms", "peer's ms", "Speed-up"]
-    rows = [summary(name, runs) for name, runs in families.items()]
-    notes = [
-        f"False claims refuted: {sum(refuted)} of {len(refuted)}.",
-        f"Answers against the corpus's labels: {', '.join(wrong) or 'none'}.",
-        f"The peer did better on: {', '.join(slower) or 'none'}.",
-    ]
-    text = table([*header, "Length", "peer's length"], rows) + "\n\n" + " ".join(notes)
-    publish("prover.md", "corpus", text)
+    remark = f"The peer did better on: {', '.join(slower) or 'none'}."
+    publish("prover.md", "corpus", comparison(families, refuted, wrong, remark))
 
 
 if __name__ == "__main__":
